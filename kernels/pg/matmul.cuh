@@ -5,7 +5,7 @@
 #include "pg/operations.cuh"
 
 namespace pg::matmul {
-// src/engine/product.c has the same structs and sizes. Distances are in bytes.
+// src/engine/product_kernels.c has the same structs and sizes. Distances are in bytes.
 struct Matrices {
     char *data;
     i64 batch, row, column;
