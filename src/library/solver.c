@@ -45,6 +45,7 @@ typedef struct {
 typedef struct {
     pg_context *context;
     const pg_problem *problem;
+    bool *started;
     const session *session;
     int64_t m, n;
     int count, *info;
@@ -81,7 +82,7 @@ static int reserve(call *c) {
     c->device = (void *)c->block->address;
     if (c->host_bytes && !(c->host = malloc(c->host_bytes)))
         return pg_fail_host_memory();
-    *c->problem->started = true;
+    *c->started = true;
     return 0;
 }
 
@@ -309,8 +310,14 @@ static void *part_of(const pg_stack *stack, int64_t matrix) {
     return stack->bytes ? (void *)(stack->address + (pg_address)(matrix * stack->bytes)) : NULL;
 }
 
-static int run_calls(pg_context *context, const void *problem) {
-    const pg_problem *p = problem;
+typedef struct {
+    const pg_problem *problem;
+    bool *started;
+} request;
+
+static int run_calls(pg_context *context, const void *argument) {
+    const request *given = argument;
+    const pg_problem *p = given->problem;
     const routine *r = find_routine(p);
     if (!r)
         return -1;
@@ -320,6 +327,7 @@ static int run_calls(pg_context *context, const void *problem) {
         call c = {
             .context = context,
             .problem = p,
+            .started = given->started,
             .session = opened,
             .m = p->m,
             .n = p->n,
@@ -344,6 +352,7 @@ static int run_calls(pg_context *context, const void *problem) {
     return status;
 }
 
-int pg_solver_run(pg_context *context, const pg_problem *problem) {
-    return pg_library_call(context, &context->default_stream, problem->routine, run_calls, problem);
+int pg_solver_run(pg_context *context, const pg_problem *problem, bool *started) {
+    return pg_library_call(context, &context->default_stream, problem->routine, run_calls,
+                           &(request){problem, started});
 }

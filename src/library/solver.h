@@ -34,11 +34,11 @@ typedef struct {
     bool batched;
     int64_t m, n, count;
     pg_stack info, arrays[PG_MAX_SOLVER_ARRAYS]; /* `a` first */
-    bool *started; /* set once a routine has its workspace, and may have overwritten the arrays */
 } pg_problem;
 
 /* Loads the libraries that the problem needs through the host, so call it under no lock. */
 int pg_solver_load(const pg_problem *);
-int pg_solver_run(pg_context *, const pg_problem *);
+/* Sets *started once a routine has its workspace, and so may have overwritten the arrays. */
+int pg_solver_run(pg_context *, const pg_problem *, bool *started);
 
 #endif

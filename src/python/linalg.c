@@ -23,9 +23,10 @@ static int solve_on_cuda(pg_context *context, pg_array *const *arrays, int count
                          pg_problem *problem) {
     if (pg_solver_load(problem) < 0)
         return pg_raise();
+    bool started = false;
     return PG_ALLOCATING_UNTIL(
-        *problem->started, context,
-        pass_gates(arrays, count, problem) < 0 ? -1 : pg_solver_run(context, problem));
+        started, context,
+        pass_gates(arrays, count, problem) < 0 ? -1 : pg_solver_run(context, problem, &started));
 }
 
 /* NumPy gets what the libraries would: each array as a flat part for each matrix, and the sizes. */
@@ -57,7 +58,7 @@ static bool holds_matrices(const pg_view *view) {
 }
 
 static PyObject *lapack(PyObject *Py_UNUSED(module), PyObject *args) {
-    pg_problem problem = {.started = &(bool){false}};
+    pg_problem problem = {0};
     pg_array *arrays[MAX_ARRAYS] = {0};
     PyTypeObject *type = pg_array_type;
     int job, batched, count = 0;
