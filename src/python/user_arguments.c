@@ -85,9 +85,7 @@ static int check_size(const pg_packing *p, PyObject *object, size_t size) {
 
 static int pack_numpy_scalar(const pg_packing *p, PyObject *scalar) {
     int wanted = p->wanted->dtype;
-    if (wanted != PG_UNKNOWN && Py_TYPE(scalar) == pg_descrs[wanted]->typeobj)
-        return PyArray_ScalarAsCtype(scalar, &p->packed->value), 0;
-    if (wanted != PG_UNKNOWN && p->converts)
+    if (wanted != PG_UNKNOWN && (p->converts || Py_TYPE(scalar) == pg_descrs[wanted]->typeobj))
         return convert_number(p, scalar);
     PyArray_Descr *descr = PyArray_DescrFromScalar(scalar);
     int given = descr ? pg_dtype_of(descr) : -1;
