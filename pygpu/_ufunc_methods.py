@@ -72,10 +72,6 @@ def _fold_by_scanning(
     return a if axes or start is None else self(start, a)
 
 
-def _is_negative_zero(value: Any) -> bool:
-    return isinstance(value, float | np.floating) and value == 0 and bool(np.signbit(value))
-
-
 @_ufunc_method
 def reduce(
     self: ufunc,
@@ -99,9 +95,11 @@ def reduce(
             f"{self.__name__} depends on the order, so it takes one axis and no 'where'"
         )
     start = None if initial is None else _core.full((), initial, dtype, device=a.device)
+    if start is not None and hasattr(out, "dtype"):  # NumPy starts by storing it there
+        start = start.astype(out.dtype, copy=False).astype(dtype, copy=False)
     filler = start if identity is None else identity  # without an identity, max and min repeat it
-    keeps_sign = reducer == "sum" and dtype.kind == "f" and _is_negative_zero(initial)
-    filler = start if keeps_sign else filler
+    if reducer == "sum" and start is not None and dtype.kind in "fc":  # `initial` replaces the +0
+        reducer, filler = "signed_sum", -dtype.type(0)
     if where is not True:
         if filler is None:
             raise ValueError(f"{self.__name__} has no identity, so a 'where' mask needs 'initial'")
@@ -109,9 +107,6 @@ def reduce(
     if reducer:
         result = _core.reduce(reducer, a, axes, dtype, None, keepdims, filler)
         result = result if start is None else self(start, result)
-        if keeps_sign:  # the kernel's sum starts from +0
-            negative = _core.signbit(a.real).all(axes, keepdims=keepdims)
-            result = _core.where(negative, -abs(result), result)
     else:
         if start is None and identity is not None:
             start = _core.full((), identity, dtype, device=a.device)

@@ -301,6 +301,10 @@ def test_contended_bins():
 xp.sum(z[:1]), xp.sum(z), xp.sum(z[:, None], 1), xp.sum(z[:0]), xp.mean(z[:1])
 xp.sum(z, initial=-0.0), xp.sum(z[:1], initial=-0.0), xp.sum(z[:0], initial=-0.0)
 xp.sum(-z, initial=-0.0), xp.sum(-z, initial=-0.0, where=z > 0), xp.sum(z - 1, initial=-0.0)
+xp.sum(z, initial=0.0), xp.sum(z.astype("f2"), initial=-0.0), xp.sum(z, initial=z[0])
+xp.sum(-xp.zeros(70001), initial=-0.0), xp.sum(-xp.zeros((70001, 3)), 0, initial=-0.0)
+(s := xp.sum(-xp.zeros(3, "F"), initial=-0j)).real, s.imag
+(s := xp.sum(-xp.zeros(3, "D"), initial=complex(0.0, -0.0), where=z > 0)).real, s.imag
 """)
 def test_the_sign_of_a_sum_of_zeros(code):
     oracle.check(f"sums = {code}; sums, [xp.signbit(x) for x in sums]", {"z": -np.zeros(3)})
@@ -313,3 +317,22 @@ xp.nanvar(x, out=xp.zeros((), int))  # fails
 """)
 def test_skipping_nan_takes_a_result_that_can_be_nan(code):
     oracle.check(code, {"x": np.ones(3)})
+
+
+@oracle.lines("""
+xp.sum(o, 0), xp.max(o, -1), xp.sum(o, np.int64(0)), xp.argmax(o, np.int8(0))
+xp.mean(o, 0)  # fails
+xp.sum(o, 1)  # fails
+""")
+def test_an_axis_of_a_0d_array(code):
+    oracle.check(code, {"o": np.array(2.5)})
+
+
+@oracle.lines("""
+xp.sum(x, initial=2.7, out=xp.zeros((), int))
+xp.prod(x, initial=2.5, out=xp.zeros((), int))
+xp.prod(xp.stack([x, x]), 0, initial=2.5, out=xp.zeros(3, int))
+xp.sum(x, initial=2.7, out=[])  # fails
+""")
+def test_initial_takes_the_type_of_out(code):
+    oracle.check(code, {"x": np.array([1.5, 2.5, 3.5])})

@@ -23,6 +23,7 @@ template <class T> PG_DEVICE T extreme(bool highest) {
         PG_DEVICE T result() const { return value; }                                               \
     };
 PG_FOLD(sum, add, T(0))
+PG_FOLD(signed_sum, add, op::negative(T(0))) // adding -0 changes nothing, not even a -0
 PG_FOLD(prod, multiply, T(1))
 PG_FOLD(max, maximum, extreme<T>(false))
 PG_FOLD(min, minimum, extreme<T>(true))

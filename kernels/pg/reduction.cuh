@@ -12,6 +12,7 @@ constexpr int RESULTS = ALONG_Y ? LANES : 1;
 constexpr int RUN_LENGTH = 32;
 template <class Reducer> constexpr bool drifts = false;
 template <class T> constexpr bool drifts<reducer::sum<T>> = !is_integer<T>;
+template <class T> constexpr bool drifts<reducer::signed_sum<T>> = true;
 
 template <class Reducer> struct Reduction {
     Reducer lanes[LANES], earlier[LANES];

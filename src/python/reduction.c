@@ -31,7 +31,7 @@ REDUCTIONS(X)
 typedef struct {
     pg_array *input, *out;
     uint32_t axes;
-    bool keepdims;
+    bool keepdims, averages;
     int64_t line; /* the elements behind each result */
     pg_dtype accumulator, result;
 } job;
@@ -48,8 +48,8 @@ static int default_result(reduction *kind, pg_dtype input) {
 
 static int start_job(job *work, PyObject *axis, PyObject *out, PyObject *keepdims) {
     const pg_view *view = &work->input->view;
-    /* NumPy lets a 0-d array be reduced over axis 0. */
-    bool over_nothing = !view->rank && axis && PyLong_Check(axis);
+    /* NumPy lets a 0-d array be reduced over axis 0, but not averaged. */
+    bool over_nothing = !view->rank && axis && PyIndex_Check(axis) && !work->averages;
     if (pg_refuse_structs(work->input) < 0 ||
         pg_parse_axes(axis, view->rank + over_nothing, &work->axes) < 0 ||
         pg_parse_flag(keepdims, &work->keepdims) < 0)
@@ -160,9 +160,9 @@ static PyObject *run(reduction *kind, job *work, PyObject *dtype) {
     }
     work->result = (pg_dtype)result;
     work->accumulator = pg_reducers[kind->reducer].positional ? input : work->result;
-    return deliver(work, kind == &mean_reduction ? average(work)
-                                                 : reduce(work, kind->reducer, work->result,
-                                                          result_over_nothing(kind)));
+    return deliver(work, work->averages ? average(work)
+                                        : reduce(work, kind->reducer, work->result,
+                                                 result_over_nothing(kind)));
 }
 
 /* `self` is NULL for a function, whose first parameter is the array. */
@@ -186,7 +186,7 @@ static PyObject *call(reduction *kind, PyObject *self, PG_FASTCALL) {
     if (pg_reducers[kind->reducer].positional && given[AXIS] && PyTuple_Check(given[AXIS]))
         return PyErr_Format(PyExc_TypeError, "%s() takes one axis or None, not a tuple",
                             kind->name);
-    job work = {.input = pg_as_array(arguments[0], NULL)};
+    job work = {.input = pg_as_array(arguments[0], NULL), .averages = kind == &mean_reduction};
     if (!work.input)
         return NULL;
     PyObject *result = NULL;
@@ -222,7 +222,7 @@ static PyObject *reduce_by_name(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {
         "reduce", 2, 7, {"reducer", "a", "axis", "dtype", "out", "keepdims", "empty"}};
     PyObject *given[7];
-    job work;
+    job work = {0};
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
         !(work.input = pg_expect_array(given[1], "a")) ||
         start_job(&work, given[2], given[4], given[5]) < 0)
