@@ -107,11 +107,12 @@ check-sanitizers: $(VENV)/.group-test $(VENV)/.group-lint $(PACKAGE)
 # These two need a GPU, so CI lacks them. Failed driver calls are not reported, as tests cause them.
 # For its backtraces the tool would take the GIL inside CUDA's calls, and keep Python's frames alive.
 # Each file has a tool and ports of its own, since pytest's workers stall under a shared one.
+memcheck racecheck: FILES = tests/test_*.py
 memcheck racecheck: SELECTED = not trips_sanitizer
 racecheck: SELECTED += and not whole_gpu and not many_tiles and not volume_convolution
 racecheck: KERNELS = --kernel-name kns=pygpu_
 memcheck racecheck: $(VENV)/.group-test $(PACKAGE)
-	ls tests/test_*.py | awk '{ print "--port", 20000 + 100 * NR, "$(BIN)/python -m pytest", $$0, \
+	ls $(FILES) | awk '{ print "--port", 20000 + 100 * NR, "$(BIN)/python -m pytest", $$0, \
 		"-k", "\"$(SELECTED)\"" }' | PYGPU_EXACT=1 xargs -P $(JOBS) -L 1 compute-sanitizer --tool $@ \
 		$(KERNELS) --max-connections 90 --report-api-errors no --show-backtrace no --error-exitcode 1
 
