@@ -251,6 +251,8 @@ def cov(
     ]
     if dtype is None:
         dtype = np.result_type(*(block.dtype for block in blocks), float)
+    elif np.dtype(dtype).kind not in "fc":
+        raise TypeError(f"a covariance needs a float or complex dtype, not {np.dtype(dtype)}")
     if not len(blocks[0]):
         return _core.empty((0, 0), float, device=first.device)
     x = (_core.concatenate(blocks) if rest else blocks[0]).astype(dtype, copy=False)

@@ -320,7 +320,7 @@ def test_skipping_nan_takes_a_result_that_can_be_nan(code):
 
 
 @oracle.lines("""
-xp.sum(o, 0), xp.max(o, -1), xp.sum(o, np.int64(0)), xp.argmax(o, np.int8(0))
+xp.sum(o, 0), xp.max(o, -1), xp.sum(o, np.int64(0)), xp.argmax(o, np.int8(0)), o.squeeze(0)
 xp.mean(o, 0)  # fails
 xp.sum(o, 1)  # fails
 """)

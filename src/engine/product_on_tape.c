@@ -99,6 +99,7 @@ static int sum_in_pieces(pg_view *a, pg_view *b, pg_dtype dtype, const pg_view *
 }
 
 int pg_multiply_on_tape(const pg_matmul *p) {
+    PG_ASSUME(p->c.rank >= 2 && p->a.rank == p->c.rank && p->b.rank == p->c.rank);
     bool one_pass = suits_one_pass(p), pieces = is_few_long_sums(p);
     if (p->c.rank == PG_MAX_RANK || !(one_pass || pieces))
         return 0;

@@ -144,7 +144,9 @@ const char **pg_parse_strings(PyObject *tuple) {
     return list;
 }
 
-PyObject *pg_keyword(const char *name, PG_FASTCALL) {
+PyObject *pg_argument(int position, const char *name, PG_FASTCALL) {
+    if (position < nargs)
+        return args[position];
     for (Py_ssize_t k = 0; kwnames && k < PyTuple_GET_SIZE(kwnames); k++)
         if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(kwnames, k), name) == 0)
             return args[nargs + k];

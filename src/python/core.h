@@ -118,6 +118,10 @@ int pg_check_axis(int64_t given, int rank, int *axis);
 int pg_parse_another_axis(PyObject *tuple, Py_ssize_t i, int rank, uint32_t *axes);
 /* An axis, a tuple of them or NULL for all, as one bit for each. */
 int pg_parse_axes(PyObject *, int rank, uint32_t *axes);
+/* NumPy lets a 0-d array be reduced or squeezed over axis 0, as if it had one axis. */
+static inline bool pg_is_axis_of_0d(const pg_view *view, PyObject *axis) {
+    return !view->rank && axis && PyIndex_Check(axis);
+}
 /* One of the letters in `allowed`; *order stays as it is for NULL. */
 int pg_parse_order(PyObject *, const char *allowed, char *order);
 /* 0 for NULL. */
@@ -125,8 +129,8 @@ int pg_parse_flag(PyObject *, bool *flag);
 PyObject *pg_tuple_of(const int64_t *values, int count);
 /* A tuple's strings, ended by NULL. They stay the tuple's; free the list with PyMem_Free. */
 const char **pg_parse_strings(PyObject *tuple);
-/* The argument given under this keyword, even if it is None, or NULL. */
-PyObject *pg_keyword(const char *name, PG_FASTCALL);
+/* The argument given at this position or under this name, even if it is None, or NULL. */
+PyObject *pg_argument(int position, const char *name, PG_FASTCALL);
 
 /* dtypes.c */
 

@@ -1,5 +1,5 @@
 /* Between NumPy's dtypes and scalars and the engine's. */
-#include "python/core.h"
+#include "python/array.h"
 
 PyArray_Descr *pg_descrs[PG_DTYPE_COUNT];
 static signed char dtype_by_number[NPY_NTYPES_LEGACY];
@@ -21,6 +21,9 @@ int pg_dtype_of(PyArray_Descr *descr) {
 PyArray_Descr *pg_parse_descr(PyObject *spelling, PyArray_Descr *fallback) {
     if (!spelling)
         return (PyArray_Descr *)Py_NewRef(fallback);
+    if (pg_is_array(spelling)) /* NumPy would take its dtype attribute, and hide the slip */
+        return (PyArray_Descr *)PyErr_Format(PyExc_TypeError,
+                                             "an array was given as a dtype; pass its .dtype");
     PyArray_Descr *given, *native = NULL;
     if (!PyArray_DescrConverter(spelling, &given))
         return NULL;

@@ -145,9 +145,10 @@ static pg_array *numpy_transform(const char *name, pg_fft_kind kind, bool invers
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || parse_norm(given[3], &r.norm) < 0 ||
         !(input = parse_arrays(&r, given[0], given[4], given[5], NULL)))
         return NULL;
-    if (rank == 2 && (nargs > 2 || pg_keyword("axes", PG_ARGUMENTS)))
+    PyObject *axes = pg_argument(2, signature.names[2], PG_ARGUMENTS);
+    if (rank == 2 && axes)
         rank = 0; /* fft2(a, axes=None) is fftn(a) */
-    if ((rank == 1 ? parse_one_axis(&r, &input->view, given[1], given[2])
+    if ((rank == 1 ? parse_one_axis(&r, &input->view, given[1], axes)
                    : parse_many_axes(&r, &input->view, given[1], given[2], rank)) == 0)
         result = transform_listed(input, &r);
     Py_DECREF(input);

@@ -177,8 +177,7 @@ static PyObject *concatenate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     PyObject *given[5], *pieces, *result = NULL;
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0)
         return NULL;
-    /* pg_parse takes None for an argument left out, but here the two differ. */
-    bool flattens = (nargs > 1 ? args[1] : pg_keyword("axis", PG_ARGUMENTS)) == Py_None;
+    bool flattens = pg_argument(1, "axis", PG_ARGUMENTS) == Py_None;
     if (flattens && holds_python_number(given[0])) {
         PyObject *join_numbers = PG_IMPORT("pygpu._joining", "concatenate_with_numbers");
         return join_numbers ? PyObject_Vectorcall(join_numbers, args, (size_t)nargs, kwnames)
@@ -209,6 +208,7 @@ static PyObject *stack(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         return NULL;
     int axis = 0;
     const pg_view *first = &piece_at(pieces, 0)->view;
+    given[1] = pg_argument(1, "axis", PG_ARGUMENTS);
     if (given[1] && pg_parse_axis(given[1], first->rank + 1, &axis) < 0)
         goto done;
     for (Py_ssize_t i = PyTuple_GET_SIZE(pieces); i--;) { /* the first is replaced last */
@@ -236,7 +236,10 @@ static int parse_shift_list(PyObject *shift, int *count, int64_t *shifts) {
     if (!PyErr_ExceptionMatches(PyExc_TypeError))
         return -1;
     PyErr_Clear();
-    PyObject *whole = PyArray_FROMANY(shift, NPY_INT64, 0, 1, NPY_ARRAY_FORCECAST);
+    /* By way of Python's floats, since a direct cast would take NaN or 1e30 for some number. */
+    PyObject *floats = PyArray_FROMANY(shift, NPY_OBJECT, 0, 1, 0);
+    PyObject *whole = floats ? PyArray_FROMANY(floats, NPY_INT64, 0, 1, NPY_ARRAY_FORCECAST) : NULL;
+    Py_XDECREF(floats);
     int status = whole ? pg_parse_shape(whole, count, shifts) : -1;
     Py_XDECREF(whole);
     return status;

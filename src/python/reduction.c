@@ -48,8 +48,7 @@ static int default_result(reduction *kind, pg_dtype input) {
 
 static int start_job(job *work, PyObject *axis, PyObject *out, PyObject *keepdims) {
     const pg_view *view = &work->input->view;
-    /* NumPy lets a 0-d array be reduced over axis 0, but not averaged. */
-    bool over_nothing = !view->rank && axis && PyIndex_Check(axis) && !work->averages;
+    bool over_nothing = pg_is_axis_of_0d(view, axis) && !work->averages; /* numpy.mean refuses */
     if (pg_refuse_structs(work->input) < 0 ||
         pg_parse_axes(axis, view->rank + over_nothing, &work->axes) < 0 ||
         pg_parse_flag(keepdims, &work->keepdims) < 0)

@@ -165,7 +165,8 @@ static pg_array *squeeze(pg_array *self, PG_FASTCALL) {
     uint32_t axes;
     pg_array *result;
     if (pg_parse(&signature, PG_ARGUMENTS, &given) < 0 ||
-        pg_parse_axes(given, self->view.rank, &axes) < 0 || !(result = pg_array_alias(self)))
+        pg_parse_axes(given, self->view.rank + pg_is_axis_of_0d(&self->view, given), &axes) < 0 ||
+        !(result = pg_array_alias(self)))
         return NULL;
     pg_view *view = &result->view;
     view->rank = 0;
@@ -214,18 +215,16 @@ static pg_array *view_as(pg_array *self, PG_FASTCALL) {
         return (pg_array *)PyErr_Format(PyExc_ValueError, "a view is a GPUArray, not %R", given[1]);
     if (!given[0] || given[0] == (PyObject *)pg_array_type) /* as in a.view(xp.ndarray) */
         return pg_array_alias(self);
-    PyArray_Descr *asked;
-    if (!PyArray_DescrConverter(given[0], &asked))
-        return NULL;
-    PyArray_Descr *native = pg_parse_descr((PyObject *)asked, NULL);
-    pg_array *result = native ? pg_array_alias(self) : NULL;
+    PyArray_Descr *asked = NULL, *native = pg_parse_descr(given[0], NULL);
+    pg_array *result =
+        native && PyArray_DescrConverter(given[0], &asked) ? pg_array_alias(self) : NULL;
     if (result && reinterpret(result, native) < 0)
         Py_CLEAR(result);
     if (result && !PyArray_EquivTypes(asked, native))
         Py_SETREF(result,
                   (pg_array *)PG_CALL_PYTHON("pygpu._array", "swapped_view", "OO", result, asked));
     Py_XDECREF(native);
-    Py_DECREF(asked);
+    Py_XDECREF(asked);
     return result;
 }
 
