@@ -57,6 +57,7 @@ static int flush_crossing_reductions(pg_context *context, const pg_view *space, 
 /* The views have axes (..., m, k, n). */
 static int sum_terms(const pg_view *a, const pg_view *b, pg_dtype dtype, const pg_view *sums) {
     pg_context *context = sums->storage->context;
+    PG_ASSUME(a->rank >= 3);
     int summed = a->rank - 2, order[PG_MAX_RANK];
     pg_view terms;
     pg_view_copy(&terms, a);
