@@ -39,7 +39,7 @@ def main() -> None:
         mean = statistics.geometric_mean(first_runs(library))
         print(f"first run of the small programs, empty caches, {library}: {mean:.0f} ms")
     programs = {"NumPy and CUDA alone": FLOOR, "pygpu": FIRST_RESULT.format("pygpu")}
-    rounds = [list(map(milliseconds_until_end_of, programs.values())) for _ in range(5)]
+    rounds = [list(map(milliseconds_until_end_of, programs.values())) for _ in range(15)]
     for name, times in zip(programs, zip(*rounds, strict=True), strict=True):
         print(f"process start to first result, {name}: {statistics.median(times):.0f} ms")
 

@@ -1,4 +1,5 @@
 /* The cuda device: each backend call is one driver call in the primary context. */
+#include <pthread.h>
 #include <stdio.h>
 
 #include "device/cuda_driver.h"
@@ -246,6 +247,36 @@ int pg_cuda_owner_of(pg_address address) {
     return ordinal;
 }
 
+typedef struct {
+    CUdevice handle;
+    CUcontext context;
+    CUresult result;
+} context_request;
+
+static void *retain_context(void *argument) {
+    context_request *request = argument;
+    request->result = pg_cuda.cuDevicePrimaryCtxRetain(&request->context, request->handle);
+    return NULL;
+}
+
+/* Making the context and finding NVRTC are the slow parts of a start, so they overlap. The second
+ * runs Python, and stays on this thread. Returns NVRTC's version, or -1. */
+static int start_context_and_compiler(pg_device *device, CUdevice handle) {
+    context_request request = {.handle = handle};
+    pthread_t thread;
+    bool overlaps = pthread_create(&thread, NULL, retain_context, &request) == 0;
+    int version = pg_nvrtc_load();
+    void *paused = pg_host.pause();
+    if (overlaps)
+        pthread_join(thread, NULL);
+    else
+        retain_context(&request);
+    pg_host.resume(paused);
+    device->native = request.context;
+    return version < 0 || pg_cuda_check(request.result, "cuDevicePrimaryCtxRetain") < 0 ? -1
+                                                                                        : version;
+}
+
 int pg_cuda_open(pg_device *device, int ordinal) {
     int count = pg_cuda_count();
     if (count < 0)
@@ -265,13 +296,9 @@ int pg_cuda_open(pg_device *device, int ordinal) {
         ASK(cuDeviceGetAttribute, &device->multiprocessors,
             CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, handle) < 0)
         return -1;
-    void *paused = pg_host.pause();
-    int status = ASK(cuDevicePrimaryCtxRetain, (CUcontext *)&device->native, handle);
-    pg_host.resume(paused);
-    if (status < 0)
-        return -1;
     device->architecture = 10 * major + minor;
-    int version = pg_nvrtc_load(), driver_version = version < 0 ? -1 : pg_cuda_driver_version();
+    int version = start_context_and_compiler(device, handle);
+    int driver_version = version < 0 ? -1 : pg_cuda_driver_version();
     if (driver_version < 0)
         return -1;
     if (version / 100 > driver_version / 1000) /* it would refuse each compiled kernel */
