@@ -109,8 +109,7 @@ check-sanitizers: $(VENV)/.group-test $(VENV)/.group-lint $(PACKAGE)
 # Each file has a tool and ports of its own, since pytest's workers stall under a shared one.
 memcheck racecheck: FILES = tests/test_*.py
 memcheck racecheck: SELECTED = not trips_sanitizer
-racecheck: SELECTED += and not whole_gpu and not many_tiles and not volume_convolution
-racecheck: SELECTED += and not more_kernels_than
+racecheck: SELECTED += and not whole_gpu and not more_kernels_than
 racecheck: KERNELS = --kernel-name kns=pygpu_
 memcheck racecheck: $(VENV)/.group-test $(PACKAGE)
 	ls $(FILES) | awk '{ print "--port", 20000 + 100 * NR, "$(BIN)/python -m pytest", $$0, \
