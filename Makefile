@@ -17,13 +17,12 @@ C_FILES := $(shell find src -name '*.c')
 JOBS := $(shell nproc)
 C_FLAGS = -std=c11 -D_GNU_SOURCE -Isrc -Wall -Wextra -Werror $(shell $(BIN)/python -c \
 	"import numpy, sysconfig; print('-isystem', numpy.get_include(), '-isystem', sysconfig.get_path('include'))")
+tests = $(wildcard $(1:%=tests/*/test_%.py))
 # What the slower configurations run.
-CORE_TESTS := $(addprefix tests/test_,$(addsuffix .py,\
-	buffer exchange founding_programs geometry operators runtime tape tape_fuzz))
+CORE_TESTS := $(call tests,buffer exchange founding_programs geometry operators runtime tape tape_fuzz)
 # What follows NumPy's versions most closely.
-NUMPY_TESTS := $(addprefix tests/test_,$(addsuffix .py,\
-	array bad_input creation fft generated_calls indexing manipulation math namespace products \
-	scalars statistics ufuncs))
+NUMPY_TESTS := $(call tests,array bad_input creation fft generated_calls indexing manipulation math \
+	namespace products scalars statistics stored_data ufuncs)
 NEWEST_PYTHON := build/python3.14/bin/python
 CHECKS := $(addprefix check-,ruff format layers headers warnings types stubs tidy docs notebook \
 	sanitizers install pythons lowest newest cuda-wheels)
@@ -112,7 +111,7 @@ check-sanitizers: $(VENV)/.group-test $(VENV)/.group-lint $(PACKAGE)
 # These two need a GPU, so CI lacks them. Failed driver calls are not reported, as tests cause them.
 # For its backtraces the tool would take the GIL inside CUDA's calls, and keep Python's frames alive.
 # Each file has a tool and ports of its own, since pytest's workers stall under a shared one.
-memcheck racecheck: FILES = tests/test_*.py
+memcheck racecheck: FILES = tests/*/test_*.py
 memcheck racecheck: SELECTED = not trips_sanitizer
 racecheck: SELECTED += and not whole_gpu and not more_kernels_than
 racecheck: KERNELS = --kernel-name kns=pygpu_
@@ -153,5 +152,5 @@ check-newest: dist $(NEWEST_PYTHON)
 check-cuda-wheels: dist
 	for extra in cu12 cu13; do \
 		.ci/installed $(PYTHON) "$$(echo "$$PWD"/dist/*.whl)[$$extra]" pytest scipy -- \
-			pytest --nvrtc "$$PWD"/.ci/test_cuda_wheels.py "$$PWD"/tests/test_founding_programs.py || exit; \
+			pytest --nvrtc "$$PWD"/.ci/test_cuda_wheels.py "$$PWD"/tests/peers/test_founding_programs.py || exit; \
 	done

@@ -4,7 +4,7 @@
 #pragma once
 
 extern "C++" { // a user's header may include this inside SourceModule's extern "C"
-#include "pg/modulus.cuh"
+#include "pg/math/modulus.cuh"
 
 namespace pycuda {
 // Lets a template take any plain number, and nothing else.

@@ -1,4 +1,4 @@
-"""NumPy's Generator. Each distribution is a draw of kernels/pg/random.cuh and a few ufuncs."""
+"""NumPy's Generator. Each distribution is a draw of kernels/pg/math/random.cuh and a few ufuncs."""
 
 import math
 import operator

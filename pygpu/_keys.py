@@ -1,6 +1,6 @@
 """Keys that the extension leaves to Python: masks, lists, host arrays and the names of fields.
 
-They are rewritten with integer arrays on the device, which src/python/indexing.c takes.
+They are rewritten with integer arrays on the device, which src/python/array/keys.c takes.
 Indices on the host are checked here, at the call.
 """
 

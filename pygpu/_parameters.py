@@ -1,7 +1,7 @@
 """The parameters of whole kernels, as the compiler sees them.
 
 A few lines after the user's source declare a variable for each kernel. The templates of
-kernels/pg/type_codes.cuh put a number for each parameter into that variable's type, and so into
+pg/snippets/type_codes.cuh put a number for each parameter into that variable's type, and so into
 its symbol. A cubin, PTX and the cpu device's library all hold their symbols as plain text, so
 reading them needs no device. Only the labels in messages come from the user's text.
 """
@@ -17,7 +17,7 @@ import numpy as np
 from pygpu._c_types import get_or_register_dtype
 from pygpu._errors import CompileError
 
-HEADER = '#include "pg/type_codes.cuh"\n'
+HEADER = '#include "pg/snippets/type_codes.cuh"\n'
 SECTION = "<parameters>"  # the file name that the compiler's log gives those lines
 ADDRESS = np.dtype(np.uintp)
 UNDESCRIBED, VALUE, POINTER = range(3)  # pg_parameter_form
@@ -37,7 +37,7 @@ _FUNDAMENTAL = re.compile(
 
 
 class Parameter(NamedTuple):
-    """What src/python/user_arguments.c checks an argument against."""
+    """What src/python/kernels/user_arguments.c checks an argument against."""
 
     label: str = ""
     size: int = 0

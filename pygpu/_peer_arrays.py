@@ -1,7 +1,7 @@
 """What the arrays of PyCUDA's and PyOpenCL's layers share. Their operators are in the extension.
 
 A layer derives a class from PeerArray, registers its rules with _core.register_peer, and decorates
-its functions with `giving`. src/python/peers.h lists the rules.
+its functions with `giving`. src/python/peers/peers.h lists the rules.
 """
 
 from collections.abc import Callable, Iterator

@@ -58,7 +58,7 @@ def call_as_peer(
     allocator: Any = None,
     **kwargs: Any,
 ) -> Any:
-    """A call in which src/python/peer_methods.c found an argument that only the peers have."""
+    """A call in which the extension found an argument that only the peers have."""
     plain = []
     for position, argument in enumerate(args):
         if not isinstance(argument, Stream):

@@ -1,7 +1,7 @@
 """ElementwiseKernel and ReductionKernel: their signatures and their source text.
 
-A call stays in the extension (src/python/snippets.c), which comes back here once for each variant
-of the kernel that it needs. The loops themselves are in kernels/pg/snippet.cuh.
+A call stays in the extension (src/python/kernels/snippets.c), which comes back here once for each variant
+of the kernel that it needs. The loops themselves are in kernels/pg/snippets/snippet.cuh.
 """
 
 import math
@@ -74,7 +74,7 @@ def _neutral_text(neutral: Any, dtype: np.dtype[Any]) -> str:
 class _Snippet(_core.SnippetKernel):
     """What the two kinds of kernel share."""
 
-    _header = "pg/snippet.cuh"
+    _header = "pg/snippets/snippet.cuh"
     _index_type = "size_t"
 
     def _describe(
@@ -190,7 +190,7 @@ class _Snippet(_core.SnippetKernel):
         parts = ["#define PG_OWN_STDINT\n" * own_stdint, f'#include "{self._header}"\n']
         wants_half = "half" in types or _HALF_NAMES & {*types, *self._analysis.words}
         if wants_half and "cuda_fp16" not in preamble:
-            parts.append('#include "pg/half.cuh"\n')
+            parts.append('#include "pg/snippets/half.cuh"\n')
         # Only the user's text and options, or the host for char, can give a name another type.
         is_in_doubt = bool(preamble or self._given_options) or "char" in types
         parts.append(_type_checks.HEADER * is_in_doubt)

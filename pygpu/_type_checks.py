@@ -12,7 +12,7 @@ import numpy as np
 
 from pygpu._errors import CompileError
 
-HEADER = '#include "pg/type_checks.cuh"\n'
+HEADER = '#include "pg/snippets/type_checks.cuh"\n'
 # Words that can stand where a member's name does, and are none.
 _KEYWORDS = """bool break char class const continue default double false float int long nullptr
     private protected public return short signed this true typename unsigned void"""

@@ -14,7 +14,7 @@ _MAX_ITEMSIZE = 2048  # a block keeps some partial results in shared memory
 
 
 class _ScanKernel(_Snippet):
-    _header = "pg/scan_snippet.cuh"
+    _header = "pg/snippets/scan.cuh"
     _exclusive = False
 
     def __init__(

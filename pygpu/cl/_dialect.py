@@ -1,4 +1,4 @@
-"""Snippets in OpenCL C. What macros cannot do is done here; the rest is kernels/pg/opencl.cuh."""
+"""Snippets in OpenCL C. What macros cannot do is done here; the rest is in opencl.cuh."""
 
 import re
 from typing import Any
@@ -62,7 +62,7 @@ def _with_opencls_type(parameter: Argument) -> Argument:
 
 
 class OpenCLSnippet(_Snippet):
-    _header = "pg/opencl.cuh"
+    _header = "pg/snippets/opencl.cuh"
     _index_type = "long"
 
     def _describe(self, arguments: Arguments, *args: Any, **kwargs: Any) -> None:
@@ -77,7 +77,7 @@ class OpenCLSnippet(_Snippet):
         if not re.search(rf"pg_{_PART}3", source):
             return source
         header = f'#include "{self._header}"\n'
-        return source.replace(header, header + '#include "pg/opencl_triples.cuh"\n', 1)
+        return source.replace(header, header + '#include "pg/snippets/opencl_triples.cuh"\n', 1)
 
 
 def first_array(arguments: tuple[Any, ...]) -> GPUArray:

@@ -26,7 +26,7 @@ __all__ = [
 class InclusiveScanKernel(OpenCLSnippet, scan.InclusiveScanKernel):
     """pygpu.scan.InclusiveScanKernel for an expression in OpenCL C."""
 
-    _header = "pg/opencl_scan.cuh"
+    _header = "pg/snippets/opencl_scan.cuh"
 
     def __init__(
         self,

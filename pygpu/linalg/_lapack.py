@@ -1,4 +1,4 @@
-"""Laying out stacks of matrices for src/library/solver.h and src/engine/factor.h."""
+"""Laying out stacks of matrices for src/library/solver.h and src/engine/primitives/factor.h."""
 
 from collections.abc import Callable
 from functools import cache

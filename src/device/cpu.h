@@ -6,11 +6,11 @@
 
 #include "device/device.h"
 /* By path: kernels/ holds stand-ins for system headers, so it cannot be searched. */
-#include "../../kernels/pg/cpu_abi.h"
+#include "../../kernels/pg/cpu/abi.h"
 
 /* The system's C++ compiler: $CXX, or c++. */
 const char *pg_cpu_compiler(void);
-/* Writes CUDA C++ as C++ for kernels/pg/cpu.h. Finding the kernels takes preprocessed text. */
+/* Writes CUDA C++ as C++ for kernels/pg/cpu/cpu.h. Finding the kernels takes preprocessed text. */
 void pg_cpu_rewrite(FILE *out, const char *text, bool enlist_kernels);
 /* Writes a preprocessed source so that a warp's lanes take turns at its volatile arrays. */
 void pg_cpu_keep_in_step(FILE *out, const char *text);

@@ -122,6 +122,6 @@ extern const char *const pg_kernel_file_names[];
 extern const char *const pg_kernel_file_texts[];
 
 /* What the cpu device puts before every source. */
-#define PG_CPU_PRELUDE "#include \"pg/cpu.h\"\n"
+#define PG_CPU_PRELUDE "#include \"pg/cpu/cpu.h\"\n"
 
 #endif

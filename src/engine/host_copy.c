@@ -1,7 +1,7 @@
 /* Copies between views and dense host memory. */
 #include <string.h>
 
-#include "engine/tape.h"
+#include "engine/tape/tape.h"
 #include "runtime/transfer.h"
 
 void pg_note_mirrored(pg_storage *storage) { storage->context->engine->mirrored = storage; }

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "engine/tape.h"
+#include "engine/tape/tape.h"
 
 static pg_storage *new_record(pg_context *context, pg_address address, size_t size) {
     pg_storage **spare = &context->engine->spare_storage, *storage = *spare;

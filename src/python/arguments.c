@@ -1,5 +1,5 @@
 /* Parsing arguments: vectorcall signatures, shapes, axes and orders. */
-#include "python/array.h"
+#include "python/array/array.h"
 
 int pg_parse(const pg_signature *signature, PG_FASTCALL, PyObject **values) {
     const char *function = signature->function;

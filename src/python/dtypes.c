@@ -1,5 +1,5 @@
 /* Between NumPy's dtypes and scalars and the engine's. */
-#include "python/array.h"
+#include "python/array/array.h"
 
 PyArray_Descr *pg_descrs[PG_DTYPE_COUNT];
 static signed char dtype_by_number[NPY_NTYPES_LEGACY];

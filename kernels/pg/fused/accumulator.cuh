@@ -1,0 +1,79 @@
+// What a thread holds of one reduction in a generated kernel.
+#pragma once
+#include "pg/combine.cuh"
+#include "pg/math/reducers.cuh"
+
+namespace pg {
+// Lanes always lie along x. They are separate results when y is reduced, and one result otherwise.
+constexpr bool ALONG_Y = Layout::REDUCES_Y;
+constexpr int RESULTS = ALONG_Y ? LANES : 1;
+
+// A long running sum of floats drifts, so each run of this many terms is set aside.
+constexpr int RUN_LENGTH = 32;
+template <class Reducer> constexpr bool drifts = false;
+template <class T> constexpr bool drifts<reducer::sum<T>> = !is_integer<T>;
+template <class T> constexpr bool drifts<reducer::signed_sum<T>> = true;
+
+template <class Reducer> struct Reduction {
+    Reducer lanes[LANES], earlier[LANES];
+
+    // The lanes of a row share one reducer, which saves registers, unless that would cost accuracy.
+    static constexpr int USED = ALONG_Y || drifts<Reducer> ? LANES : 1;
+    PG_DEVICE Reducer &of(int lane) { return lanes[lane % USED]; }
+
+    PG_DEVICE void set_aside() {
+#pragma unroll
+        for (int lane = 0; drifts<Reducer> && lane < LANES; lane++) {
+            earlier[lane].merge(lanes[lane]);
+            lanes[lane] = Reducer();
+        }
+    }
+
+    PG_DEVICE auto result(int lane) const { return lanes[ALONG_Y ? lane : 0].result(); }
+
+    PG_DEVICE void combine_threads() {
+#pragma unroll
+        for (int lane = 0; drifts<Reducer> && lane < LANES; lane++)
+            lanes[lane].merge(earlier[lane]);
+#pragma unroll
+        for (int lane = RESULTS; lane < USED; lane++)
+            lanes[0].merge(lanes[lane]);
+#pragma unroll
+        for (int lane = 0; lane < RESULTS; lane++)
+            lanes[lane] = combine<ALONG_Y>(lanes[lane], [](Reducer a, Reducer b) {
+                a.merge(b);
+                return a;
+            });
+    }
+
+    static PG_DEVICE u32 slot(u32 split, int lane) {
+        const u32 lines = ALONG_Y ? blockDim.x : blockDim.y;
+        const u32 line = ALONG_Y ? threadIdx.x : threadIdx.y;
+        return ((blockIdx.x * gridDim.y + split) * lines + line) * RESULTS + lane;
+    }
+    static PG_DEVICE u32 partial_bytes() {
+        return gridDim.x * gridDim.y * (ALONG_Y ? blockDim.x : blockDim.y) * RESULTS *
+               sizeof(Words<Reducer>);
+    }
+
+    PG_DEVICE void publish_to(char *partials) const {
+#pragma unroll
+        for (int lane = 0; lane < RESULTS; lane++)
+            publish(partials, slot(blockIdx.y, lane), lanes[lane]);
+    }
+
+    // Replaces this block's result by that of all the blocks that share its lines.
+    PG_DEVICE void combine_blocks(const char *partials, u32 thread, u32 threads) {
+        *this = Reduction();
+#pragma unroll 2
+        for (u32 split = thread; split < gridDim.y; split += threads)
+#pragma unroll
+            for (int lane = 0; lane < RESULTS; lane++) {
+                Reducer other;
+                collect(partials, slot(split, lane), other);
+                lanes[lane].merge(other);
+            }
+        combine_threads();
+    }
+};
+} // namespace pg

@@ -1,6 +1,0 @@
-// What comes before the text of a scan kernel in OpenCL C (pygpu/cl/scan.py).
-#pragma once
-#include "pg/scan_snippet.cuh"
-
-// Last, since it has operators and functions in the global namespace.
-#include "pg/opencl.cuh"

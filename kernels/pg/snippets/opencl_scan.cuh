@@ -1,0 +1,6 @@
+// What comes before the text of a scan kernel in OpenCL C (pygpu/cl/scan.py).
+#pragma once
+#include "pg/snippets/scan.cuh"
+
+// Last, since it has operators and functions in the global namespace.
+#include "pg/snippets/opencl.cuh"

@@ -1,0 +1,75 @@
+#include "engine/primitives/factor.h"
+
+#include <string.h>
+
+#include "engine/primitives/primitives.h"
+
+/* kernels/pg/primitives/factor.cuh has the same size and struct, and explains the terms. */
+enum { CELLS = (2 * PG_MAX_SMALL_MATRIX + 1) * (PG_MAX_SMALL_MATRIX + 1), MAX_THREADS = 256 };
+
+typedef struct {
+    pg_address a, b, first, second;
+    int64_t a_step, b_step, count, sides, chunks;
+    int m, n;
+} problem;
+
+enum { SOLVE, SLOGDET, CHOLESKY, QR, ROUTINE_COUNT };
+static const char *const routines[] = {"solve", "slogdet", "cholesky", "qr"};
+
+typedef struct {
+    uint8_t routine, dtype;
+} kernel_key;
+
+static void write_source(FILE *out, const void *bytes) {
+    const kernel_key *key = bytes;
+    const char *type = pg_dtypes[key->dtype].kernel_type;
+    pg_write_prelude(out, pg_is_complex(key->dtype));
+    fprintf(out,
+            "#include \"pg/primitives/factor.cuh\"\n"
+            "extern \"C\" __global__ void __launch_bounds__(%d)\n"
+            "pygpu_factor(PG_PARAMETER(factor::Problem) problem) {\n"
+            "    __shared__ factor::Wide<%s> cells[factor::CELLS];\n"
+            "    factor::%s(factor::Team<%s>(problem, cells));\n}\n",
+            MAX_THREADS, type, routines[key->routine], type);
+}
+
+static int64_t step_of(const pg_view *stack) {
+    int64_t elements = pg_product(stack->shape + stack->rank - 2, 2);
+    return pg_view_size(stack) == elements ? 0 : elements;
+}
+
+/* As many teams to a block as fit in its shared memory, whose rows have an odd length. */
+static pg_grid grid_for(const problem *p, int lanes) {
+    int threads = (CELLS / (2 * p->m + 1) - 1) | 1;
+    int64_t teams = p->count * p->chunks;
+    int64_t each = (threads < MAX_THREADS ? threads : MAX_THREADS) / lanes;
+    each = each < teams ? each : teams;
+    return (pg_grid){
+        {(unsigned)pg_divide_up(teams, each), 1, 1}, {(unsigned)lanes, (unsigned)each, 1}, 0};
+}
+
+int pg_factor_small(const char *routine, const pg_view *a, const pg_view *b, const pg_view *first,
+                    const pg_view *second) {
+    static const pg_kernel_family family = {"pygpu_factor", write_source};
+    kernel_key key = {0, (uint8_t)first->dtype};
+    while (strcmp(routines[key.routine], routine) != 0)
+        if (++key.routine == ROUTINE_COUNT)
+            return pg_fail(PG_VALUE_ERROR, "there is no %s for small matrices", routine);
+    bool gives_matrices = key.routine != SLOGDET;
+    problem p = {.a_step = step_of(a),
+                 .b_step = b ? step_of(b) : 0,
+                 .count = pg_product(first->shape, first->rank - 2 * gives_matrices),
+                 .sides = gives_matrices ? first->shape[first->rank - 1] : 1,
+                 .m = (int)a->shape[a->rank - 2],
+                 .n = (int)a->shape[a->rank - 1]};
+    int lanes = key.routine == QR && p.sides > p.n ? (int)p.sides : p.n;
+    p.chunks = pg_divide_up(p.sides, lanes);
+    pg_scratch scratch = pg_scratch_for(first);
+    p.a = pg_scratch_input(&scratch, a);
+    p.b = b ? pg_scratch_input(&scratch, b) : 0;
+    p.first = pg_scratch_output(&scratch, first);
+    p.second = pg_scratch_output(&scratch, second);
+    pg_scratch_launch_grid(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key),
+                           grid_for(&p, lanes), (void *[]){&p});
+    return pg_scratch_release(&scratch);
+}

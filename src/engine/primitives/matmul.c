@@ -1,0 +1,231 @@
+#include "engine/primitives/matmul.h"
+
+#include "engine/primitives/matmul_methods.h"
+
+/* Past this many calls for small matrices, it is quicker to copy them into one even batch. */
+enum { MAX_CALLS = 8, SMALL_WORK = 1 << 21 };
+
+static int64_t matrix_count(const pg_view *view) { return pg_product(view->shape, view->rank - 2); }
+
+static void remove_axis(pg_view *view, int axis) {
+    for (view->rank--; axis < view->rank; axis++) {
+        view->shape[axis] = view->shape[axis + 1];
+        view->strides[axis] = view->strides[axis + 1];
+    }
+}
+
+static void swap_axes(pg_view *view, int one, int other) {
+    int64_t length = view->shape[one], stride = view->strides[one];
+    view->shape[one] = view->shape[other];
+    view->strides[one] = view->strides[other];
+    view->shape[other] = length;
+    view->strides[other] = stride;
+}
+
+static void remove_batch_axis(pg_matmul *p, int axis) {
+    remove_axis(&p->a, axis);
+    remove_axis(&p->b, axis);
+    remove_axis(&p->c, axis);
+}
+
+/* The BLAS */
+
+/* The leading dimension if each row is dense, else 0. */
+static int64_t row_pitch(const pg_view *view, bool transposed) {
+    int slow = view->rank - 2 + transposed, fast = view->rank - 1 - transposed;
+    if (view->shape[fast] > 1 && view->strides[fast] != view->itemsize)
+        return 0;
+    int64_t pitch =
+        view->shape[slow] > 1 ? view->strides[slow] / view->itemsize : view->shape[fast];
+    return pitch >= view->shape[fast] ? pitch : 0;
+}
+
+static bool blas_can_address(const pg_view *view) {
+    for (int axis = 0; axis < view->rank - 2; axis++)
+        if (view->strides[axis] < 0)
+            return false;
+    return row_pitch(view, false) || row_pitch(view, true);
+}
+
+/* The transposes of the view's matrices: what a column-major library sees in row-major data. */
+static pg_matrices transposes(const pg_view *view) {
+    int64_t pitch = row_pitch(view, false);
+    return (pg_matrices){pg_view_address(view), pitch ? pitch : row_pitch(view, true),
+                         view->strides[0] / view->itemsize, !pitch};
+}
+
+static int call_blas(pg_context *context, const pg_matmul *p, pg_gemm_function *gemm) {
+    return gemm(context, &(pg_gemm){"efdFD"[p->dtype - PG_FLOAT16], columns(&p->c), rows(&p->c),
+                                    columns(&p->a), p -> c.shape[0], transposes(&p->b),
+                                    transposes(&p->a), transposes(&p->c)});
+}
+
+/* Layout */
+
+static bool continues(const pg_view *view, int outer, int inner) {
+    return view->shape[inner] == 1 ||
+           view->strides[outer] == view->strides[inner] * view->shape[inner];
+}
+
+static void absorb(pg_view *view, int outer, int inner) {
+    if (view->shape[inner] == 1)
+        view->strides[inner] = view->strides[outer];
+    view->shape[inner] *= view->shape[outer];
+}
+
+/* A stack of matrices times one matrix is one taller product. `side` is the axis that grows. */
+static bool fold(pg_view *stack, const pg_view *single, pg_view *c, int axis, int side) {
+    if (single->strides[axis] || !continues(stack, axis, side) || !continues(c, axis, side))
+        return false;
+    absorb(stack, axis, side);
+    absorb(c, axis, side);
+    return true;
+}
+
+static bool merge_with_next(pg_matmul *p, int axis) {
+    if (axis + 3 >= p->c.rank || !continues(&p->a, axis, axis + 1) ||
+        !continues(&p->b, axis, axis + 1) || !continues(&p->c, axis, axis + 1))
+        return false;
+    absorb(&p->a, axis, axis + 1);
+    absorb(&p->b, axis, axis + 1);
+    absorb(&p->c, axis, axis + 1);
+    return true;
+}
+
+static void shorten_batch(pg_matmul *p) {
+    for (int axis = p->c.rank - 3; axis >= 0; axis--)
+        if (fold(&p->a, &p->b, &p->c, axis, p->c.rank - 2) ||
+            fold(&p->b, &p->a, &p->c, axis, p->c.rank - 1) || merge_with_next(p, axis))
+            remove_batch_axis(p, axis);
+}
+
+static int longest_batch_axis(const pg_view *view) {
+    int longest = 0;
+    for (int axis = 1; axis < view->rank - 2; axis++)
+        longest = view->shape[axis] > view->shape[longest] ? axis : longest;
+    return longest;
+}
+
+/* (a b)' = b' a' */
+static void transpose_product(pg_matmul *p) {
+    pg_view a = p->a;
+    p->a = p->b;
+    p->b = a;
+    swap_axes(&p->a, a.rank - 2, a.rank - 1);
+    swap_axes(&p->b, a.rank - 2, a.rank - 1);
+    swap_axes(&p->c, a.rank - 2, a.rank - 1);
+}
+
+/* Points the view at a copy in C order, and puts the copy's handle in *owned. */
+static int replace_with_copy(pg_view *view, pg_dtype dtype, bool expand, pg_storage **owned) {
+    pg_view from = *view, copy;
+    for (int axis = 0; axis < from.rank - 2 && !expand; axis++)
+        from.shape[axis] = from.strides[axis] ? from.shape[axis] : 1;
+    if (pg_view_allocate_like(&copy, &from, dtype, 'C') < 0)
+        return -1;
+    int status = pg_record_copy(&from, &copy);
+    pg_storage_release(*owned);
+    *owned = copy.storage;
+    for (int axis = 0; axis < from.rank; axis++)
+        if (copy.shape[axis] != view->shape[axis]) {
+            copy.shape[axis] = view->shape[axis];
+            copy.strides[axis] = 0;
+        }
+    pg_view_copy(view, &copy);
+    return status;
+}
+
+static bool is_usable(const pg_view *view, pg_dtype dtype, bool by_blas) {
+    return view->dtype == dtype && pg_view_is_aligned(view, view->itemsize) &&
+           (!by_blas || blas_can_address(view));
+}
+
+/* One call takes the longest batch axis, and a loop takes any others. */
+static int run_batches(pg_context *context, pg_matmul *p, pg_gemm_function *gemm) {
+    pg_view *views[] = {&p->a, &p->b, &p->c};
+    int longest = longest_batch_axis(&p->c), outer = p->c.rank > 3 ? p->c.rank - 3 : 0;
+    int64_t shape[PG_MAX_RANK], strides[3][PG_MAX_RANK], offsets[3];
+    for (int i = 0; i < 3; i++) {
+        if (views[i]->rank == 2)
+            insert_axis(views[i], 0, 1);
+        swap_axes(views[i], longest, outer);
+        offsets[i] = views[i]->offset;
+        for (int axis = 0; axis < outer; axis++) {
+            shape[axis] = views[i]->shape[0];
+            strides[i][axis] = views[i]->strides[0];
+            remove_axis(views[i], 0);
+        }
+    }
+    for (int64_t call = 0, calls = pg_product(shape, outer); call < calls; call++) {
+        for (int i = 0; i < 3; i++) {
+            views[i]->offset = offsets[i];
+            for (int64_t axis = 0, rest = call; axis < outer; rest /= shape[axis++])
+                views[i]->offset += rest % shape[axis] * strides[i][axis];
+        }
+        if (pass_gates(context, p) < 0 ||
+            (gemm ? call_blas(context, p, gemm) : pg_multiply_stack(context, p)) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static bool takes_many_small_calls(const pg_matmul *p) {
+    return p->c.rank > 3 &&
+           matrix_count(&p->c) / p->c.shape[longest_batch_axis(&p->c)] > MAX_CALLS &&
+           rows(&p->c) * columns(&p->c) < SMALL_WORK / columns(&p->a);
+}
+
+static int multiply_in_memory(pg_matmul *p, pg_gemm_function *gemm) {
+    pg_context *context = p->c.storage->context;
+    pg_storage *owned[3] = {0};
+    pg_view destination;
+    int status = -1;
+    shorten_batch(p);
+    bool thin = pg_product_is_thin(p),
+         by_blas = is_floating(p->dtype) && !pg_product_is_tiny(p) && !thin,
+         expand = takes_many_small_calls(p);
+    pg_view_copy(&destination, &p->c);
+    if (!is_usable(&p->c, p->dtype, by_blas) || pg_views_may_overlap(&p->c, &p->a) ||
+        pg_views_may_overlap(&p->c, &p->b)) {
+        if (pg_view_allocate_like(&p->c, &destination, p->dtype, 'C') < 0)
+            goto done;
+        owned[2] = p->c.storage;
+    }
+    pg_view result, *operands[] = {&p->a, &p->b};
+    pg_view_copy(&result, &p->c);
+    for (int i = 0; i < 2; i++)
+        if ((expand || !is_usable(operands[i], p->dtype, by_blas)) &&
+            replace_with_copy(operands[i], p->dtype, expand, &owned[i]) < 0)
+            goto done;
+    for (int axis = p->c.rank - 4; axis >= 0; axis--)
+        if (merge_with_next(p, axis))
+            remove_batch_axis(p, axis);
+    if (!row_pitch(&p->c, false) && row_pitch(&p->c, true))
+        transpose_product(p);
+    status = thin ? pg_multiply_thin(context, p) : run_batches(context, p, by_blas ? gemm : NULL);
+    if (status == 0 && owned[2])
+        status = pg_record_copy(&result, &destination);
+done:
+    for (int i = 0; i < 3; i++)
+        pg_storage_release(owned[i]);
+    return status;
+}
+
+int pg_multiply_matrices(pg_matmul *p, pg_gemm_function *gemm) {
+    PG_ASSUME(p->c.rank >= 2 && p->a.rank == p->c.rank && p->b.rank == p->c.rank);
+    if (!pg_view_size(&p->c))
+        return 0;
+    if (!columns(&p->a))
+        return pg_record(PG_OP_COPY, &(pg_input){.kind = PG_INPUT_SCALAR, .dtype = p->c.dtype},
+                         p->c.dtype, &p->c);
+    if (columns(&p->a) == 1)
+        return pg_record(
+            PG_OP_MULTIPLY,
+            (pg_input[]){pg_array_input(&p->a, p->dtype), pg_array_input(&p->b, p->dtype)},
+            p->dtype, &p->c);
+    for (int axis = p->c.rank - 3; axis >= 0; axis--)
+        if (p->c.shape[axis] == 1)
+            remove_batch_axis(p, axis);
+    int done = pg_multiply_on_tape(p);
+    return done ? (done < 0 ? -1 : 0) : multiply_in_memory(p, gemm);
+}

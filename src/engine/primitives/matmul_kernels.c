@@ -1,0 +1,103 @@
+/* Launching the kernels of kernels/pg/primitives/matmul.cuh. */
+#include "engine/primitives/matmul_methods.h"
+
+#include "engine/primitives/primitives.h"
+
+enum { THREADS = 256, TILE = 64, WARP = 32 };
+
+typedef struct {
+    uint8_t dtype, tiled, wide;
+    uint8_t m, n; /* of a thin product, else 0 */
+} kernel_key;
+
+typedef struct {
+    struct {
+        pg_address data;
+        int64_t batch, row, column;
+    } matrices[3];
+    int64_t count, m, n, k;
+} kernel_arguments;
+
+static void write_source(FILE *out, const void *bytes) {
+    const kernel_key *key = bytes;
+    pg_write_prelude(out, pg_is_complex(key->dtype));
+    fprintf(out,
+            "#include \"pg/primitives/matmul.cuh\"\n"
+            "extern \"C\" __global__ void __launch_bounds__(%d)\n"
+            "pygpu_matmul(PG_PARAMETER(pg::matmul::Product) product) {\n",
+            THREADS);
+    const char *type = pg_dtypes[key->dtype].kernel_type;
+    if (key->m)
+        fprintf(out, "    matmul::thin<%s, %d, %d>(product);\n}\n", type, key->m, key->n);
+    else
+        fprintf(out, "    matmul::%s<%s, %s>(product);\n}\n", key->tiled ? "tiled" : "direct", type,
+                key->wide ? "u64" : "u32");
+}
+
+bool pg_product_is_tiny(const pg_matmul *p) {
+    int64_t m = rows(&p->c), n = columns(&p->c), k = columns(&p->a);
+    return (k <= 8 && (m <= 8 || n <= 8)) || (k <= 64 && pg_view_size(&p->c) <= 4096);
+}
+
+static int launch(pg_context *context, const pg_matmul *p, kernel_key key, pg_grid grid) {
+    static const pg_kernel_family family = {"pygpu_matmul", write_source};
+    kernel_arguments given = {
+        .count = p->c.shape[0], .m = rows(&p->c), .n = columns(&p->c), .k = columns(&p->a)};
+    const pg_view *views[] = {&p->a, &p->b, &p->c};
+    for (int i = 0; i < 3; i++) {
+        given.matrices[i].data = pg_view_address(views[i]);
+        given.matrices[i].batch = views[i]->strides[0];
+        given.matrices[i].row = row_stride(views[i]);
+        given.matrices[i].column = column_stride(views[i]);
+    }
+    void *function = pg_kernel(context, &family, &key, sizeof key);
+    return function
+               ? pg_launch(context, function, &grid, (void *[]){&given}, &context->default_stream)
+               : -1;
+}
+
+int pg_multiply_stack(pg_context *context, const pg_matmul *p) {
+    int64_t results = pg_view_size(&p->c), m = rows(&p->c), n = columns(&p->c);
+    bool tiled = !is_floating(p->dtype) && !pg_product_is_tiny(p) &&
+                 (m * n >= 256 || columns(&p->a) > INT32_MAX);
+    int64_t blocks = tiled ? p->c.shape[0] * pg_divide_up(m, TILE) * pg_divide_up(n, TILE)
+                           : pg_divide_up(results, THREADS);
+    kernel_key key = {
+        .dtype = (uint8_t)p->dtype, .tiled = tiled, .wide = !tiled && results > INT32_MAX};
+    return launch(
+        context, p, key,
+        (pg_grid){{(unsigned)(blocks < 1 << 20 ? blocks : 1 << 20), 1, 1}, {THREADS, 1, 1}, 0});
+}
+
+bool pg_product_is_thin(const pg_matmul *p) {
+    enum { MAX_SIDE = 16, MAX_RESULT_BYTES = 256, MIN_TERMS = 2048 };
+    return p->c.rank == 2 && p->dtype >= PG_FLOAT32 && columns(&p->a) >= MIN_TERMS &&
+           rows(&p->c) <= MAX_SIDE && columns(&p->c) <= MAX_SIDE &&
+           pg_view_size(&p->c) * pg_dtypes[p->dtype].size <= MAX_RESULT_BYTES;
+}
+
+/* The kernel leaves a result for each warp, and the tape adds those up. */
+int pg_multiply_thin(pg_context *context, pg_matmul *p) {
+    /* The grid decides the order of summation, so it must not depend on the GPU. This gives four
+     * blocks to each of an H100's 132 multiprocessors. */
+    enum { MAX_BLOCKS = 528 };
+    int64_t blocks = pg_divide_up(columns(&p->a), 4 * (int64_t)THREADS);
+    pg_grid grid = {{(unsigned)(blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS), 1, 1},
+                    {WARP, THREADS / WARP, 1},
+                    0};
+    kernel_key key = {
+        .dtype = (uint8_t)p->dtype, .m = (uint8_t)rows(&p->c), .n = (uint8_t)columns(&p->c)};
+    insert_axis(&p->a, 0, 1);
+    insert_axis(&p->b, 0, 1);
+    insert_axis(&p->c, 0, 1);
+    pg_view result = p->c, *partials = &p->c;
+    partials->shape[0] = (int64_t)grid.grid[0] * grid.block[1];
+    pg_view_set_dtype(partials, p->dtype);
+    if (pg_view_allocate(partials, context, NULL) < 0)
+        return -1;
+    pg_input input = pg_array_input(partials, p->dtype);
+    bool failed = pass_gates(context, p) < 0 || launch(context, p, key, grid) < 0 ||
+                  pg_record_reduce(PG_REDUCE_SUM, &input, 1u << 0, &result) < 0;
+    pg_storage_release(partials->storage);
+    return failed ? -1 : 0;
+}

@@ -1,0 +1,45 @@
+/* The methods that matmul.c chooses from, and what they share. Only those files include this. */
+#ifndef PG_MATMUL_METHODS_H
+#define PG_MATMUL_METHODS_H
+
+#include "engine/primitives/matmul.h"
+
+static inline int64_t rows(const pg_view *view) { return view->shape[view->rank - 2]; }
+static inline int64_t columns(const pg_view *view) { return view->shape[view->rank - 1]; }
+static inline int64_t row_stride(const pg_view *view) { return view->strides[view->rank - 2]; }
+static inline int64_t column_stride(const pg_view *view) { return view->strides[view->rank - 1]; }
+static inline bool is_floating(pg_dtype dtype) { return dtype >= PG_FLOAT16; }
+
+static inline void insert_axis(pg_view *view, int axis, int64_t length) {
+    for (int i = view->rank++; i > axis; i--) {
+        view->shape[i] = view->shape[i - 1];
+        view->strides[i] = view->strides[i - 1];
+    }
+    view->shape[axis] = length;
+    view->strides[axis] = 0;
+}
+
+static inline int pass_gates(pg_context *context, const pg_matmul *p) {
+    pg_stream *stream = &context->default_stream;
+    if (pg_gate(p->a.storage, PG_READ, stream) < 0 || pg_gate(p->b.storage, PG_READ, stream) < 0)
+        return -1;
+    return pg_gate(p->c.storage, PG_WRITE, stream);
+}
+
+/* matmul_on_tape.c */
+
+/* Returns 1 when done, 0 to leave the product to another method, or -1. */
+int pg_multiply_on_tape(const pg_matmul *);
+
+/* matmul_kernels.c, which takes aligned views of the product's dtype */
+
+bool pg_product_is_tiny(const pg_matmul *);
+/* As in the J.T @ J of a fit: long sums, and a result that fits in one thread's registers. A BLAS
+ * would pad it to a whole tile. */
+bool pg_product_is_thin(const pg_matmul *);
+/* The views have three axes, and have passed the gates. */
+int pg_multiply_stack(pg_context *, const pg_matmul *);
+/* Scribbles on the views. */
+int pg_multiply_thin(pg_context *, pg_matmul *);
+
+#endif

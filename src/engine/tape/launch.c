@@ -1,0 +1,180 @@
+/* From a tape to a launch: drop what nobody needs, look the kernel up, and pack its arguments. */
+#include <string.h>
+
+#include "engine/tape/program.h"
+#include "runtime/kernel_cache.h"
+#include "runtime/trace.h"
+
+_Static_assert(offsetof(pg_program, nodes) == sizeof(pg_key), "nodes follow the key directly");
+
+static const pg_kernel_family family = {"pygpu_fused", pg_write_program_source};
+
+static int add_operand(pg_program *program, const pg_operand *operand, int node, int offset_node) {
+    int number = program->key.operand_count++;
+    bool rolled = operand->role == PG_ROLE_ROLL;
+    program->views[number] = &operand->view;
+    program->shifts[number] = rolled ? operand->shifts : NULL;
+    pg_key_operands(&program->key)[number] =
+        (pg_key_operand){.role = (uint8_t)(rolled ? PG_ROLE_LOAD : operand->role),
+                         .dtype = (uint8_t)operand->view.dtype,
+                         .node = (uint16_t)node,
+                         .offset_node = (uint16_t)offset_node};
+    return number;
+}
+
+static void need_stages(pg_key *key, int stages) {
+    key->stages = stages > key->stages ? (uint8_t)stages : key->stages;
+}
+
+static void select_needed(pg_program *program, const pg_tape *tape) {
+    bool needed[PG_MAX_NODES];
+    uint16_t renumbered[PG_MAX_NODES], count = 0;
+    pg_key *key = &program->key;
+    *key = (pg_key){.node_count = (uint16_t)pg_tape_mark_needed(tape, needed)};
+    program->cost = 0;
+    program->draws = false;
+    for (int i = 0; i < tape->node_count; i++) {
+        if (!needed[i])
+            continue;
+        pg_node *node = &program->nodes[count];
+        *node = tape->nodes[i];
+        for (int k = 0; k < node->arity; k++)
+            node->arguments[k] = renumbered[node->arguments[k]];
+        if (node->kind == PG_NODE_SCALAR) {
+            const uint64_t *words = &tape->scalars[node->slot];
+            node->slot = key->scalar_words;
+            for (int word = 0; 8 * word < pg_dtypes[node->dtype].size; word++)
+                program->scalars[key->scalar_words++] = words[word];
+        } else if (node->kind == PG_NODE_OPERATION) {
+            program->cost +=
+                pg_operation_cost(node->code, program->nodes[node->arguments[0]].dtype);
+            if (pg_node_reports(node)) {
+                program->scalars[key->scalar_words] = tape->scalars[node->slot];
+                node->slot = key->scalar_words++;
+            }
+            program->draws |= (pg_operations[node->code].flags & PG_RANDOM) != 0;
+        } else if (node->kind == PG_NODE_REDUCE) {
+            need_stages(key, node->depth);
+        } else {
+            node->slot = (uint16_t)add_operand(program, &tape->reads[node->slot], count, 0);
+        }
+        renumbered[i] = count++;
+    }
+    for (const pg_operand *write = tape->writes; write < tape->writes + tape->write_count;
+         write++) {
+        bool scatters = write->role == PG_ROLE_SCATTER;
+        add_operand(program, write, renumbered[write->node],
+                    scatters ? renumbered[write->offset_node] : 0);
+        if (key->stages && write->role != PG_ROLE_STORE_PER_LINE)
+            need_stages(key, tape->nodes[write->node].depth + 1);
+        if (key->stages && scatters)
+            need_stages(key, tape->nodes[write->offset_node].depth + 1);
+    }
+}
+
+/* Writes the fields of pg::Arguments in kernels/pg/fused/cursor.cuh, one after another. */
+typedef struct {
+    char *next;
+    bool wide;
+} packer;
+
+static void pack_word(packer *to, uint64_t word) {
+    memcpy(to->next, &word, sizeof word);
+    to->next += sizeof word;
+}
+
+static void pack_count(packer *to, int64_t count) {
+    int32_t narrow = (int32_t)count;
+    if (to->wide)
+        pack_word(to, (uint64_t)count);
+    else
+        to->next = (char *)memcpy(to->next, &narrow, sizeof narrow) + sizeof narrow;
+}
+
+/* Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994). */
+static void pack_divisor(packer *to, int64_t value) {
+    PG_ASSUME(value > 0);
+    uint64_t divisor = (uint64_t)value;
+    int shift = divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0;
+    uint64_t excess = (UINT64_C(1) << shift) - divisor;
+    uint64_t magic = !excess    ? 0
+                     : to->wide ? (uint64_t)(((__uint128_t)excess << 64) / divisor)
+                                : (excess << 32) / divisor;
+    pack_count(to, value);
+    pack_count(to, (int64_t)(magic + 1));
+    pack_count(to, shift);
+}
+
+static void pack_arguments(packer *to, const pg_program *program, pg_address workspace) {
+    const pg_key *key = &program->key;
+    int rank = key->rank[0] + key->rank[1];
+    for (int i = 0; i < key->operand_count; i++) {
+        const pg_view *view = program->views[i];
+        pack_word(to, view->storage ? pg_view_address(view) : (uint64_t)view->offset);
+    }
+    pack_word(to, workspace);
+    for (int i = 0; i < key->scalar_words; i++)
+        pack_word(to, program->scalars[i]);
+    pack_word(to, 0); /* the array has a spare word, since C++ has no empty ones */
+    pack_count(to, program->elements[0]);
+    pack_count(to, program->elements[1]);
+    pack_count(to, program->threads[0]);
+    pack_count(to, program->threads[1]);
+    pack_count(to, program->lane_step);
+    pack_divisor(to, program->blocks_x);
+    for (int axis = 0; axis < rank; axis++)
+        pack_divisor(to, program->extents[axis]);
+    for (int i = 0; i < key->class_count; i++)
+        for (int axis = 0; axis < rank; axis++)
+            pack_count(to, program->strides[i][axis]);
+}
+
+/* Each array counts once, however many views a stencil takes of it. */
+static size_t least_traffic(const pg_program *program, const pg_tape *tape) {
+    const pg_key_operand *operands = pg_key_operands(&program->key);
+    size_t total = 0;
+    for (int i = 0; i < program->key.operand_count; i++) {
+        const pg_view *view = program->views[i];
+        size_t bytes = view->storage ? (size_t)view->itemsize : 0;
+        for (int axis = 0; axis < tape->rank; axis++)
+            if (pg_is_indirect(operands[i].role) || view->strides[axis])
+                bytes *= (size_t)tape->shape[axis];
+        for (int j = 0; j < i && bytes && operands[i].role == PG_ROLE_LOAD; j++)
+            if (operands[j].role == PG_ROLE_LOAD && pg_views_may_overlap(view, program->views[j]))
+                bytes = 0;
+        total += bytes;
+    }
+    return total;
+}
+
+static int find_kernel(pg_context *context, const pg_tape *tape, unsigned patience,
+                       pg_program *program, void **function) {
+    select_needed(program, tape);
+    pg_choose_geometry(program, tape);
+    const pg_key *key = &program->key;
+    size_t key_size = (size_t)((char *)(pg_key_operands(key) + key->operand_count) - (char *)key);
+    return pg_kernel_if_recurring(context, &family, key, key_size, patience, function);
+}
+
+int pg_tape_compile(pg_context *context, const pg_tape *tape) {
+    pg_program program;
+    void *function;
+    return find_kernel(context, tape, 0, &program, &function);
+}
+
+int pg_tape_launch(pg_context *context, const pg_tape *tape, unsigned patience) {
+    pg_program program;
+    void *function;
+    int found = find_kernel(context, tape, patience, &program, &function);
+    if (found <= 0)
+        return found;
+    pg_stream *stream = &context->default_stream;
+    pg_address workspace = 0;
+    if (program.key.split && !(workspace = pg_stream_workspace(context, stream)))
+        return -1;
+    if (context->trace)
+        context->trace->upcoming.bytes = least_traffic(&program, tape);
+    _Alignas(16) char arguments[PG_MAX_ARGUMENT_BYTES];
+    pack_arguments(&(packer){arguments, program.key.wide}, &program, workspace);
+    return pg_launch(context, function, &program.grid, (void *[]){arguments}, stream) < 0 ? -1 : 1;
+}

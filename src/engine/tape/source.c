@@ -1,0 +1,202 @@
+/* The generated part of a fused kernel: its layout constants and its expression, from the key
+ * alone. The rest is in kernels/pg/: cursor.cuh, then map_kernel.cuh or reduction_kernel.cuh. */
+#include <string.h>
+
+#include "engine/tape/program.h"
+
+enum { FINISH = -1 }; /* in place of a stage: what happens once for each line */
+
+static const char *const access_names[] = {"EACH", "PACKED", "SAME", "UNALIGNED"};
+
+static const char *type_of(int dtype) { return pg_dtypes[dtype].kernel_type; }
+
+/* Any non-zero byte is true to NumPy, while C++ assumes 0 or 1. */
+static const char *memory_type_of(int dtype) {
+    return type_of(dtype == PG_BOOL ? PG_UINT8 : dtype);
+}
+
+static int flags_of(const pg_node *node) {
+    return node->kind == PG_NODE_OPERATION ? pg_operations[node->code].flags : 0;
+}
+
+static bool writes_in(const pg_key *key, const pg_key_operand *operand, int stage) {
+    int last = key->stages ? key->stages - 1 : 0;
+    return operand->role >= PG_ROLE_STORE &&
+           stage == (operand->role == PG_ROLE_STORE_PER_LINE ? FINISH : last);
+}
+
+static bool accumulates_in(const pg_node *node, int stage) {
+    return node->kind == PG_NODE_REDUCE && node->depth == stage + 1;
+}
+
+/* A stage computes what its own writes and reductions need, starting from memory and from the
+ * results of earlier stages. */
+static void mark_stage(const pg_key *key, int stage, bool *needed) {
+    const pg_node *nodes = pg_key_nodes(key);
+    const pg_key_operand *operands = pg_key_operands(key);
+    memset(needed, 0, key->node_count);
+    for (int i = 0; i < key->operand_count; i++)
+        if (writes_in(key, &operands[i], stage)) {
+            needed[operands[i].node] = true;
+            needed[operands[i].offset_node] |= operands[i].role == PG_ROLE_SCATTER;
+        }
+    for (int i = key->node_count - 1; i >= 0; i--)
+        if (nodes[i].kind == PG_NODE_REDUCE ? accumulates_in(&nodes[i], stage) : needed[i])
+            for (int k = 0; k < nodes[i].arity; k++)
+                needed[nodes[i].arguments[k]] = true;
+}
+
+static void write_arguments(FILE *out, const pg_key *key, const pg_node *node, bool keep_half) {
+    for (int i = 0; i < node->arity; i++) {
+        bool widen = !keep_half && pg_key_nodes(key)[node->arguments[i]].dtype == PG_FLOAT16;
+        fprintf(out, widen ? "%swiden(v%d)" : "%sv%d", i ? ", " : "", node->arguments[i]);
+    }
+}
+
+static void write_value(FILE *out, const pg_key *key, int number) {
+    const pg_node *node = &pg_key_nodes(key)[number];
+    const pg_key_operand *operands = pg_key_operands(key);
+    const char *type = type_of(node->dtype);
+    fprintf(out, "            const %s v%d = cast<%s>(", type, number, type);
+    switch (node->kind) {
+    case PG_NODE_LOAD: fprintf(out, "m%d[lane]", node->slot); break;
+    case PG_NODE_SCALAR: fprintf(out, "at.arguments.scalar<%s>(%d)", type, node->slot); break;
+    case PG_NODE_REDUCE: fprintf(out, "r%d.result(lane)", number); break;
+    case PG_NODE_INDEX:
+        fprintf(out, "at.index<%s>(%d, %d, lane)", access_names[operands[node->slot].access],
+                node->slot, operands[node->slot].stride_class);
+        break;
+    case PG_NODE_GATHER:
+        fprintf(out, "at.gather<%s, %s>(%d, lane, v%d)", access_names[operands[node->slot].access],
+                memory_type_of(node->dtype), node->slot, node->arguments[0]);
+        break;
+    default: {
+        const pg_operation_facts *facts = &pg_operations[node->code];
+        if (node->code != PG_OP_COPY)
+            fprintf(out, "op::%s", facts->name);
+        if (pg_node_reports(node))
+            fprintf(out, "(at.reporter(%d, lane), ", node->slot);
+        else
+            fputs(facts->flags & PG_REPORTS ? "(Reporter{}, " : "(", out);
+        if (facts->flags & PG_RANDOM)
+            fprintf(out, "b%d, ", number);
+        write_arguments(out, key, node, facts->flags & PG_KEEPS_HALF);
+        fputc(')', out);
+    }
+    }
+    fputs(");\n", out);
+}
+
+static void write_accesses(FILE *out, const pg_key *key, const bool *chosen, const char *verb) {
+    const pg_key_operand *operands = pg_key_operands(key);
+    if (!memchr(chosen, true, key->operand_count))
+        return;
+    fputs("        PG_ACCESS(", out);
+    for (int i = 0; i < key->operand_count; i++)
+        if (chosen[i])
+            fprintf(out, "\n            at.%s<full, %s>(m%d, %d, %d);", verb,
+                    access_names[operands[i].access], i, i, operands[i].stride_class);
+    fputs(")\n", out);
+}
+
+static void write_body(FILE *out, const pg_key *key, int stage) {
+    const pg_node *nodes = pg_key_nodes(key);
+    const pg_key_operand *operands = pg_key_operands(key);
+    bool needed[PG_MAX_NODES], loaded[PG_MAX_OPERANDS], stored[PG_MAX_OPERANDS];
+    mark_stage(key, stage, needed);
+    for (int i = 0; i < key->operand_count; i++) {
+        loaded[i] = operands[i].role == PG_ROLE_LOAD && needed[operands[i].node];
+        stored[i] = writes_in(key, &operands[i], stage) && operands[i].role != PG_ROLE_SCATTER;
+        if (loaded[i] || stored[i])
+            fprintf(out, "        %s m%d[LANES];\n", memory_type_of(operands[i].dtype), i);
+    }
+    for (int i = 0; i < key->node_count; i++)
+        if (needed[i] && flags_of(&nodes[i]) & PG_RANDOM)
+            fprintf(out, "        random::Batch<%s> b%d;\n", type_of(nodes[i].dtype), i);
+    write_accesses(out, key, loaded, "load");
+    fputs("        PG_EACH_LANE(lane) {\n", out);
+    for (int i = 0; i < key->node_count; i++)
+        if (accumulates_in(&nodes[i], stage)) {
+            fprintf(out, "            if (lane < at.count) r%d.of(lane).take(", i);
+            write_arguments(out, key, &nodes[i], false);
+            fputs(");\n", out);
+        } else if (needed[i]) {
+            write_value(out, key, i);
+        }
+    for (int i = 0; i < key->operand_count; i++)
+        if (stored[i])
+            fprintf(out, "            m%d[lane] = v%d;\n", i, operands[i].node);
+        else if (writes_in(key, &operands[i], stage))
+            fprintf(out, "            at.scatter<%s>(%d, lane, v%d, v%d);\n",
+                    access_names[operands[i].access], i, operands[i].offset_node, operands[i].node);
+    fputs("        }\n", out);
+    write_accesses(out, key, stored, "store");
+    fputs("    }\n", out);
+}
+
+static void write_reductions(FILE *out, const pg_key *key) {
+    const pg_node *nodes = pg_key_nodes(key);
+    for (int i = 0; i < key->node_count; i++)
+        if (nodes[i].kind == PG_NODE_REDUCE) {
+            int dtype = nodes[nodes[i].arguments[0]].dtype;
+            fprintf(out, "    Reduction<reducer::%s<%s>> r%d;\n", pg_reducers[nodes[i].code].name,
+                    type_of(dtype == PG_FLOAT16 ? PG_FLOAT32 : dtype), i);
+        }
+    for (int stage = 0; stage < key->stages; stage++) {
+        fprintf(out, "    template <class F> PG_DEVICE void each_reduction(Stage<%d>, F f) {",
+                stage);
+        for (int i = 0; i < key->node_count; i++)
+            if (accumulates_in(&nodes[i], stage))
+                fprintf(out, " f(r%d);", i);
+        fputs(" }\n", out);
+    }
+    fputs("    PG_DEVICE void finish(const Cursor &at) {\n", out);
+    write_body(out, key, FINISH);
+}
+
+/* Only the headers that the key uses, since parsing is much of a small kernel's compile. */
+static void write_families(FILE *out, const pg_key *key) {
+    bool uses_complex = false;
+    int flags = 0;
+    for (int i = 0; i < key->node_count; i++) {
+        uses_complex |= pg_is_complex(pg_key_nodes(key)[i].dtype);
+        flags |= flags_of(&pg_key_nodes(key)[i]);
+    }
+    if (uses_complex)
+        fputs("#include \"pycuda-complex.hpp\"\n", out);
+    if (flags & PG_SPECIAL)
+        fputs("#include \"pg/math/special.cuh\"\n", out);
+    if (flags & PG_RANDOM)
+        fputs("#include \"pg/math/random.cuh\"\n", out);
+}
+
+void pg_write_program_source(FILE *out, const void *key_bytes) {
+    const pg_key *key = key_bytes;
+    fprintf(out,
+            "struct Layout {\n"
+            "    typedef %s Index;\n"
+            "    static constexpr int RANK_X = %d, RANK_Y = %d, OPERANDS = %d, CLASSES = %d,\n"
+            "        SCALAR_WORDS = %d, LANES = %d, LANES_ON_Y = %d, ADJACENT = %d, AFFINE = %d,\n"
+            "        STAGES = %d, REDUCES_Y = %d, SPLIT = %d, MAX_THREADS = %d;\n",
+            key->wide ? "long long" : "int", key->rank[0], key->rank[1], key->operand_count,
+            key->class_count, key->scalar_words, key->lanes, key->lanes_on_y, key->adjacent,
+            key->affine, key->stages, key->reduces_y, key->split, key->large_block ? 1024 : 512);
+    fputs("    static constexpr unsigned rolled_axes(int c) { return ", out);
+    for (const pg_key_operand *operand = pg_key_operands(key);
+         operand < pg_key_operands(key) + key->operand_count; operand++)
+        if (operand->rolled_axes)
+            fprintf(out, "c == %d ? %uu : ", operand->stride_class, operand->rolled_axes);
+    fputs("0; }\n};\n", out);
+    write_families(out, key);
+    fputs("#include \"pg/fused/cursor.cuh\"\n", out);
+    if (key->stages)
+        fputs("#include \"pg/fused/accumulator.cuh\"\n", out);
+    fputs("namespace pg {\nstruct Program {\n", out);
+    if (key->stages)
+        write_reductions(out, key);
+    for (int stage = 0; stage == 0 || stage < key->stages; stage++) {
+        fprintf(out, "    PG_DEVICE void step(Stage<%d>, const Cursor &at) {\n", stage);
+        write_body(out, key, stage);
+    }
+    fprintf(out, "};\n}\n#include \"pg/fused/%s_kernel.cuh\"\n", key->stages ? "reduction" : "map");
+}

@@ -1,0 +1,33 @@
+/* Getting and setting through index arrays. They become byte offsets on the tape, so they fuse with
+ * what computes them and with what uses the result. */
+#ifndef PG_INDEX_ARRAYS_H
+#define PG_INDEX_ARRAYS_H
+
+#include "python/array/array.h"
+
+/* The index arrays of a key, borrowed. They go with the view that the rest of the key gives, in
+ * which their axes stay whole. */
+typedef struct {
+    int count, axes[PG_MAX_RANK];
+    const pg_array *arrays[PG_MAX_RANK];
+    int place; /* how many of the other axes come before theirs in the result */
+    bool has_ellipsis;
+} pg_index_arrays;
+
+/* For each selected element, its byte offset from the view's first, or NOWHERE for a bad index. */
+pg_array *pg_selection_offsets(const pg_array *view, const pg_index_arrays *);
+pg_array *pg_select(const pg_array *view, const pg_index_arrays *);
+/* If indices may repeat, extra work makes the last value win. Claim the view's array first. */
+int pg_assign_selection(pg_array *view, const pg_index_arrays *, PyObject *value, bool may_repeat);
+
+static inline int pg_add_axis(pg_view *view, int64_t extent, int64_t stride) {
+    if (view->rank == PG_MAX_RANK) {
+        PyErr_Format(PyExc_IndexError, "the result would have more than %d axes", PG_MAX_RANK);
+        return -1;
+    }
+    view->shape[view->rank] = extent;
+    view->strides[view->rank++] = stride;
+    return 0;
+}
+
+#endif

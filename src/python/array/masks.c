@@ -1,0 +1,104 @@
+/* Masks that hold numbers, as the comparisons of PyCUDA and PyOpenCL give.
+ *
+ * The peer's operators and functions, kernels and get() see their numbers. Keys, and NumPy's and
+ * pygpu's functions, see the bools that a plain array's comparison would have given. */
+#include "python/compute/elementwise.h"
+
+PyObject *pg_as_truth(PyObject *object) {
+    if (!pg_mask_kind_of(object))
+        return Py_NewRef(object);
+    if (!pg_is_sure_mask(object) && pg_is_integer(((pg_array *)object)->view.dtype))
+        return PyErr_Format(PyExc_TypeError,
+                            "this array of %S is a sum of masks or a mask that was written to, so "
+                            "it could be meant as truths or as numbers; say which, with "
+                            "astype(bool) or astype(int)",
+                            ((pg_array *)object)->descr);
+    PyObject *numbers =
+        pg_mask_kind_of(object) == PG_MASK_ODD
+            ? pg_call_ufunc(PG_OP_BITWISE_AND, (PyObject *[]){object, Py_True}, NULL)
+            : Py_NewRef(object);
+    if (numbers)
+        Py_SETREF(numbers, pg_call_ufunc(PG_OP_NOT_EQUAL, (PyObject *[]){numbers, Py_False}, NULL));
+    return numbers;
+}
+
+PyObject *pg_unmasked(PyObject *object) {
+    return pg_is_sure_mask(object) ? pg_as_truth(object) : Py_NewRef(object);
+}
+
+PyObject *pg_call_unmasked(PyObject *function, Py_ssize_t count, PG_FASTCALL) {
+    PyObject *all =
+        function ? PyTuple_New(nargs + (kwnames ? PyTuple_GET_SIZE(kwnames) : 0)) : NULL;
+    for (Py_ssize_t i = 0; all && i < PyTuple_GET_SIZE(all); i++) {
+        PyObject *item = i < count ? pg_unmasked(args[i]) : Py_NewRef(args[i]);
+        if (item)
+            PyTuple_SET_ITEM(all, i, item);
+        else
+            Py_CLEAR(all);
+    }
+    if (all)
+        Py_SETREF(
+            all, PyObject_Vectorcall(function, PySequence_Fast_ITEMS(all), (size_t)nargs, kwnames));
+    return all;
+}
+
+PyObject *pg_key_with_truths(PyObject *key) {
+    if (!PyTuple_Check(key))
+        return pg_as_truth(key);
+    PyObject *items = PyTuple_New(PyTuple_GET_SIZE(key));
+    for (Py_ssize_t i = 0; items && i < PyTuple_GET_SIZE(key); i++) {
+        PyObject *item = pg_as_truth(PyTuple_GET_ITEM(key, i));
+        if (item)
+            PyTuple_SET_ITEM(items, i, item);
+        else
+            Py_CLEAR(items);
+    }
+    return items;
+}
+
+/* Selecting launches the mask's tape, which would store the numbers of a[a > 0] beside its bools,
+ * though they die a moment later. So they are withdrawn, and afterwards recorded again from the
+ * bools. That takes a mask which no other thread can reach meanwhile. */
+PyObject *pg_get_items(pg_array *array, PyObject *key) {
+    pg_array *mask = pg_is_sure_mask(key) && Py_REFCNT(key) == 1 ? (pg_array *)key : NULL;
+    PyObject *truths = pg_key_with_truths(key);
+    if (!truths)
+        return NULL;
+    int withdrawn =
+        mask ? PG_LOCKED(pg_context_of(mask), pg_withdraw_widened_bools(&mask->view)) : 0;
+    PyObject *items =
+        withdrawn < 0 ? NULL : PG_CALL_PYTHON("pygpu._keys", "get_items", "OO", array, truths);
+    if (withdrawn > 0 && PG_LOCKED(pg_context_of(mask),
+                                   pg_record_copy(&((pg_array *)truths)->view, &mask->view)) < 0)
+        Py_CLEAR(items);
+    if (withdrawn > 0)
+        pg_set_mask_kind(mask, mask->mask);
+    Py_DECREF(truths);
+    return items;
+}
+
+static PyObject *as_truth(PyObject *Py_UNUSED(module), PyObject *object) {
+    return pg_as_truth(object);
+}
+
+static PyObject *get_kind(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyLong_FromLong(pg_mask_kind_of(self));
+}
+
+static int set_kind(PyObject *self, PyObject *value, void *Py_UNUSED(closure)) {
+    long kind = value ? PyLong_AsLong(value) : PG_NO_MASK;
+    if (kind == -1 && PyErr_Occurred())
+        return -1;
+    pg_set_mask_kind((pg_array *)self, (pg_mask_kind)kind);
+    return 0;
+}
+
+int pg_masks_init(PyObject *module) {
+    static PyGetSetDef properties[] = {{"_mask_kind", get_kind, set_kind, NULL, NULL}, {0}};
+    static PyMethodDef functions[] = {
+        {"as_truth", as_truth, METH_O,
+         "as_truth(a, /)\n--\n\nA mask that holds numbers as bools; anything else itself."},
+        {0},
+    };
+    return pg_array_add_properties(properties) < 0 ? -1 : PyModule_AddFunctions(module, functions);
+}

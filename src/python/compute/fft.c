@@ -1,0 +1,224 @@
+/* numpy.fft's signatures, and the general entry that pygpu.fft composes the rest from. */
+#include <math.h>
+
+#include "python/compute/transform.h"
+
+typedef enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } normalization;
+
+/* A call as NumPy states it: a list of axes, which may repeat, with the halved one last. */
+typedef struct {
+    pg_transform job;
+    normalization norm;
+    int count, axes[NPY_MAXDIMS];
+    int64_t lengths[NPY_MAXDIMS];
+} request;
+
+static int parse_norm(PyObject *object, normalization *norm) {
+    static const char *const names[] = {"backward", "ortho", "forward"};
+    for (*norm = NORM_BACKWARD; *norm <= NORM_FORWARD; ++*norm)
+        if (!object || (PyUnicode_Check(object) &&
+                        PyUnicode_CompareWithASCIIString(object, names[*norm]) == 0))
+            return 0;
+    PyErr_Format(PyExc_ValueError, "norm must be \"backward\", \"ortho\" or \"forward\", not %R",
+                 object);
+    return -1;
+}
+
+/* Sets the length of the i-th listed axis. In a list of lengths, -1 means the input's. */
+static int parse_length(request *r, int i, const pg_view *view, PyObject *given, bool listed) {
+    int64_t extent = view->shape[r->axes[i]];
+    int64_t length = r->job.kind == PG_FFT_C2R && i == r->count - 1 ? 2 * (extent - 1) : extent;
+    if (given && given != Py_None) {
+        if ((length = PyArray_PyIntAsIntp(given)) == -1 && PyErr_Occurred())
+            return -1;
+        length = listed && length == -1 ? extent : length;
+    }
+    if ((r->lengths[i] = length) >= 1)
+        return 0;
+    PyErr_Format(PyExc_ValueError,
+                 "invalid number of FFT data points (%lld) on axis %d; it must be at least 1",
+                 (long long)length, r->axes[i]);
+    return -1;
+}
+
+static int choose_last_axes(request *r, int rank, int count) {
+    r->count = count;
+    for (int i = 0; i < count; i++)
+        r->axes[i] = rank - count + i;
+    return count ? pg_check_axis(-count, rank, r->axes) : 0;
+}
+
+static int parse_one_axis(request *r, const pg_view *view, PyObject *n, PyObject *axis) {
+    r->count = 1;
+    if ((axis ? pg_parse_axis(axis, view->rank, r->axes) : choose_last_axes(r, view->rank, 1)) < 0)
+        return -1;
+    return parse_length(r, 0, view, n, false);
+}
+
+/* With no `axes`, takes the last `fixed` ones, or else as many as `s` has, or else all. */
+static int parse_many_axes(request *r, const pg_view *view, PyObject *s, PyObject *axes,
+                           int fixed) {
+    int status = -1;
+    PyObject *lengths = s ? PySequence_Tuple(s) : NULL;
+    PyObject *listed = axes && (lengths || !s) ? PySequence_Tuple(axes) : NULL;
+    if ((s && !lengths) || (axes && !listed))
+        goto done;
+    Py_ssize_t count = listed    ? PyTuple_GET_SIZE(listed)
+                       : fixed   ? fixed
+                       : lengths ? PyTuple_GET_SIZE(lengths)
+                                 : view->rank;
+    if (count > NPY_MAXDIMS || (lengths && PyTuple_GET_SIZE(lengths) != count)) {
+        PyErr_Format(PyExc_ValueError, "s needs one length for each of the %zd axes, of at most %d",
+                     count, NPY_MAXDIMS);
+        goto done;
+    }
+    r->count = (int)count;
+    if (!listed && choose_last_axes(r, view->rank, r->count) < 0)
+        goto done;
+    for (int i = 0; i < r->count; i++)
+        if ((listed && pg_parse_axis(PyTuple_GET_ITEM(listed, i), view->rank, &r->axes[i]) < 0) ||
+            parse_length(r, i, view, lengths ? PyTuple_GET_ITEM(lengths, i) : NULL, true) < 0)
+            goto done;
+    if (count || r->job.kind == PG_FFT_C2C)
+        status = 0;
+    else
+        PyErr_SetString(PyExc_IndexError, "a real transform needs at least one axis");
+done:
+    Py_XDECREF(lengths);
+    Py_XDECREF(listed);
+    return status;
+}
+
+/* Transforms the listed axes in NumPy's order, as many at once as are distinct. */
+static pg_array *transform_listed(pg_array *input, const request *r) {
+    pg_array *data = (pg_array *)Py_NewRef(input);
+    pg_transform job = r->job;
+    for (int done = 0; data && done < r->count; job.overwrite = true, job.scale = 1) {
+        double points = 1;
+        job.kind = PG_FFT_C2C;
+        for (job.axes = 0; done < r->count; done++) {
+            int i = r->job.kind == PG_FFT_C2R ? done : r->count - 1 - done, axis = r->axes[i];
+            if (job.axes >> axis & 1)
+                break;
+            job.axes |= 1u << axis;
+            points *= (double)(job.lengths[axis] = r->lengths[i]);
+            if (i == r->count - 1) {
+                job.kind = r->job.kind;
+                job.halved = axis;
+            }
+        }
+        if (r->norm == NORM_ORTHO)
+            job.scale /= sqrt(points);
+        else if (job.inverse == (r->norm == NORM_BACKWARD))
+            job.scale /= points;
+        job.out = done == r->count ? r->job.out : NULL;
+        Py_SETREF(data, pg_array_transform(data, &job));
+    }
+    return data;
+}
+
+/* The input on the device, with the request's `out`, `overwrite` and `stream` set. */
+static pg_array *parse_arrays(request *r, PyObject *a, PyObject *out, PyObject *overwrite,
+                              PyObject *stream) {
+    if ((out && !(r->job.out = pg_expect_array(out, "out"))) ||
+        pg_parse_flag(overwrite, &r->job.overwrite) < 0)
+        return NULL;
+    pg_array *input = pg_as_array(a, out ? pg_context_of(r->job.out) : NULL);
+    if (input && !(r->job.stream = pg_parse_stream(stream, pg_context_of(input))))
+        Py_CLEAR(input);
+    r->job.overwrite |= PyArray_Check(a); /* nobody else sees the upload */
+    return input;
+}
+
+/* `rank` is 1, 2, or 0 for any. */
+static pg_array *numpy_transform(const char *name, pg_fft_kind kind, bool inverse, int rank,
+                                 PG_FASTCALL) {
+    pg_signature signature = {
+        name,
+        1,
+        5,
+        {"a", rank == 1 ? "n" : "s", rank == 1 ? "axis" : "axes", "norm", "out", "overwrite_x"}};
+    PyObject *given[6];
+    request r;
+    r.job = (pg_transform){.kind = kind, .inverse = inverse, .scale = 1};
+    pg_array *input, *result = NULL;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || parse_norm(given[3], &r.norm) < 0 ||
+        !(input = parse_arrays(&r, given[0], given[4], given[5], NULL)))
+        return NULL;
+    PyObject *axes = pg_argument(2, signature.names[2], PG_ARGUMENTS);
+    if (rank == 2 && axes)
+        rank = 0; /* fft2(a, axes=None) is fftn(a) */
+    if ((rank == 1 ? parse_one_axis(&r, &input->view, given[1], axes)
+                   : parse_many_axes(&r, &input->view, given[1], given[2], rank)) == 0)
+        result = transform_listed(input, &r);
+    Py_DECREF(input);
+    return result;
+}
+
+#define ONE_AXIS "n=None, axis=-1"
+#define TWO_AXES "s=None, axes=(-2, -1)"
+#define ANY_AXES "s=None, axes=None"
+
+/* Name, kind, whether it is an inverse, rank, parameters, summary. */
+#define TRANSFORMS(X)                                                                              \
+    X(fft, C2C, false, 1, ONE_AXIS, "The discrete Fourier transform along one axis.")              \
+    X(fft2, C2C, false, 2, TWO_AXES, "The discrete Fourier transform over two axes.")              \
+    X(fftn, C2C, false, 0, ANY_AXES, "The discrete Fourier transform over any axes.")              \
+    X(ifft, C2C, true, 1, ONE_AXIS, "The inverse of fft.")                                         \
+    X(ifft2, C2C, true, 2, TWO_AXES, "The inverse of fft2.")                                       \
+    X(ifftn, C2C, true, 0, ANY_AXES, "The inverse of fftn.")                                       \
+    X(rfft, R2C, false, 1, ONE_AXIS, "fft of real data, without the negative frequencies.")        \
+    X(rfft2, R2C, false, 2, TWO_AXES, "fft2 of real data, with the last of the axes halved.")      \
+    X(rfftn, R2C, false, 0, ANY_AXES, "fftn of real data, with the last of the axes halved.")      \
+    X(irfft, C2R, true, 1, ONE_AXIS, "The inverse of rfft; n is the length of the result.")        \
+    X(irfft2, C2R, true, 2, TWO_AXES, "The inverse of rfft2; s is the shape of the result.")       \
+    X(irfftn, C2R, true, 0, ANY_AXES, "The inverse of rfftn; s is the shape of the result.")
+
+#define X(name, kind, inverse, rank, parameters, summary)                                          \
+    static pg_array *name(PyObject *Py_UNUSED(module), PG_FASTCALL) {                              \
+        return numpy_transform(#name, PG_FFT_##kind, inverse, rank, PG_ARGUMENTS);                 \
+    }
+TRANSFORMS(X)
+#undef X
+
+static pg_array *scaled_transform(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {
+        "scaled_transform",
+        4,
+        9,
+        {"a", "axes", "inverse", "scale", "s", "out", "stream", "overwrite_x", "to_real"}};
+    PyObject *given[9];
+    request r;
+    r.job = (pg_transform){.hermitian = true};
+    bool to_real;
+    pg_array *input, *result = NULL;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
+        pg_parse_flag(given[2], &r.job.inverse) < 0 || pg_parse_flag(given[8], &to_real) < 0 ||
+        ((r.job.scale = PyFloat_AsDouble(given[3])) == -1 && PyErr_Occurred()) ||
+        !(input = parse_arrays(&r, given[0], given[5], given[7], given[6])))
+        return NULL;
+    r.job.kind = to_real ? PG_FFT_C2R : PG_FFT_C2C;
+    r.norm = r.job.inverse ? NORM_FORWARD : NORM_BACKWARD;
+    if (parse_many_axes(&r, &input->view, given[4], given[1], 0) == 0)
+        result = transform_listed(input, &r);
+    Py_DECREF(input);
+    return result;
+}
+
+int pg_fft_init(PyObject *module) {
+    static PyMethodDef functions[] = {
+#define X(name, kind, inverse, rank, parameters, summary)                                          \
+    PG_METHOD(#name, name,                                                                         \
+              #name "($module, a, " parameters ", norm=None, out=None, *, overwrite_x=False)"      \
+                    "\n--\n\n" summary "\n\nWith overwrite_x, the input may be destroyed."),
+        TRANSFORMS(X)
+#undef X
+            PG_METHOD("scaled_transform", scaled_transform,
+                      "scaled_transform($module, a, axes, inverse, scale, s=None, out=None, "
+                      "stream=None, overwrite_x=False, to_real=False)\n--\n\n"
+                      "The plain sum of a complex transform, times scale. With to_real, the input "
+                      "is half of a real array's spectrum."),
+        {0},
+    };
+    return PyModule_AddFunctions(module, functions);
+}

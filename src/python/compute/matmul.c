@@ -1,0 +1,235 @@
+/* matmul, dot and the @ operator. Their rarer arguments are composed in pygpu._products. */
+#include "python/compute/elementwise.h"
+
+#include "engine/primitives/matmul.h"
+
+/* Both of these run Python, and so leave the lock that the engine calls them under. The engine
+ * holds a handle on each storage, and has nothing else in flight. */
+
+static int gemm_by_numpy(pg_context *context, const pg_gemm *g) {
+    pg_unlock(context);
+#define MATRICES(x)                                                                                \
+    (unsigned long long)(x).address, (long long)(x).leading, (long long)(x).stride, (x).transposed
+    PyObject *done =
+        PG_CALL_PYTHON("pygpu._cpu_linalg", "gemm", "CLLLL(KLLi)(KLLi)(KLLi)", g->type,
+                       (long long)g->m, (long long)g->n, (long long)g->k, (long long)g->count,
+                       MATRICES(g->a), MATRICES(g->b), MATRICES(g->c));
+#undef MATRICES
+    int status = pg_status_of(done);
+    pg_lock(context);
+    return status;
+}
+
+static int gemm_by_cublas(pg_context *context, const pg_gemm *product) {
+    static bool loaded;
+    if (!loaded) {
+        pg_unlock(context);
+        loaded = pg_blas_load() == 0;
+        pg_lock(context);
+    }
+    return loaded ? pg_blas_gemm(context, product) : -1;
+}
+
+/* The view as a stack of matrices over the batch's shape, with an axis added for each that it
+ * lacks. */
+static void as_stack(pg_view *to, const pg_view *from, int batch_rank, const int64_t *batch,
+                     bool has_rows, bool has_columns) {
+    pg_view_copy(to, from);
+    int own = from->rank - has_rows - has_columns;
+    for (int axis = 0; axis < batch_rank; axis++) {
+        to->shape[axis] = batch[axis];
+        to->strides[axis] = pg_broadcast_stride(from, batch_rank + has_rows + has_columns, axis);
+    }
+    to->rank = batch_rank + 2;
+    to->shape[batch_rank] = has_rows ? from->shape[own] : 1;
+    to->strides[batch_rank] = has_rows ? from->strides[own] : 0;
+    to->shape[batch_rank + 1] = has_columns ? from->shape[own + has_rows] : 1;
+    to->strides[batch_rank + 1] = has_columns ? from->strides[own + has_rows] : 0;
+}
+
+static bool widen_batch(int *rank, int64_t *shape, const pg_view *view, int core) {
+    pg_view batch;
+    pg_view_copy(&batch, view);
+    batch.rank -= core;
+    return batch.rank >= 0 && pg_broadcast_shape(rank, shape, &batch);
+}
+
+static pg_array *refuse_shapes(const char *name, const pg_view *a, const pg_view *b,
+                               const char *reason) {
+    PyErr_Format(PyExc_ValueError, "%s: shapes %s and %s %s", name,
+                 pg_format_shape(a->rank, a->shape).text, pg_format_shape(b->rank, b->shape).text,
+                 reason);
+    return NULL;
+}
+
+static int check_out(pg_array *out, int rank, const int64_t *shape, PyArray_Descr *descr) {
+    if (out->view.rank != rank || !pg_same_extents(out->view.shape, shape, rank))
+        PyErr_Format(PyExc_ValueError, "out has shape %s, but the product has shape %s",
+                     pg_format_shape(out->view.rank, out->view.shape).text,
+                     pg_format_shape(rank, shape).text);
+    else if (out->view.dtype == PG_OPAQUE ||
+             !PyArray_CanCastTypeTo(descr, out->descr, NPY_SAME_KIND_CASTING))
+        PyErr_Format(PyExc_TypeError,
+                     "cannot cast the product from %R to %R with casting rule 'same_kind'", descr,
+                     out->descr);
+    else
+        return pg_array_claim(out);
+    return -1;
+}
+
+static int common_dtype(const pg_array *a, const pg_array *b) {
+    if (a->view.dtype == b->view.dtype && a->view.dtype != PG_OPAQUE)
+        return (int)a->view.dtype;
+    PyArray_Descr *descr = PyArray_PromoteTypes(a->descr, b->descr);
+    int dtype = descr ? pg_parse_dtype((PyObject *)descr, PG_BOOL) : -1;
+    Py_XDECREF(descr);
+    return dtype;
+}
+
+/* The first `batch_rank` axes of c are those of the stack. */
+static int multiply_views(const pg_view *a, const pg_view *b, const pg_view *c, int batch_rank,
+                          pg_dtype dtype) {
+    bool has_rows = a->rank > 1, has_columns = b->rank > 1;
+    pg_matmul product;
+    product.dtype = dtype;
+    as_stack(&product.a, a, batch_rank, c->shape, has_rows, true);
+    as_stack(&product.b, b, batch_rank, c->shape, true, has_columns);
+    as_stack(&product.c, c, batch_rank, c->shape, has_rows, has_columns);
+    bool is_cuda = c->storage->context->device->is_cuda;
+    return pg_multiply_matrices(&product, is_cuda ? gemm_by_cublas : gemm_by_numpy);
+}
+
+static pg_array *multiply(const char *name, pg_array *left, pg_array *right, pg_array *out) {
+    const pg_view *a = &left->view, *b = &right->view;
+    pg_context *context = pg_context_of(left);
+    int dtype = common_dtype(left, right);
+    if (dtype < 0)
+        return NULL;
+    if (pg_context_of(right) != context || (out && pg_context_of(out) != context))
+        return (pg_array *)PyErr_Format(PyExc_ValueError, "the arrays are on different devices; "
+                                                          "move one with to_gpu(array.get())");
+    if (!a->rank || !b->rank)
+        return refuse_shapes(name, a, b, "include a scalar; multiply by that with *");
+    bool has_rows = a->rank > 1, has_columns = b->rank > 1;
+    if (a->shape[a->rank - 1] != b->shape[b->rank - 1 - has_columns])
+        return refuse_shapes(name, a, b, "are not aligned: the lengths to sum over differ");
+    int batch_rank = 0;
+    int64_t shape[PG_MAX_RANK];
+    if (!widen_batch(&batch_rank, shape, a, 1 + has_rows) ||
+        !widen_batch(&batch_rank, shape, b, 1 + has_columns))
+        return refuse_shapes(name, a, b, "are stacks that could not be broadcast together");
+    if (out && out->view.rank <= PG_MAX_RANK - 2) /* check_out reports a failure */
+        widen_batch(&batch_rank, shape, &out->view, has_rows + has_columns);
+    int rank = batch_rank;
+    if (has_rows)
+        shape[rank++] = a->shape[a->rank - 2];
+    if (has_columns)
+        shape[rank++] = b->shape[b->rank - 1];
+    if (out && check_out(out, rank, shape, pg_descrs[dtype]) < 0)
+        return NULL;
+    pg_array *result = out ? (pg_array *)Py_NewRef(out)
+                           : pg_array_new(context, pg_descrs[dtype], rank, shape, NULL);
+    if (!result)
+        return NULL;
+    if (!out)
+        result->is_scalar = rank == 0;
+    if (PG_ALLOCATING(context, multiply_views(a, b, &result->view, batch_rank, (pg_dtype)dtype)) <
+        0)
+        Py_CLEAR(result);
+    return result;
+}
+
+static PyObject *multiply_objects(PyObject *left, PyObject *right, pg_array *out) {
+    int checks = pg_watches_float_errors();
+    if (checks)
+        return checks < 0 ? NULL
+                          : pg_call_checked("matmul", left, (PyObject *[]){right, (PyObject *)out},
+                                            1 + !!out, NULL);
+    PyObject *resident = pg_is_array(left) ? left : pg_is_array(right) ? right : (PyObject *)out;
+    pg_context *context = resident ? pg_context_of((pg_array *)resident) : NULL;
+    pg_array *a = pg_as_array(left, context), *b = a ? pg_as_array(right, context) : NULL;
+    pg_array *result = b ? multiply("matmul", a, b, out) : NULL;
+    Py_XDECREF(a);
+    Py_XDECREF(b);
+    return (PyObject *)result;
+}
+
+static PyObject *matmul(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    Py_ssize_t keywords = kwnames ? PyTuple_GET_SIZE(kwnames) : 0;
+    if (nargs == 2 && !keywords)
+        return multiply_objects(args[0], args[1], NULL);
+    if (nargs >= 2 && nargs + keywords == 3 && pg_is_array(args[2]) &&
+        (!keywords || !PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(kwnames, 0), "out")))
+        return multiply_objects(args[0], args[1], (pg_array *)args[2]);
+    PyObject *general = PG_IMPORT("pygpu._products", "matmul_with_options");
+    return general ? PyObject_Vectorcall(general, args, (size_t)nargs, kwnames) : NULL;
+}
+
+static PyObject *dot_of(PyObject *a, PyObject *b, PyObject *out) {
+    int checks = pg_watches_float_errors();
+    if (checks)
+        return checks < 0 ? NULL
+                          : pg_call_checked("dot", a, (PyObject *[]){b, out}, 1 + !!out, NULL);
+    if (!out && pg_is_array(a) && pg_is_array(b) && !pg_is_sure_mask(a) && !pg_is_sure_mask(b)) {
+        int left = ((pg_array *)a)->view.rank, right = ((pg_array *)b)->view.rank;
+        if (left && right && (left == 1 || right <= 2)) /* where dot and matmul agree */
+            return (PyObject *)multiply("dot", (pg_array *)a, (pg_array *)b, NULL);
+    }
+    return PG_CALL_PYTHON("pygpu._products", "general_dot", "OOO", a, b, out ? out : Py_None);
+}
+
+static PyObject *dot_function(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {"dot", 2, 3, {"a", "b", "out"}};
+    PyObject *given[3];
+    return pg_parse(&signature, PG_ARGUMENTS, given) < 0 ? NULL
+                                                         : dot_of(given[0], given[1], given[2]);
+}
+
+static PyObject *dot_method(PyObject *self, PG_FASTCALL) {
+    static const pg_signature signature = {"dot", 1, 2, {"b", "out"}};
+    PyObject *given[2];
+    return pg_parse(&signature, PG_ARGUMENTS, given) < 0 ? NULL : dot_of(self, given[0], given[1]);
+}
+
+static PyObject *operator_matmul(PyObject *self, PyObject *other) {
+    return pg_is_operand(other) ? multiply_objects(self, other, NULL)
+                                : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *reflected_matmul(PyObject *self, PyObject *other) {
+    return pg_is_operand(other) ? multiply_objects(other, self, NULL)
+                                : Py_NewRef(Py_NotImplemented);
+}
+
+static PyObject *in_place_matmul(PyObject *self, PyObject *other) {
+    if (!pg_is_operand(other))
+        Py_RETURN_NOTIMPLEMENTED;
+    pg_array *a = (pg_array *)self, *b = pg_as_array(other, pg_context_of(a)), *result = NULL;
+    if (b)
+        result = b->view.rank < 2 ? refuse_shapes("@=", &a->view, &b->view,
+                                                  "do not do: the second needs two axes or more")
+                                  : multiply("@=", a, b, a);
+    Py_XDECREF(b);
+    return (PyObject *)result;
+}
+
+int pg_matmul_init(PyObject *module) {
+    static PyMethodDef methods[] = {
+        {"__matmul__", operator_matmul, METH_O, "Return self @ value."},
+        {"__rmatmul__", reflected_matmul, METH_O, "Return value @ self."},
+        {"__imatmul__", in_place_matmul, METH_O, "Return self @= value."},
+        PG_METHOD("dot", dot_method, "dot($self, b, out=None)\n--\n\nAs numpy.dot."),
+        {0},
+    };
+    static PyMethodDef functions[] = {
+        PG_METHOD("matmul", matmul,
+                  "matmul(x1, x2, /, out=None, *, casting='same_kind', order='K', dtype=None, "
+                  "axes=None, signature=None)\n--\n\nThe product of matrices, of stacks of them, "
+                  "or with a vector."),
+        PG_METHOD("dot", dot_function,
+                  "dot(a, b, out=None)\n--\n\nThe sum of products over a's last axis and b's "
+                  "second to last, as numpy.dot."),
+        {0},
+    };
+    return pg_array_add_methods(methods) < 0 ? -1 : PyModule_AddFunctions(module, functions);
+}
