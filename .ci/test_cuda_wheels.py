@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from function_lists import functions_in
 
-from pygpu._devices import load_library
+from pygpu._base.devices import load_library
 
 LISTS = sorted(Path(__file__).parents[1].glob("src/*/*_functions.def"))
 

@@ -2,14 +2,21 @@
 
 from typing import Any as _Any
 
-import numpy as _numpy
+import numpy as _np
 
-from pygpu import _absent, _array_api, _core, _devices, _peer_methods, _ufunc_methods
-from pygpu._array_api import __array_namespace_info__
-from pygpu._bits import *
-from pygpu._callables import *
-from pygpu._comparing import *
-from pygpu._conversion import *
+from pygpu import _core
+from pygpu._array import flags as _flags
+from pygpu._array import methods as _methods
+from pygpu._array import protocols as _protocols
+from pygpu._array import ufunc_methods as _ufunc_methods
+from pygpu._array.printing import *
+from pygpu._array.standard import VERSIONS as _VERSIONS
+from pygpu._array.standard import __array_namespace_info__
+from pygpu._base.conversion import *
+from pygpu._base.errors import *
+from pygpu._base.exchange import *
+from pygpu._base.naming import publish as _publish
+from pygpu._base.transfers import *
 from pygpu._core import (
     Device,
     GPUArray,
@@ -122,39 +129,41 @@ from pygpu._core import (
     zeros,
     zeros_like,
 )
-from pygpu._counting import *
-from pygpu._creation import *
-from pygpu._differences import *
-from pygpu._dtypes import *
-from pygpu._errors import *
-from pygpu._exchange import *
-from pygpu._extremes import *
-from pygpu._from_numpy import *
-from pygpu._grids import *
-from pygpu._histograms import *
-from pygpu._indexing import *
-from pygpu._interop import *
-from pygpu._iterators import *
-from pygpu._joining import *
-from pygpu._manipulation import *
-from pygpu._math import *
-from pygpu._moments import *
-from pygpu._moved import restore_names as _restore_names
-from pygpu._nditer import *
-from pygpu._padding import *
-from pygpu._polynomials import *
-from pygpu._printing import *
-from pygpu._products import *
-from pygpu._profiling import *
-from pygpu._quantiles import *
-from pygpu._scans import *
-from pygpu._sets import *
-from pygpu._snippets import *
-from pygpu._sorting import *
-from pygpu._transfers import *
+from pygpu._kernels.snippets import *
+from pygpu._numpy.bits import *
+from pygpu._numpy.callables import *
+from pygpu._numpy.comparing import *
+from pygpu._numpy.constants import *
+from pygpu._numpy.conversion import *
+from pygpu._numpy.counting import *
+from pygpu._numpy.creation import *
+from pygpu._numpy.differences import *
+from pygpu._numpy.dtypes import *
+from pygpu._numpy.elementwise import *
+from pygpu._numpy.extremes import *
+from pygpu._numpy.grids import *
+from pygpu._numpy.histograms import *
+from pygpu._numpy.iterators import *
+from pygpu._numpy.joining import *
+from pygpu._numpy.moments import *
+from pygpu._numpy.nditer import *
+from pygpu._numpy.padding import *
+from pygpu._numpy.products import *
+from pygpu._numpy.quantiles import *
+from pygpu._numpy.scans import *
+from pygpu._numpy.sets import *
+from pygpu._numpy.sorting import *
+from pygpu._numpy.take_and_put import *
+from pygpu._numpy.views import *
+from pygpu._peers import methods as _peer_methods
+from pygpu._tools.absent import missing as _missing
+from pygpu._tools.ipython import *
+from pygpu._tools.profiling import *
+from pygpu.lib._files import *
+from pygpu.lib._polynomials import *
 
 __version__ = "0.1.0"
-__array_api_version__ = _array_api.VERSIONS[-1]
+__array_api_version__ = _VERSIONS[-1]
 
 ndarray = GPUArray
 abs = absolute
@@ -182,8 +191,7 @@ true_divide = divide
 row_stack = vstack
 trapz = trapezoid
 
-_core.by_numpy_ufunc.update({_numpy.degrees: rad2deg, _numpy.radians: deg2rad})
-_restore_names()
+_core.by_numpy_ufunc.update({_np.degrees: rad2deg, _np.radians: deg2rad})
 
 _SUBMODULES = (
     "cl",
@@ -201,7 +209,8 @@ _SUBMODULES = (
     "typing",
 )
 
-__all__ = [name for name in dir() if not name.startswith("_")]
+__all__ = [name for name in dir() if not name.startswith("_") and name not in _SUBMODULES]
+_publish(__name__)
 
 
 def __dir__() -> list[str]:
@@ -211,7 +220,7 @@ def __dir__() -> list[str]:
 def __getattr__(name: str) -> _Any:
     """Submodules load at first use, which keeps `import pygpu` quick."""
     if name not in _SUBMODULES:
-        raise _absent.missing(name)
+        raise _missing(name)
     import importlib
 
     return importlib.import_module(f"pygpu.{name}")

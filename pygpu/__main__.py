@@ -5,7 +5,7 @@ import runpy
 import sys
 
 import pygpu
-from pygpu import _compat
+from pygpu._peers import redirect
 
 USAGE = """\
 usage: python -m pygpu SCRIPT [ARGUMENT ...]
@@ -34,17 +34,17 @@ def main(arguments: list[str]) -> int:
         case ["--version"]:
             print(f"pygpu {pygpu.__version__}")
         case ["--info"]:
-            from pygpu._info import report
+            from pygpu._tools.info import report
 
             print(report())
         case [] | ["-m"]:
             return _refuse("name a script or a module")
         case ["-m", module, *rest]:
-            _compat.install()
+            redirect.install()
             sys.argv[:] = [module, *rest]
             runpy.run_module(module, run_name="__main__", alter_sys=True)
         case [script, *_] if os.path.exists(script):
-            _compat.install()
+            redirect.install()
             sys.argv[:] = arguments
             _run_script(script)
         case [other, *_]:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
-from pygpu import _core, _parameters
-from pygpu._c_tokens import AS_DIRECTIVES, directives_for, plain_text
-from pygpu._devices import print_by_exit
-from pygpu._errors import CompileError
-from pygpu._headers import (
+from pygpu import _core
+from pygpu._base.devices import print_by_exit
+from pygpu._base.errors import CompileError
+from pygpu._kernels import parameters
+from pygpu._kernels.headers import (
     INCLUDE,
     advice_on,
     defines_stdint,
@@ -20,9 +20,10 @@ from pygpu._headers import (
     with_own_headers,
     without_built_ins,
 )
-from pygpu._modules import Module
-from pygpu._options import translate_options
-from pygpu._peer_methods import NO_TEXTURES
+from pygpu._kernels.modules import Module
+from pygpu._kernels.options import translate_options
+from pygpu._kernels.tokens import AS_DIRECTIVES, directives_for, plain_text
+from pygpu._peers.methods import NO_TEXTURES
 
 __all__ = ["DEFAULT_NVCC_FLAGS", "DynamicModule", "DynamicSourceModule", "SourceModule", "compile"]
 
@@ -68,7 +69,7 @@ def _whole_text(source: str, no_extern_c: bool, macros: list[str], headers: str)
         next_line = include.string.count("\n", 0, include.start()) + 2
         return f'extern "C++" {{\n{include[0]}\n}}\n#line {next_line}'
 
-    prelude = _PRELUDE + _parameters.HEADER
+    prelude = _PRELUDE + parameters.HEADER
     if re.search(r"\bu?int\d+_t\b", source) and not defines_stdint(source):
         prelude += "#include <stdint.h>\n"
     prelude += implied_includes(source, headers) + directives_for(macros)
@@ -107,7 +108,7 @@ class _Program:
         self._flags = [flag for flag in flags if flag not in self._macros]
         self._flags += header_options(self._text, folders)
         self._options = ("-default-device", "-w", *self._flags)
-        self.outline = _parameters.Outline(declared)
+        self.outline = parameters.Outline(declared)
 
     def build(self, builder: Callable[[str, tuple[str, ...]], Built]) -> Built:
         """Compile it, with the questions that make the compiler spell out parameters' types."""
@@ -117,7 +118,7 @@ class _Program:
                 return builder(self._text + questions, self._options)
             except CompileError as failure:
                 # The text was misread, or else its own errors are clearer without these.
-                if _parameters.SECTION not in str(failure):
+                if parameters.SECTION not in str(failure):
                     raise
                 return builder(self._text, self._options)
         except CompileError as failure:

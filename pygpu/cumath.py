@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from pygpu import _core, gpuarray
-from pygpu._array import as_array, deliver
-from pygpu._core import GPUArray
-from pygpu._peer_arrays import giving, is_peers
-from pygpu._peer_methods import check_stream
+from pygpu._base.arguments import deliver
+from pygpu._core import GPUArray, as_array
+from pygpu._peers.arrays import giving, is_peers
+from pygpu._peers.methods import check_stream
 
 _pycudas = giving(gpuarray.GPUArray)
 

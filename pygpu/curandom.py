@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 import pygpu
-from pygpu import _core, _sobol, gpuarray
+from pygpu import _core, gpuarray
 from pygpu._core import GPUArray
-from pygpu._peer_arrays import giving
+from pygpu._peers.arrays import giving
+from pygpu._peers.cuda import sobol
 from pygpu.random import Generator, Philox
 
 _SEED_LIMIT = 2**31 - 1
@@ -170,7 +171,7 @@ class direction_vector_set(IntEnum):
 def generate_direction_vectors(count: int, direction: int | None = None) -> GPUArray:
     """The direction numbers of `count` dimensions of a Sobol sequence, one in each row."""
     is_wide = direction_vector_set(direction or direction_vector_set.VECTOR_32).name.endswith("64")
-    return _core.to_gpu(_sobol.directions(count, 64 if is_wide else 32))
+    return _core.to_gpu(sobol.directions(count, 64 if is_wide else 32))
 
 
 @_pycudas
@@ -198,7 +199,7 @@ class ScrambledSobol32RandomNumberGenerator(_Generator):
     ) -> None:
         bits = 8 * self._word.itemsize
         if dir_vector is None:
-            dir_vector = _sobol.directions(self.generators_per_block, bits)
+            dir_vector = sobol.directions(self.generators_per_block, bits)
         self._directions = _core.asarray(dir_vector).astype(self._word, "C")
         if self._directions.shape[1:] != (bits,) or not self._directions.size:
             raise ValueError(f"dir_vector needs rows of {bits}, not shape {self._directions.shape}")
@@ -209,7 +210,7 @@ class ScrambledSobol32RandomNumberGenerator(_Generator):
         self._positions = _core.full(count, offset, np.int64)
 
     def _points(self, shape: Any) -> GPUArray:
-        return _sobol.points(shape, self._directions, self._scrambles, self._positions)
+        return sobol.points(shape, self._directions, self._scrambles, self._positions)
 
     def _fractions(self, shape: Any, dtype: Any) -> GPUArray:
         """The middle of each point's cell, kept below 1 where rounding would reach it."""
@@ -234,7 +235,7 @@ class ScrambledSobol32RandomNumberGenerator(_Generator):
         self, shape: Any, dtype: Any, lambda_value: Any, stream: Any = None
     ) -> GPUArray:
         dtype, fractions = _checked(dtype, "fiu", "poisson"), self._fractions(shape, np.float64)
-        return _sobol.poisson_quantiles(fractions, lambda_value).astype(dtype)
+        return sobol.poisson_quantiles(fractions, lambda_value).astype(dtype)
 
     def call_skip_ahead(self, i: Any, stream: Any = None) -> None:
         """Passes over i points. An array gives a number for each dimension."""

@@ -2,8 +2,11 @@
 
 from typing import Any
 
-from pygpu import _core, _enums, _memory, _pitched
-from pygpu._contexts import Context, Device
+from pygpu import _core
+from pygpu._base.devices import default_ordinal
+from pygpu._base.errors import CompileError, Error, LaunchError, LogicError
+from pygpu._base.errors import DeviceError as RuntimeError
+from pygpu._base.errors import OutOfMemoryError as MemoryError
 from pygpu._core import (
     DeviceAllocation,
     Event,
@@ -22,16 +25,14 @@ from pygpu._core import (
     memset_d32,
     memset_d32_async,
 )
-from pygpu._devices import default_ordinal
-from pygpu._enums import *  # noqa: F403
-from pygpu._errors import CompileError, Error, LaunchError, LogicError
-from pygpu._errors import DeviceError as RuntimeError
-from pygpu._errors import OutOfMemoryError as MemoryError
-from pygpu._launch import ArgumentHandler, In, InOut, Out
-from pygpu._memory import *  # noqa: F403
-from pygpu._modules import Module, module_from_buffer, module_from_file
-from pygpu._peer_methods import NO_TEXTURES
-from pygpu._pitched import *  # noqa: F403
+from pygpu._kernels.launch import ArgumentHandler, In, InOut, Out
+from pygpu._kernels.modules import Module, module_from_buffer, module_from_file
+from pygpu._peers.cuda import enums, memory, pitched
+from pygpu._peers.cuda.contexts import Context, Device
+from pygpu._peers.cuda.enums import *  # noqa: F403
+from pygpu._peers.cuda.memory import *  # noqa: F403
+from pygpu._peers.cuda.pitched import *  # noqa: F403
+from pygpu._peers.methods import NO_TEXTURES
 
 __all__ = [
     "ArgumentHandler", "CompileError", "Context", "Device", "DeviceAllocation", "Error", "Event",
@@ -41,9 +42,9 @@ __all__ = [
     "memset_d8", "memset_d8_async", "memset_d16", "memset_d16_async", "memset_d32",
     "memset_d32_async", "module_from_buffer", "module_from_file", "start_profiler", "stop_profiler",
 ]  # fmt: skip
-__all__ += _enums.__all__
-__all__ += _memory.__all__
-__all__ += _pitched.__all__
+__all__ += enums.__all__
+__all__ += memory.__all__
+__all__ += pitched.__all__
 
 _CPU_VERSION = 12000  # the CUDA whose language the cpu device follows
 

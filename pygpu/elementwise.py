@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pygpu._c_types import ScalarArg, VectorArg, dtype_to_ctype, parse_arguments
-from pygpu._snippets import Arguments, ElementwiseKernel, Options
+from pygpu._kernels.c_types import ScalarArg, VectorArg, dtype_to_ctype, parse_arguments
+from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options
 
 __all__ = [
     "ElementwiseKernel",

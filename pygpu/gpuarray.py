@@ -10,10 +10,11 @@ from numpy.lib.array_utils import normalize_axis_index
 
 import pygpu
 from pygpu import _core
-from pygpu._array import as_array, deliver, on_host
-from pygpu._c_types import vec as vec
+from pygpu._base.arguments import deliver, on_host
 from pygpu._core import GPUArray as AnyArray
-from pygpu._peer_arrays import (
+from pygpu._core import as_array
+from pygpu._kernels.c_types import vec as vec
+from pygpu._peers.arrays import (
     PeerArray,
     as_numbers,
     as_stored,
@@ -22,7 +23,7 @@ from pygpu._peer_arrays import (
     is_peers,
     total_dtype,
 )
-from pygpu._peer_methods import check_stream, empty_for, is_own, placed, weak
+from pygpu._peers.methods import check_stream, empty_for, is_own, placed, weak
 
 
 class GPUArray(PeerArray):

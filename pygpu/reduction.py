@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from pygpu._c_types import VectorArg, dtype_to_ctype
-from pygpu._snippets import ReductionKernel
+from pygpu._kernels.c_types import VectorArg, dtype_to_ctype
+from pygpu._kernels.snippets import ReductionKernel
 
 __all__ = ["ReductionKernel", "get_dot_kernel", "get_minmax_kernel", "get_sum_kernel"]
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from pygpu import _core
-from pygpu._c_types import VectorArg, struct_name_in
 from pygpu._core import GPUArray
-from pygpu._peer_arrays import giving
-from pygpu._snippets import Options, _neutral_text, _Snippet, convert_argument
+from pygpu._kernels.c_types import VectorArg, struct_name_in
+from pygpu._kernels.snippets import Options, _neutral_text, _Snippet, convert_argument
+from pygpu._peers.arrays import giving
 
 __all__ = ["ExclusiveScanKernel", "InclusiveScanKernel"]
 

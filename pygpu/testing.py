@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy import testing as _testing
 
-from pygpu._array import on_host
+from pygpu._base.arguments import on_host
 
 __all__ = [name for name in _testing.__all__ if name.startswith("assert_")]
 

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
-from pygpu._c_types import (
+from pygpu._core import DeviceAllocation, PinnedMemory
+from pygpu._kernels.c_types import (
     Argument,
     ScalarArg,
     VectorArg,
@@ -19,9 +20,8 @@ from pygpu._c_types import (
     parse_c_arg,
     register_dtype,
 )
-from pygpu._contexts import Context, Device, default_device
-from pygpu._core import DeviceAllocation, PinnedMemory
-from pygpu._memory import HostArray, host_bytes
+from pygpu._peers.cuda.contexts import Context, Device, default_device
+from pygpu._peers.cuda.memory import HostArray, host_bytes
 
 __all__ = [
     "Argument",

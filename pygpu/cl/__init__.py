@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from pygpu._errors import CompileError, Error
-from pygpu._errors import DeviceError as RuntimeError
-from pygpu._errors import OutOfMemoryError as MemoryError
-from pygpu.cl._platform import *
-from pygpu.cl._platform import unavailable as _unavailable
+from pygpu._base.errors import CompileError, Error
+from pygpu._base.errors import DeviceError as RuntimeError
+from pygpu._base.errors import OutOfMemoryError as MemoryError
+from pygpu._peers.opencl.platform import *
+from pygpu._peers.opencl.platform import unavailable as _unavailable
 
 VERSION = (2025, 1)
 VERSION_TEXT = "2025.1"

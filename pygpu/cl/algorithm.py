@@ -12,12 +12,12 @@ import numpy as np
 
 import pygpu
 from pygpu import _core
-from pygpu._c_types import ScalarArg, VectorArg, parse_arguments
 from pygpu._core import GPUArray
-from pygpu._peer_arrays import gathered
-from pygpu._snippets import Arguments, Options
-from pygpu.cl._dialect import first_array
-from pygpu.cl._platform import Context, Event, queue_of
+from pygpu._kernels.c_types import ScalarArg, VectorArg, parse_arguments
+from pygpu._kernels.snippets import Arguments, Options
+from pygpu._peers.arrays import gathered
+from pygpu._peers.opencl.dialect import first_array
+from pygpu._peers.opencl.platform import Context, Event, queue_of
 from pygpu.cl.array import empty_like, zeros
 from pygpu.cl.elementwise import ElementwiseKernel
 from pygpu.cl.scan import GenericScanKernel

@@ -12,11 +12,17 @@ import numpy as np
 
 import pygpu
 from pygpu import _core, gpuarray
-from pygpu._array import as_array
-from pygpu._core import GPUArray
-from pygpu._peer_arrays import PeerArray, as_stored, gathered, giving, is_peers, total_dtype
+from pygpu._core import GPUArray, as_array
+from pygpu._peers.arrays import PeerArray, as_stored, gathered, giving, is_peers, total_dtype
+from pygpu._peers.opencl.platform import (
+    CommandQueue,
+    Context,
+    Event,
+    native_device,
+    queue_of,
+    using,
+)
 from pygpu.cl import cltypes
-from pygpu.cl._platform import CommandQueue, Context, Event, native_device, queue_of, using
 
 vec = cltypes
 

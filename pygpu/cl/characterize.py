@@ -1,6 +1,6 @@
 """PyOpenCL's questions about a device."""
 
-from pygpu.cl._platform import Device
+from pygpu._peers.opencl.platform import Device
 
 
 def has_double_support(dev: Device) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 import pygpu
 from pygpu import _core, cumath, special
-from pygpu._array import as_operand
+from pygpu._base.arguments import as_operand
 from pygpu._core import GPUArray
 from pygpu.cl.array import pyopencls
 

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core, random
-from pygpu._array import as_array
-from pygpu._core import GPUArray
+from pygpu._core import GPUArray, as_array
+from pygpu._peers.opencl.platform import Event, queue_of, using
 from pygpu.cl import array
-from pygpu.cl._platform import Event, queue_of, using
 
 __all__ = ["PhiloxGenerator", "ThreefryGenerator", "fill_rand", "rand"]
 

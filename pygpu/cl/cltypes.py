@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from pygpu._c_types import get_or_register_dtype, vec
+from pygpu._kernels.c_types import get_or_register_dtype, vec
 
 char, uchar, short, ushort = np.int8, np.uint8, np.int16, np.uint16
 int, uint, long, ulong = np.int32, np.uint32, np.int64, np.uint64

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from pygpu import _snippets
-from pygpu._c_types import ScalarArg, VectorArg
-from pygpu._snippets import Arguments, Options
-from pygpu.cl._dialect import OpenCLSnippet, build_options, first_array
-from pygpu.cl._platform import Context, Event, enqueue, native_device, queue_of
+from pygpu._kernels import snippets
+from pygpu._kernels.c_types import ScalarArg, VectorArg
+from pygpu._kernels.snippets import Arguments, Options
+from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
+from pygpu._peers.opencl.platform import Context, Event, enqueue, native_device, queue_of
 
 __all__ = ["ElementwiseKernel", "ScalarArg", "VectorArg"]
 
 
-class _Kernel(OpenCLSnippet, _snippets.ElementwiseKernel):
+class _Kernel(OpenCLSnippet, snippets.ElementwiseKernel):
     pass
 
 

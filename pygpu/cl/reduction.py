@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from pygpu import _snippets
-from pygpu._snippets import Arguments, Options
-from pygpu.cl._dialect import OpenCLSnippet, build_options, first_array
-from pygpu.cl._platform import Context, enqueue, native_device, queue_of, using
+from pygpu._kernels import snippets
+from pygpu._kernels.snippets import Arguments, Options
+from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
+from pygpu._peers.opencl.platform import Context, enqueue, native_device, queue_of, using
 from pygpu.cl.array import pyopencls
 
 __all__ = ["ReductionKernel"]
 
 
-class _Kernel(OpenCLSnippet, _snippets.ReductionKernel):
+class _Kernel(OpenCLSnippet, snippets.ReductionKernel):
     pass
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core, scan
-from pygpu._c_types import get_or_register_dtype, parse_arguments, struct_name_in
 from pygpu._core import GPUArray
-from pygpu._snippets import Arguments, Options, _neutral_text
-from pygpu.cl._dialect import OpenCLSnippet, build_options, first_array
-from pygpu.cl._platform import Context, Event, enqueue, native_device, queue_of, using
+from pygpu._kernels.c_types import get_or_register_dtype, parse_arguments, struct_name_in
+from pygpu._kernels.snippets import Arguments, Options, _neutral_text
+from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
+from pygpu._peers.opencl.platform import Context, Event, enqueue, native_device, queue_of, using
 from pygpu.cl.elementwise import _Kernel as Elementwise
 from pygpu.cl.tools import match_dtype_to_c_struct
 

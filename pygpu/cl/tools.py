@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from pygpu import _c_types
-from pygpu._c_types import ScalarArg, VectorArg, get_or_register_dtype, register_dtype
+from pygpu._kernels import c_types
+from pygpu._kernels.c_types import ScalarArg, VectorArg, get_or_register_dtype, register_dtype
+from pygpu._peers.opencl.dialect import complex_names
+from pygpu._peers.opencl.platform import create_some_context
 from pygpu.cl import cltypes
-from pygpu.cl._dialect import complex_names
-from pygpu.cl._platform import create_some_context
 from pygpu.tools import DeviceMemoryPool
 
 __all__ = [
@@ -27,7 +27,7 @@ __all__ = [
 
 def dtype_to_ctype(dtype: Any) -> str:
     """The name of a dtype in OpenCL C."""
-    name = complex_names(_c_types.dtype_to_ctype(dtype))
+    name = complex_names(c_types.dtype_to_ctype(dtype))
     return name.removeprefix("pg_") if np.dtype(dtype) in cltypes.vec_types.values() else name
 
 

@@ -17,10 +17,10 @@ from pygpu._core import (
     rfft2,
     rfftn,
 )
+from pygpu._peers.pyfft import Plan
 from pygpu.fft._convolution import convolve, correlate, next_fast_len
 from pygpu.fft._frequencies import fftfreq, fftshift, ifftshift, rfftfreq
 from pygpu.fft._hermitian import hfft, hfft2, hfftn, ihfft, ihfft2, ihfftn
-from pygpu.fft._plan import Plan
 from pygpu.fft._scipy import __ua_domain__, __ua_function__
 
 __all__ = [

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
+from pygpu._base.arguments import together
 from pygpu._core import GPUArray
-from pygpu._manipulation import flip
-from pygpu._products import Shape
-from pygpu._reductions import together
+from pygpu._numpy.products import Shape
+from pygpu._numpy.views import flip
 
 _MODES = ("full", "same", "valid", "circular")
 

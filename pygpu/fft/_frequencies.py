@@ -6,9 +6,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._array import as_array, on_host
-from pygpu._core import GPUArray
-from pygpu._dtypes import as_dtype
+from pygpu._base.arguments import as_dtype, on_host
+from pygpu._core import GPUArray, as_array
 
 
 def _check_length(n: Any) -> int:

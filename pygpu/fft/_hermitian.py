@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pygpu import _core
-from pygpu._array import as_array
-from pygpu._core import GPUArray
+from pygpu._core import GPUArray, as_array
 
 _OPPOSITE = {None: "forward", "backward": "forward", "forward": "backward"}
 

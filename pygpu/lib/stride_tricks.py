@@ -6,8 +6,8 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
+from pygpu._base.arguments import as_shape, read_only
 from pygpu._core import GPUArray, as_array
-from pygpu._manipulation import as_shape, read_only
 
 __all__ = ["as_strided", "sliding_window_view"]
 

@@ -8,10 +8,9 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from pygpu import _core
-from pygpu._array import as_array
-from pygpu._core import GPUArray
-from pygpu._creation import diagonal_numbers
-from pygpu._reductions import largest_part
+from pygpu._core import GPUArray, as_array
+from pygpu._numpy.creation import diagonal_numbers
+from pygpu._numpy.reductions import largest_part
 
 JACOBI_LIMIT = 32  # the largest matrices that cuSOLVER's batched Jacobi routines take
 

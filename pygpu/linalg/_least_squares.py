@@ -6,9 +6,10 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from pygpu import _core
+from pygpu._base.arguments import together
 from pygpu._core import GPUArray, as_array
-from pygpu._products import conjugated
-from pygpu._reductions import binary_size, together
+from pygpu._numpy.products import conjugated
+from pygpu._numpy.reductions import binary_size
 from pygpu.linalg._decompositions import precise_svdvals, svd
 from pygpu.linalg._lapack import in_double, matrices, real_dtype, row_major, working_dtype
 from pygpu.linalg._norms import squared_sizes

@@ -8,10 +8,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.linalg import LinAlgError
 
 from pygpu import _core
-from pygpu._array import as_inexact, as_result
+from pygpu._base.arguments import as_inexact, as_result
+from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray
-from pygpu._float_errors import heeding_errstate
-from pygpu._products import to_end
+from pygpu._numpy.products import to_end
 from pygpu.linalg._decompositions import precise_svdvals, svdvals
 from pygpu.linalg._lapack import in_double, matrices, real_dtype, working_dtype
 from pygpu.linalg._systems import inverse

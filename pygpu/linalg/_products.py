@@ -6,12 +6,11 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-from pygpu import _products
-from pygpu._array import as_array
-from pygpu._core import GPUArray, dot, matmul
-from pygpu._manipulation import matrix_transpose
-from pygpu._products import tensordot, vecdot
-from pygpu._reductions import together
+from pygpu._base.arguments import together
+from pygpu._core import GPUArray, as_array, dot, matmul
+from pygpu._numpy import products
+from pygpu._numpy.products import tensordot, vecdot
+from pygpu._numpy.views import matrix_transpose
 
 __all__ = [
     "cross",
@@ -31,7 +30,7 @@ def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> GPUArray:
     a, b = together(x1, x2)
     if a.shape[axis] != 3 or b.shape[axis] != 3:
         raise ValueError(f"cross takes vectors of 3, not of {a.shape[axis]} and {b.shape[axis]}")
-    return _products.cross(a, b, axis=axis)
+    return products.cross(a, b, axis=axis)
 
 
 def outer(x1: Any, x2: Any, /) -> GPUArray:
@@ -39,7 +38,7 @@ def outer(x1: Any, x2: Any, /) -> GPUArray:
     a, b = together(x1, x2)
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(f"outer takes two vectors, not shapes {a.shape} and {b.shape}")
-    return _products.outer(a, b)
+    return products.outer(a, b)
 
 
 def diagonal(x: Any, /, *, offset: int = 0) -> GPUArray:
@@ -49,7 +48,7 @@ def diagonal(x: Any, /, *, offset: int = 0) -> GPUArray:
 
 def trace(x: Any, /, *, offset: int = 0, dtype: Any = None) -> GPUArray:
     """The sum along a diagonal of each matrix."""
-    return _products.trace(x, offset, -2, -1, dtype)
+    return products.trace(x, offset, -2, -1, dtype)
 
 
 def multi_dot(arrays: Sequence[Any], *, out: Any = None) -> GPUArray:

@@ -7,12 +7,11 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from pygpu import _core
-from pygpu._array import as_array, as_result
-from pygpu._core import GPUArray
-from pygpu._float_errors import heeding_errstate
-from pygpu._manipulation import broadcast_to
-from pygpu._products import to_end
-from pygpu._reductions import together
+from pygpu._base.arguments import as_result, together
+from pygpu._base.float_errors import heeding_errstate
+from pygpu._core import GPUArray, as_array
+from pygpu._numpy.products import to_end
+from pygpu._numpy.views import broadcast_to
 from pygpu.linalg import _lapack
 from pygpu.linalg._lapack import matrices, working_dtype
 

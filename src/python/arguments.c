@@ -68,7 +68,8 @@ int pg_check_axis(int64_t given, int rank, int *axis) {
         *axis = (int)(given < 0 ? given + rank : given);
         return 0;
     }
-    PyObject *error = PG_CALL_PYTHON("numpy.exceptions", "AxisError", "Li", (long long)given, rank);
+    PyObject *type = PG_IMPORT("numpy.exceptions", "AxisError");
+    PyObject *error = type ? PyObject_CallFunction(type, "Li", (long long)given, rank) : NULL;
     if (error)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);

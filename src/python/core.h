@@ -63,23 +63,6 @@ bool pg_collect_if_out_of_memory(void);
         result_;                                                                                   \
     })
 
-/* A borrowed attribute of a module, imported once and kept in *cache. */
-PyObject *pg_import(PyObject **cache, const char *module, const char *name);
-#define PG_IMPORT(module, name)                                                                    \
-    __extension__({                                                                                \
-        static PyObject *cache_;                                                                   \
-        cache_ ? cache_ : pg_import(&cache_, module, name);                                        \
-    })
-/* Calls a function of a module, with arguments as for Py_BuildValue. */
-#define PG_CALL_PYTHON(module, name, ...)                                                          \
-    __extension__({                                                                                \
-        PyObject *callable_ = PG_IMPORT(module, name);                                             \
-        callable_ ? PyObject_CallFunction(callable_, __VA_ARGS__) : NULL;                          \
-    })
-
-/* Calls a Python function as if it were a method of `self`. NULL gives NULL. */
-PyObject *pg_call_with_self(PyObject *function, PyObject *self, PG_FASTCALL);
-
 /* Drops the result of a call that was made for its effect. Returns 0, or -1 for NULL. */
 static inline int pg_status_of(PyObject *result) {
     Py_XDECREF(result);
@@ -91,6 +74,39 @@ PyTypeObject *pg_add_type(PyObject *module, PyType_Spec *);
 /* The member of a type whose struct has `weak_references`, which its dealloc must clear. */
 #define PG_WEAK_REFERENCES(type)                                                                   \
     { "__weaklistoffset__", T_PYSSIZET, offsetof(type, weak_references), READONLY, NULL }
+
+/* callbacks.c */
+
+#define PG_CALLBACK(package, module, name) PG_CALLBACK_##module##_##name,
+typedef enum {
+#include "python/callbacks.def"
+} pg_callback_row;
+#undef PG_CALLBACK
+
+PyObject *pg_callback(pg_callback_row);
+/* The object that a row of callbacks.def names, borrowed; NULL if it cannot be imported. */
+#define PG_PYTHON(module, name) pg_callback(PG_CALLBACK_##module##_##name)
+/* Calls it, with arguments as for Py_BuildValue. */
+#define PG_CALL_PYTHON(module, name, ...)                                                          \
+    __extension__({                                                                                \
+        PyObject *callable_ = PG_PYTHON(module, name);                                             \
+        callable_ ? PyObject_CallFunction(callable_, __VA_ARGS__) : NULL;                          \
+    })
+/* Calls a Python function as if it were a method of `self`. NULL gives NULL. */
+PyObject *pg_call_with_self(PyObject *function, PyObject *self, PG_FASTCALL);
+/* Defines the method `name` as the Python function of that row. */
+#define PG_METHOD_IN_PYTHON(module, name)                                                          \
+    static PyObject *name(PyObject *self, PG_FASTCALL) {                                           \
+        return pg_call_with_self(PG_PYTHON(module, name), self, PG_ARGUMENTS);                     \
+    }
+
+/* A borrowed attribute of another library's module, imported once and kept in *cache. */
+PyObject *pg_import(PyObject **cache, const char *module, const char *name);
+#define PG_IMPORT(module, name)                                                                    \
+    __extension__({                                                                                \
+        static PyObject *cache_;                                                                   \
+        cache_ ? cache_ : pg_import(&cache_, module, name);                                        \
+    })
 
 /* arguments.c */
 

@@ -18,28 +18,12 @@ static void resume_python(void *token) {
 }
 
 static void *load_library(const char *name) {
-    PyObject *result = PG_CALL_PYTHON("pygpu._devices", "load_library", "s", name);
+    PyObject *result = PG_CALL_PYTHON(devices, load_library, "s", name);
     void *handle = result ? PyLong_AsVoidPtr(result) : NULL;
     Py_XDECREF(result);
     if (!handle) /* pg_raise keeps the exception, which says more */
         pg_fail(PG_DEVICE_ERROR, "cannot load %s", name);
     return handle;
-}
-
-PyObject *pg_import(PyObject **cache, const char *module, const char *name) {
-    PyObject *imported = PyImport_ImportModule(module);
-    PyObject *found = imported ? PyObject_GetAttrString(imported, name) : NULL;
-    Py_XDECREF(imported);
-    if (found)
-        Py_XSETREF(*cache, found);
-    return found;
-}
-
-PyObject *pg_call_with_self(PyObject *function, PyObject *self, PG_FASTCALL) {
-    PyObject *bound = function ? PyMethod_New(function, self) : NULL;
-    PyObject *result = bound ? PyObject_Vectorcall(bound, args, (size_t)nargs, kwnames) : NULL;
-    Py_XDECREF(bound);
-    return result;
 }
 
 static PyObject *exception_type(pg_error_kind kind) {
@@ -48,11 +32,11 @@ static PyObject *exception_type(pg_error_kind kind) {
     case PG_TYPE_ERROR: return PyExc_TypeError;
     case PG_INDEX_ERROR: return PyExc_IndexError;
     case PG_BUFFER_ERROR: return PyExc_BufferError;
-    case PG_MEMORY_ERROR: return PG_IMPORT("pygpu._errors", "OutOfMemoryError");
-    case PG_COMPILE_ERROR: return PG_IMPORT("pygpu._errors", "CompileError");
-    case PG_LAUNCH_ERROR: return PG_IMPORT("pygpu._errors", "LaunchError");
-    case PG_LOGIC_ERROR: return PG_IMPORT("pygpu._errors", "LogicError");
-    default: return PG_IMPORT("pygpu._errors", "DeviceError");
+    case PG_MEMORY_ERROR: return PG_PYTHON(errors, OutOfMemoryError);
+    case PG_COMPILE_ERROR: return PG_PYTHON(errors, CompileError);
+    case PG_LAUNCH_ERROR: return PG_PYTHON(errors, LaunchError);
+    case PG_LOGIC_ERROR: return PG_PYTHON(errors, LogicError);
+    default: return PG_PYTHON(errors, DeviceError);
     }
 }
 

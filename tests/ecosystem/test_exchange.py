@@ -14,8 +14,8 @@ from numpy.testing import assert_array_equal
 
 import pygpu
 from pygpu import GPUArray, driver
-from pygpu._exchange import from_interface, import_array, interface_of
-from pygpu._memory import device_address
+from pygpu._base.exchange import from_interface, import_array, interface_of
+from pygpu._peers.cuda.memory import device_address
 
 
 class Producer:

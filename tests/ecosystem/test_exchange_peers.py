@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 
 import pygpu
 from pygpu import driver
-from pygpu._exchange import import_array
+from pygpu._base.exchange import import_array
 from pygpu.compiler import SourceModule
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

@@ -5,7 +5,7 @@ import pytest
 from common import assert_same, counting, sample
 
 import pygpu
-from pygpu._counting import compress_flat
+from pygpu._numpy.counting import compress_flat
 
 
 def whole_numbers(shape, dtype):

@@ -12,7 +12,10 @@ from numpy.testing import assert_array_equal
 from oracle import lines
 
 import pygpu
-from pygpu._exchange import from_interface, interface_of  # noqa: F401
+from pygpu._base.exchange import (
+    from_interface,  # noqa: F401
+    interface_of,  # noqa: F401
+)
 
 
 def test_freed_blocks_are_reused():

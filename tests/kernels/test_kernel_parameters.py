@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 import pygpu
 from pygpu import compiler, driver
-from pygpu._parameters import Signatures
+from pygpu._kernels.parameters import Signatures
 from pygpu.compiler import SourceModule
 
 ONE = {"block": (1, 1, 1)}

@@ -7,7 +7,7 @@ import pytest
 from common import output_of
 
 from pygpu import CompileError, ElementwiseKernel
-from pygpu._c_types import (
+from pygpu._kernels.c_types import (
     VectorArg,
     dtype_to_ctype,
     get_or_register_dtype,
@@ -15,7 +15,7 @@ from pygpu._c_types import (
     register_dtype,
     vec,
 )
-from pygpu._options import translate_options
+from pygpu._kernels.options import translate_options
 from pygpu.compiler import SourceModule
 
 TYPES = {

@@ -20,7 +20,7 @@ from common import (
 
 import pygpu
 from pygpu import CompileError, ElementwiseKernel, ReductionKernel, _core, to_gpu
-from pygpu._c_types import ScalarArg, VectorArg, get_or_register_dtype, vec
+from pygpu._kernels.c_types import ScalarArg, VectorArg, get_or_register_dtype, vec
 from pygpu.scan import InclusiveScanKernel
 
 LARGE = (1 << 16) + 1027  # takes the loop with lanes, and leaves a partial word

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import pygpu
 from pygpu import characterize, compiler, curandom, driver
-from pygpu._headers import toolkit_folders
-from pygpu._options import translate_options
+from pygpu._kernels.headers import toolkit_folders
+from pygpu._kernels.options import translate_options
 from pygpu.compiler import SourceModule
 
 ONE = {"block": (1, 1, 1)}

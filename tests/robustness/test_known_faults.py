@@ -8,7 +8,7 @@ from common import assert_same, output_of, sample
 
 import pygpu
 from pygpu import driver, fft
-from pygpu._exchange import from_interface, interface_of
+from pygpu._base.exchange import from_interface, interface_of
 from pygpu.compiler import SourceModule
 
 

@@ -1,5 +1,5 @@
 // OpenCL's vectors of three, which take the room of four.
-// pygpu/cl/_dialect.py writes pg_float3 wherever a snippet says float3.
+// pygpu/_peers/opencl/dialect.py writes pg_float3 wherever a snippet says float3.
 #pragma once
 #include "pg/snippets/opencl.cuh"
 

@@ -1,6 +1,6 @@
 // The loops around users' snippets, and what every snippet may use without an #include.
-// pygpu/_snippets.py writes the text that follows this file; src/engine/primitives/snippet.c
-// launches it.
+// pygpu/_kernels/snippets.py writes the text that follows this file;
+// src/engine/primitives/snippet.c launches it.
 #pragma once
 #include "float.h"
 #include "limits.h"

@@ -1,5 +1,5 @@
-// For the assertions that pygpu/_type_checks.py puts after a snippet's preamble, which is why no
-// name that they use is one that a user's macro may have.
+// For the assertions that pygpu/_kernels/type_checks.py puts after a snippet's preamble, which is
+// why no name that they use is one that a user's macro may have.
 #pragma once
 #include "pg/snippets/type_codes.cuh"
 

@@ -21,7 +21,8 @@ typedef struct {
      */
     PyObject *host_origin;
     /* `descr` is always native. This is NULL, or the same dtype in the byte order that the user
-     * asked for; see pygpu/_byte_order.py. Views and copies inherit it, as they do `byte_order`. */
+     * asked for; see pygpu/_base/byte_order.py. Views and copies inherit it, as they do
+     * `byte_order`. */
     PyArray_Descr *declared;
     uint8_t byte_order; /* nonzero if NumPy's array would not be in the machine's order */
     bool readonly;
@@ -188,7 +189,7 @@ PyObject *pg_as_truth(PyObject *);
 PyObject *pg_unmasked(PyObject *);
 /* Calls a function of these arguments, the first `count` of them unmasked. */
 PyObject *pg_call_unmasked(PyObject *function, Py_ssize_t count, PG_FASTCALL);
-/* a[key] for the keys that pygpu/_keys.py takes, masks of numbers among them. */
+/* a[key] for the keys that pygpu/_numpy/keys.py takes, masks of numbers among them. */
 PyObject *pg_get_items(pg_array *, PyObject *key);
 /* As pg_as_truth, for each item of a key. */
 PyObject *pg_key_with_truths(PyObject *key);

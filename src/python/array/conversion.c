@@ -51,7 +51,7 @@ static pg_array *convert(PyObject *object, PyArray_Descr *descr, pg_context *con
         return from_number(object, descr, context);
     if (is_host_data(object))
         return pg_array_from_host(object, descr, context);
-    return (pg_array *)PG_CALL_PYTHON("pygpu._conversion", "from_any", "OOO", object,
+    return (pg_array *)PG_CALL_PYTHON(conversion, from_any, "OOO", object,
                                       descr ? (PyObject *)descr : Py_None,
                                       context ? pg_device_object(context) : Py_None);
 }
@@ -76,7 +76,7 @@ pg_array *pg_as_array(PyObject *object, pg_context *context) {
         return convert(object, NULL, context);
     bool is_numpys = PyArray_Check(object);
     if (is_numpys && !PyArray_CheckExact(object) &&
-        pg_status_of(PG_CALL_PYTHON("pygpu._host_objects", "check_subclass", "(O)", object)) < 0)
+        pg_status_of(PG_CALL_PYTHON(host_objects, check_subclass, "(O)", object)) < 0)
         return NULL;
     pg_array *array = convert(object, NULL, context);
     if (array && is_numpys && note_host_origin(array, (PyArrayObject *)object) < 0)
@@ -108,9 +108,9 @@ static int check_cast(pg_array *target, pg_array *value) {
     if (from == to || from < PG_FLOAT16 || to == PG_BOOL)
         return 0;
     int checks = pg_watches_float_errors();
-    return checks <= 0 ? checks
-                       : pg_status_of(PG_CALL_PYTHON("pygpu._float_errors", "check_cast", "OO",
-                                                     value, target));
+    return checks <= 0
+               ? checks
+               : pg_status_of(PG_CALL_PYTHON(float_errors, check_cast, "OO", value, target));
 }
 
 static int assign_array(pg_array *target, pg_array *value) {

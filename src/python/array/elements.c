@@ -1,7 +1,7 @@
 /* Elements, as in `pivot = a[i]`. Each is a copy, as in NumPy, and no read ever changes that.
  *
  * But programs also hand a[i] to fill(), to out= and to kernels, and mean the array. So an element
- * remembers its place, and pygpu/_elements.py passes such writes on to it. */
+ * remembers its place, and pygpu/_base/elements.py passes such writes on to it. */
 #include "python/array/array.h"
 
 /* The copy goes on a tape, so it costs no launch unless something needs it in memory. */
@@ -58,18 +58,18 @@ int pg_element_become_view(pg_array *element) {
 }
 
 pg_array *pg_array_to_address(pg_array *array) {
-    return (pg_array *)(array->source ? PG_CALL_PYTHON("pygpu._elements", "addressed", "(O)", array)
+    return (pg_array *)(array->source ? PG_CALL_PYTHON(elements, addressed, "(O)", array)
                                       : Py_NewRef(array));
 }
 
 int pg_watch_element(PyObject *element, PyObject **watched) {
     if (!*watched && !(*watched = PyList_New(0)))
         return -1;
-    return pg_status_of(PG_CALL_PYTHON("pygpu._elements", "watch", "OO", element, *watched));
+    return pg_status_of(PG_CALL_PYTHON(elements, watch, "OO", element, *watched));
 }
 
 int pg_pass_on_writes(PyObject *watched) {
-    return pg_status_of(PG_CALL_PYTHON("pygpu._elements", "pass_on_writes", "(O)", watched));
+    return pg_status_of(PG_CALL_PYTHON(elements, pass_on_writes, "(O)", watched));
 }
 
 int pg_elements_init(PyObject *Py_UNUSED(module)) {

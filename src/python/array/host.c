@@ -239,8 +239,8 @@ static PyObject *fetch(pg_array *self, PyObject *target, bool pagelocked, bool a
         return NULL;
     if (!target && !pagelocked)
         return (PyObject *)pg_as_declared(pg_array_to_host(self, 'K'), self);
-    target = target ? Py_NewRef(target)
-                    : PG_CALL_PYTHON("pygpu._memory", "pagelocked_empty_like", "(O)", self);
+    target =
+        target ? Py_NewRef(target) : PG_CALL_PYTHON(memory, pagelocked_empty_like, "(O)", self);
     if (target && get_into(self, target, stream) < 0)
         Py_CLEAR(target);
     return target;
@@ -342,7 +342,7 @@ static int to_bool(pg_array *self) {
 static PyObject *item(PyObject *self, PyObject *args) {
     if (!PyTuple_GET_SIZE(args))
         return only_element((pg_array *)self, PyExc_ValueError, "give item() an index");
-    return PG_CALL_PYTHON("pygpu._array", "item_at", "OO", self, args);
+    return PG_CALL_PYTHON(methods, item_at, "OO", self, args);
 }
 
 const PyType_Slot pg_scalar_slots[] = {{Py_nb_float, to_float},

@@ -78,11 +78,11 @@ static void dealloc(iterator *self) {
 PyObject *pg_array_iterate(pg_array *self) {
     const pg_view *view = &self->view;
     if (!view->rank && PyDataType_HASFIELDS(self->descr))
-        return PG_CALL_PYTHON("pygpu._structs", "unpacked", "(O)", self);
+        return PG_CALL_PYTHON(structs, unpacked, "(O)", self);
     if (!view->rank)
         return PyErr_Format(PyExc_TypeError, "iteration over a 0-d array");
     if (view->rank > 1 || PyDataType_HASFIELDS(self->descr)) /* rows and records are views */
-        return PG_CALL_PYTHON("pygpu._array", "iterate_rows", "(O)", self);
+        return PG_CALL_PYTHON(arguments, iterate_rows, "(O)", self);
     iterator *numbers = (iterator *)iterator_type->tp_alloc(iterator_type, 0);
     if (numbers && !(numbers->vector = pg_array_alias(self)))
         Py_CLEAR(numbers);

@@ -1,4 +1,4 @@
-/* Keys of integers, slices, None, the ellipsis and integer arrays on the device. pygpu._keys
+/* Keys of integers, slices, None, the ellipsis and integer arrays on the device. pygpu._numpy.keys
  * rewrites other keys, such as masks and lists, in these terms. */
 #include "python/array/index_arrays.h"
 
@@ -171,8 +171,8 @@ int pg_array_assign_subscript(pg_array *self, PyObject *key, PyObject *value) {
     if (kind == SELECTION) {
         status = pg_assign_selection(view, &found, value, true);
     } else if (kind == OTHER) {
-        status = pg_status_of(PG_CALL_PYTHON("pygpu._keys", "set_items", "ONO", self,
-                                             pg_key_with_truths(key), value));
+        status = pg_status_of(
+            PG_CALL_PYTHON(keys, set_items, "ONO", self, pg_key_with_truths(key), value));
     } else if (kind != FAILED) {
         status = pg_assign(view, value);
     }

@@ -66,8 +66,7 @@ PyObject *pg_get_items(pg_array *array, PyObject *key) {
         return NULL;
     int withdrawn =
         mask ? PG_LOCKED(pg_context_of(mask), pg_withdraw_widened_bools(&mask->view)) : 0;
-    PyObject *items =
-        withdrawn < 0 ? NULL : PG_CALL_PYTHON("pygpu._keys", "get_items", "OO", array, truths);
+    PyObject *items = withdrawn < 0 ? NULL : PG_CALL_PYTHON(keys, get_items, "OO", array, truths);
     if (withdrawn > 0 && PG_LOCKED(pg_context_of(mask),
                                    pg_record_copy(&((pg_array *)truths)->view, &mask->view)) < 0)
         Py_CLEAR(items);

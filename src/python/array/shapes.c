@@ -232,8 +232,8 @@ static pg_array *view_as(pg_array *self, PG_FASTCALL) {
         return NULL;
     pg_array *result;
     if (foreign || self->byte_order)
-        result = (pg_array *)PG_CALL_PYTHON("pygpu._byte_order", "view", "OO", self,
-                                            foreign ? foreign : native);
+        result =
+            (pg_array *)PG_CALL_PYTHON(byte_order, view, "OO", self, foreign ? foreign : native);
     else if ((result = pg_array_alias(self)) && reinterpret(result, native) < 0)
         Py_CLEAR(result);
     Py_XDECREF(foreign);

@@ -1,11 +1,10 @@
-/* The extension's side of pygpu/_transfers.py, and errors that must survive a conversion. */
+/* The extension's side of pygpu/_base/transfers.py, and errors that must survive a conversion. */
 #include "python/array/array.h"
 
 int pg_note_transfer(pg_context *context, pg_transfer_kind kind, size_t size) {
     if (!context->trace || !size)
         return 0;
-    return pg_status_of(PG_CALL_PYTHON("pygpu._transfers", "record", "OOnO",
-                                       pg_device_object(context),
+    return pg_status_of(PG_CALL_PYTHON(transfers, record, "OOnO", pg_device_object(context),
                                        kind == PG_UPLOAD ? Py_True : Py_False, (Py_ssize_t)size,
                                        kind == PG_IMPLICIT_DOWNLOAD ? Py_True : Py_False));
 }
@@ -13,14 +12,12 @@ int pg_note_transfer(pg_context *context, pg_transfer_kind kind, size_t size) {
 int pg_check_implicit_download(pg_array *array) {
     if (pg_view_size(&array->view) <= 1)
         return 0;
-    PyObject *setting = PG_IMPORT("pygpu._transfers", "forbidden"), *forbidden;
+    PyObject *setting = PG_PYTHON(transfers, forbidden), *forbidden;
     if (!setting || PyContextVar_Get(setting, NULL, &forbidden) < 0)
         return -1;
     bool allowed = forbidden == Py_False;
     Py_DECREF(forbidden);
-    return allowed
-               ? 0
-               : pg_status_of(PG_CALL_PYTHON("pygpu._transfers", "refuse_download", "(O)", array));
+    return allowed ? 0 : pg_status_of(PG_CALL_PYTHON(transfers, refuse_download, "(O)", array));
 }
 
 /* NumPy converts an object by trying __index__, the buffer protocol and __array__ in turn, and

@@ -39,7 +39,7 @@ static bool is_foreign(PyObject *object) {
 static int check_foreign(const pg_operands *operands, int i) {
     if (!is_foreign(operands->objects[i]))
         return 0;
-    PyObject *check = PG_IMPORT("pygpu._host_objects", "check_operands");
+    PyObject *check = PG_PYTHON(host_objects, check_operands);
     return pg_status_of(check ? PyObject_Vectorcall(check, operands->objects + i,
                                                     (size_t)(operands->count - i), NULL)
                               : NULL);

@@ -1,4 +1,4 @@
-/* Whether numpy.errstate asks to hear of floating-point errors; see pygpu/_float_errors.py. */
+/* Whether numpy.errstate asks to hear of floating-point errors; see pygpu/_base/float_errors.py. */
 #include "python/wrappers.h"
 
 /* NumPy keeps its settings in a context variable, and makes a new object of each change. */
@@ -13,7 +13,7 @@ int pg_watches_float_errors(void) {
         Py_XDECREF(settings);
         return latest_watch;
     }
-    PyObject *kinds = PG_CALL_PYTHON("pygpu._float_errors", "watched_kinds", NULL);
+    PyObject *kinds = PG_CALL_PYTHON(float_errors, watched_kinds, NULL);
     int watches = kinds ? PyObject_IsTrue(kinds) : -1;
     Py_XDECREF(kinds);
     if (watches < 0) {
@@ -26,7 +26,7 @@ int pg_watches_float_errors(void) {
 }
 
 PyObject *pg_call_checked(const char *name, PyObject *self, PG_FASTCALL) {
-    PyObject *checked = PG_CALL_PYTHON("pygpu._float_errors", "checked_builtin", "s", name);
+    PyObject *checked = PG_CALL_PYTHON(float_errors, checked_builtin, "s", name);
     if (checked && self)
         Py_SETREF(checked, PyMethod_New(checked, self));
     if (checked)
@@ -41,8 +41,8 @@ static PyObject *call_heeding(PyObject *self, PyObject *const *args, size_t flag
     if (!checks)
         return PyObject_Vectorcall(function, args, flagged, kwnames);
     return checks < 0 ? NULL
-                      : pg_call_with_self(PG_IMPORT("pygpu._float_errors", "call_whole"), function,
-                                          args, PyVectorcall_NARGS(flagged), kwnames);
+                      : pg_call_with_self(PG_PYTHON(float_errors, call_whole), function, args,
+                                          PyVectorcall_NARGS(flagged), kwnames);
 }
 
 static PyObject *create_heeding(PyTypeObject *type, PyObject *args, PyObject *kwargs) {

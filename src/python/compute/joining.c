@@ -156,7 +156,7 @@ static PyObject *join(PyObject *pieces, int axis, PyObject *const *options) {
         Py_CLEAR(result);
     /* Not straight into `out`, which may overlap a later piece. */
     if (result && out)
-        Py_SETREF(result, (pg_array *)PG_CALL_PYTHON("pygpu._array", "deliver", "OO", result, out));
+        Py_SETREF(result, (pg_array *)PG_CALL_PYTHON(arguments, deliver, "OO", result, out));
     return (PyObject *)result;
 }
 
@@ -179,7 +179,7 @@ static PyObject *concatenate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         return NULL;
     bool flattens = pg_argument(1, "axis", PG_ARGUMENTS) == Py_None;
     if (flattens && holds_python_number(given[0])) {
-        PyObject *join_numbers = PG_IMPORT("pygpu._joining", "concatenate_with_numbers");
+        PyObject *join_numbers = PG_PYTHON(joining, concatenate_with_numbers);
         return join_numbers ? PyObject_Vectorcall(join_numbers, args, (size_t)nargs, kwnames)
                             : NULL;
     }

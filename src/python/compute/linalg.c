@@ -47,7 +47,7 @@ static int solve_by_numpy(pg_context *context, pg_array *const *arrays, int coun
     }
     if (parts)
         done =
-            PG_CALL_PYTHON("pygpu._cpu_linalg", "solve", "sCiLLO", problem->routine, problem->job,
+            PG_CALL_PYTHON(cpu_linalg, solve, "sCiLLO", problem->routine, problem->job,
                            problem->batched, (long long)problem->m, (long long)problem->n, parts);
     Py_XDECREF(parts);
     return pg_status_of(done);

@@ -1,4 +1,4 @@
-/* matmul, dot and the @ operator. Their rarer arguments are composed in pygpu._products. */
+/* matmul, dot and the @ operator. Their rarer arguments are composed in pygpu._numpy.products. */
 #include "python/compute/elementwise.h"
 
 #include "engine/primitives/matmul.h"
@@ -10,10 +10,9 @@ static int gemm_by_numpy(pg_context *context, const pg_gemm *g) {
     pg_unlock(context);
 #define MATRICES(x)                                                                                \
     (unsigned long long)(x).address, (long long)(x).leading, (long long)(x).stride, (x).transposed
-    PyObject *done =
-        PG_CALL_PYTHON("pygpu._cpu_linalg", "gemm", "CLLLL(KLLi)(KLLi)(KLLi)", g->type,
-                       (long long)g->m, (long long)g->n, (long long)g->k, (long long)g->count,
-                       MATRICES(g->a), MATRICES(g->b), MATRICES(g->c));
+    PyObject *done = PG_CALL_PYTHON(
+        cpu_linalg, gemm, "CLLLL(KLLi)(KLLi)(KLLi)", g->type, (long long)g->m, (long long)g->n,
+        (long long)g->k, (long long)g->count, MATRICES(g->a), MATRICES(g->b), MATRICES(g->c));
 #undef MATRICES
     int status = pg_status_of(done);
     pg_lock(context);
@@ -161,7 +160,7 @@ static PyObject *matmul(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     if (nargs >= 2 && nargs + keywords == 3 && pg_is_array(args[2]) &&
         (!keywords || !PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(kwnames, 0), "out")))
         return multiply_objects(args[0], args[1], (pg_array *)args[2]);
-    PyObject *general = PG_IMPORT("pygpu._products", "matmul_with_options");
+    PyObject *general = PG_PYTHON(products, matmul_with_options);
     return general ? PyObject_Vectorcall(general, args, (size_t)nargs, kwnames) : NULL;
 }
 
@@ -175,7 +174,7 @@ static PyObject *dot_of(PyObject *a, PyObject *b, PyObject *out) {
         if (left && right && (left == 1 || right <= 2)) /* where dot and matmul agree */
             return (PyObject *)multiply("dot", (pg_array *)a, (pg_array *)b, NULL);
     }
-    return PG_CALL_PYTHON("pygpu._products", "general_dot", "OOO", a, b, out ? out : Py_None);
+    return PG_CALL_PYTHON(products, general_dot, "OOO", a, b, out ? out : Py_None);
 }
 
 static PyObject *dot_function(PyObject *Py_UNUSED(module), PG_FASTCALL) {

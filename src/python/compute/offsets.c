@@ -62,7 +62,7 @@ static pg_array *make_complex(PyObject *Py_UNUSED(module), PG_FASTCALL) {
 
 pg_array *pg_array_gather(const pg_array *source, const pg_array *offsets) {
     if (source->view.dtype == PG_OPAQUE)
-        return (pg_array *)PG_CALL_PYTHON("pygpu._structs", "gather", "OO", source, offsets);
+        return (pg_array *)PG_CALL_PYTHON(structs, gather, "OO", source, offsets);
     pg_array *result = pg_array_new_like(offsets, source->descr, 'K');
     pg_input input = pg_array_input(&offsets->view, PG_INT64);
     if (result && PG_LOCKED(pg_context_of(result),
@@ -75,8 +75,7 @@ pg_array *pg_array_gather(const pg_array *source, const pg_array *offsets) {
 
 int pg_array_scatter(const pg_array *target, const pg_array *offsets, PyObject *values) {
     if (target->view.dtype == PG_OPAQUE)
-        return pg_status_of(
-            PG_CALL_PYTHON("pygpu._structs", "scatter", "OOO", target, offsets, values));
+        return pg_status_of(PG_CALL_PYTHON(structs, scatter, "OOO", target, offsets, values));
     pg_input places = pg_array_input(&offsets->view, PG_INT64);
     pg_input input = {.kind = PG_INPUT_SCALAR, .dtype = target->view.dtype};
     if (pg_is_array(values)) {

@@ -84,14 +84,14 @@ static PyObject *in_place_power(PyObject *left, PyObject *right, PyObject *Py_UN
 static PyObject *operator_divmod(PyObject *left, PyObject *right) {
     if (!pg_is_operand(left) || !pg_is_operand(right))
         Py_RETURN_NOTIMPLEMENTED;
-    return PG_CALL_PYTHON("pygpu._core", "divmod", "OO", left, right);
+    PyObject *divmod = PG_IMPORT("pygpu._core", "divmod");
+    return divmod ? PyObject_CallFunctionObjArgs(divmod, left, right, NULL) : NULL;
 }
 
 static PyObject *compare(PyObject *left, PyObject *right, int comparison) {
     if ((comparison == Py_EQ || comparison == Py_NE) &&
         (!pg_is_operand(right) || ((pg_array *)left)->view.dtype == PG_OPAQUE))
-        return PG_CALL_PYTHON("pygpu._comparing", "equality", "OOi", left, right,
-                              comparison == Py_NE);
+        return PG_CALL_PYTHON(comparing, equality, "OOi", left, right, comparison == Py_NE);
     return pg_operate(pg_comparison(comparison), left, right, NULL);
 }
 

@@ -1,5 +1,5 @@
 /* sum, prod, min, max, any, all, mean, argmin and argmax, as functions and as methods.
- * The keywords `initial` and `where` are composed in pygpu._reductions. */
+ * The keywords `initial` and `where` are composed in pygpu._numpy.reductions. */
 #include "python/array/array.h"
 
 #include <math.h>
@@ -39,7 +39,7 @@ typedef struct {
 static int default_result(reduction *kind, pg_dtype input) {
     if (!kind->results[input]) {
         PyObject *descr =
-            PG_CALL_PYTHON("pygpu._reductions", "result_dtype", "sO", kind->name, pg_descrs[input]);
+            PG_CALL_PYTHON(reductions, result_dtype, "sO", kind->name, pg_descrs[input]);
         kind->results[input] = (uint8_t)(descr ? pg_parse_dtype(descr, PG_BOOL) + 1 : 0);
         Py_XDECREF(descr);
     }
@@ -197,8 +197,8 @@ static PyObject *call(reduction *kind, PyObject *self, PG_FASTCALL) {
         given[DTYPE] = dtype;
     }
     if (!pg_is_array(arguments[0]) && !PyArray_Check(arguments[0]) &&
-        pg_status_of(PG_CALL_PYTHON("pygpu._host_objects", "check_missing", "Os", arguments[0],
-                                    kind->name)) < 0)
+        pg_status_of(PG_CALL_PYTHON(host_objects, check_missing, "Os", arguments[0], kind->name)) <
+            0)
         return NULL;
     if (pg_reducers[kind->reducer].positional && given[AXIS] && PyTuple_Check(given[AXIS]))
         return PyErr_Format(PyExc_TypeError, "%s() takes one axis or None, not a tuple",
@@ -218,14 +218,14 @@ static PyObject *call(reduction *kind, PyObject *self, PG_FASTCALL) {
     if (is_composed) {
         for (int i = 0; i < COUNT; i++)
             given[i] = given[i] ? given[i] : Py_None;
-        result = PG_CALL_PYTHON("pygpu._reductions", "reduce_selected", "sOOOOOOO", kind->name,
-                                work.input, given[AXIS], given[DTYPE], given[OUT], given[KEEPDIMS],
+        result = PG_CALL_PYTHON(reductions, reduce_selected, "sOOOOOOO", kind->name, work.input,
+                                given[AXIS], given[DTYPE], given[OUT], given[KEEPDIMS],
                                 given[INITIAL], given[WHERE]);
     } else if (given[OUT] && PyArray_Check(given[OUT])) {
         if (start_job(&work, given[AXIS], NULL, given[KEEPDIMS]) == 0 &&
             (result = run(kind, &work, given[DTYPE])))
-            Py_SETREF(result, PG_CALL_PYTHON("pygpu._array", "deliver", "OOs", result, given[OUT],
-                                             "unsafe"));
+            Py_SETREF(result,
+                      PG_CALL_PYTHON(arguments, deliver, "OOs", result, given[OUT], "unsafe"));
     } else if (start_job(&work, given[AXIS], given[OUT], given[KEEPDIMS]) == 0) {
         result = run(kind, &work, given[DTYPE]);
     }

@@ -263,7 +263,7 @@ static int run_on_cpu(const progress *p, const pass *next, const pg_view *to, bo
         return -1;
     for (int64_t i = 0; i < calls->count; i++) {
         PyObject *done = PG_CALL_PYTHON(
-            "pygpu.fft._cpu", "execute", "LLNLiNN", layout->kind, layout->complex_size,
+            cpu_fft, execute, "LLNLiNN", layout->kind, layout->complex_size,
             pg_tuple_of((const int64_t *)layout->lengths, (int)layout->rank), layout->batch,
             inverse, host_side(&p->data->view, i * calls->in_step, &layout->in),
             host_side(to, i * calls->out_step, &layout->out));

@@ -45,8 +45,7 @@ static int ask_numpy(const ufunc_object *self, const pg_operands *operands, pg_a
     options.signature = options.dtype ? signature : options.signature;
     if ((options.signature && PyDict_SetItemString(keywords, "signature", options.signature) < 0) ||
         (options.casting && PyDict_SetItemString(keywords, "casting", options.casting) < 0) ||
-        !(resolved = PG_CALL_PYTHON("pygpu._ufuncs", "resolve_dtypes", "OOO", self->numpy, types,
-                                    keywords)))
+        !(resolved = PG_CALL_PYTHON(ufuncs, resolve_dtypes, "OOO", self->numpy, types, keywords)))
         goto done;
     for (int i = 0; i < total; i++) {
         int dtype = pg_parse_dtype(PyTuple_GET_ITEM(resolved, i), PG_BOOL);
@@ -136,8 +135,7 @@ static pg_operation power_operator(PyObject *base, PyObject *exponent) {
 }
 
 static PyObject *call_checked(ufunc_object *self, PG_FASTCALL) {
-    return pg_call_with_self(PG_IMPORT("pygpu._float_errors", "call_ufunc"), (PyObject *)self,
-                             PG_ARGUMENTS);
+    return pg_call_with_self(PG_PYTHON(float_errors, call_ufunc), (PyObject *)self, PG_ARGUMENTS);
 }
 
 static PyObject *run_operator(ufunc_object *self, PyObject *const *inputs, pg_array *out) {
@@ -203,7 +201,7 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
     /* The rarer keywords, where= and order=, and outputs on the host, are composed in Python. */
     if ((given[3] && given[3] != Py_True) || given[4] ||
         !find_outputs(self, given[0], args + self->input_count, extra, outs))
-        return pg_call_with_self(PG_IMPORT("pygpu._ufuncs", "call"), object, PG_ARGUMENTS);
+        return pg_call_with_self(PG_PYTHON(ufuncs, call), object, PG_ARGUMENTS);
     return run(self, args, outs, &(loop_options){given[1], given[2], given[6]});
 }
 
@@ -225,7 +223,7 @@ static PyObject *ufunc_reduce(PyObject *self, PyObject *Py_UNUSED(nothing)) {
 static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
     static pg_loop loops[PG_TYPE_COUNT][PG_TYPE_COUNT];
     if (nargs == 1)
-        return PG_CALL_PYTHON("pygpu", "nonzero", "(O)", args[0]);
+        return PG_CALL_PYTHON(counting, nonzero, "(O)", args[0]);
     if (nargs != 3)
         return PyErr_Format(nargs == 2 ? PyExc_ValueError : PyExc_TypeError,
                             "where() takes a condition, then both or neither of x and y");
@@ -238,7 +236,7 @@ static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
     pg_loop *loop = &loops[operands.types[1]][operands.types[2]];
     if (!loop->known) {
         PyObject *descr =
-            PG_CALL_PYTHON("pygpu._ufuncs", "common_dtype", "OO", pg_type_object(operands.types[1]),
+            PG_CALL_PYTHON(ufuncs, common_dtype, "OO", pg_type_object(operands.types[1]),
                            pg_type_object(operands.types[2]));
         int dtype = descr ? pg_parse_dtype(descr, PG_BOOL) : -1;
         Py_XDECREF(descr);
@@ -258,7 +256,7 @@ static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PG_FASTCALL) {
         return PyErr_Format(PyExc_TypeError, "__array_ufunc__ takes a ufunc and a method's name");
     PyObject *own = PyDict_GetItemWithError(by_numpy_ufunc, args[0]);
     if (!own) {
-        own = PyErr_Occurred() ? NULL : PG_CALL_PYTHON("pygpu._ufuncs", "adopt", "(O)", args[0]);
+        own = PyErr_Occurred() ? NULL : PG_CALL_PYTHON(ufuncs, adopt, "(O)", args[0]);
         if (!own)
             return NULL;
         Py_DECREF(own); /* by_numpy_ufunc now holds it */

@@ -23,7 +23,7 @@ PyObject *pg_device_object(const pg_context *context) {
 
 /* Devices are never freed, so the context outlives the reference. */
 static pg_context *find_device(PyObject *name) {
-    PyObject *device = PG_CALL_PYTHON("pygpu._devices", "find_device", "(O)", name);
+    PyObject *device = PG_CALL_PYTHON(devices, find_device, "(O)", name);
     pg_context *context = device ? context_of(device) : NULL;
     Py_XDECREF(device);
     return context;

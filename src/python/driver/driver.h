@@ -4,12 +4,6 @@
 
 #include "python/array/array.h"
 
-/* Defines the method `name` as the function of that name in a Python module. */
-#define PG_METHOD_IN_PYTHON(module, name)                                                          \
-    static PyObject *name(PyObject *self, PG_FASTCALL) {                                           \
-        return pg_call_with_self(PG_IMPORT(module, #name), self, PG_ARGUMENTS);                    \
-    }
-
 /* streams.c */
 
 bool pg_is_stream(PyObject *);

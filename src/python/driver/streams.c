@@ -38,7 +38,7 @@ static event_object *recorded_event(PyObject *object) {
     if (!PyObject_TypeCheck(object, event_type))
         PyErr_Format(PyExc_TypeError, "expected a pygpu.driver.Event, not %R", object);
     else if (!((event_object *)object)->recorded)
-        PyErr_SetString(PG_IMPORT("pygpu._errors", "LogicError"),
+        PyErr_SetString(PG_PYTHON(errors, LogicError),
                         "the event has no time yet; call its record() first");
     else
         return (event_object *)object;

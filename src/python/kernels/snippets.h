@@ -1,4 +1,4 @@
-/* ElementwiseKernel and ReductionKernel. pygpu/_snippets.py derives both from the type in
+/* ElementwiseKernel and ReductionKernel. pygpu/_kernels/snippets.py derives both from the type in
  * snippets.c, describes their parameters once, and supplies each variant's source on demand. */
 #ifndef PG_SNIPPETS_H
 #define PG_SNIPPETS_H

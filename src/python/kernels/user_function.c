@@ -37,7 +37,7 @@ static int parse_extents(PyObject *object, const char *what, const unsigned *lim
     if (fits)
         return 0;
     if (!PyErr_Occurred())
-        PyErr_Format(PG_IMPORT("pygpu._errors", "LogicError"),
+        PyErr_Format(PG_PYTHON(errors, LogicError),
                      "%s must be one to three sizes within (%u, %u, %u), not %R", what, limits[0],
                      limits[1], limits[2], object);
     else if (PyErr_ExceptionMatches(PyExc_TypeError))
@@ -69,7 +69,7 @@ static int parse_grid(function_object *self, PyObject *blocks, PyObject *threads
         return -1;
     unsigned count = grid->block[0] * grid->block[1] * grid->block[2];
     if (!count || count > (unsigned)self->max_threads) {
-        PyErr_Format(PG_IMPORT("pygpu._errors", "LogicError"),
+        PyErr_Format(PG_PYTHON(errors, LogicError),
                      "block %R has %u threads, and %U runs with 1 to %d", threads, count,
                      self->name, self->max_threads);
         return -1;
@@ -150,8 +150,7 @@ static int launch(function_object *self, PyObject *description, PyObject *const 
     for (Py_ssize_t i = 0; i < used; i++) {
         PyObject *replacement = packed[i].replacement;
         if (status == 0 && replacement && packed[i].memory.storage && packed[i].intent == PG_WRITE)
-            status = pg_status_of(
-                PG_CALL_PYTHON("pygpu._launch", "write_back", "OO", args[i], replacement));
+            status = pg_status_of(PG_CALL_PYTHON(launch, write_back, "OO", args[i], replacement));
         Py_XDECREF(replacement);
     }
     if (status == 0 && elements)
@@ -162,7 +161,7 @@ static int launch(function_object *self, PyObject *description, PyObject *const 
 }
 
 static int refuse_textures(PyObject *texrefs) {
-    return pg_status_of(PG_CALL_PYTHON("pygpu._launch", "refuse_textures", "(O)", texrefs));
+    return pg_status_of(PG_CALL_PYTHON(launch, refuse_textures, "(O)", texrefs));
 }
 
 static PyObject *call(PyObject *object, PyObject *const *args, size_t nargsf, PyObject *kwnames) {
@@ -261,9 +260,9 @@ static PyObject *ignore(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(preferenc
     Py_RETURN_NONE;
 }
 
-PG_METHOD_IN_PYTHON("pygpu._launch", prepare)
-PG_METHOD_IN_PYTHON("pygpu._launch", prepared_timed_call)
-PG_METHOD_IN_PYTHON("pygpu._launch", launch_in_steps)
+PG_METHOD_IN_PYTHON(launch, prepare)
+PG_METHOD_IN_PYTHON(launch, prepared_timed_call)
+PG_METHOD_IN_PYTHON(launch, launch_in_steps)
 
 PyObject *pg_function_new(PyObject *module, pg_context *context, void *native, PyObject *name) {
     function_object *self = (function_object *)function_type->tp_alloc(function_type, 0);

@@ -1,7 +1,7 @@
 /* The arguments that PyCUDA and PyOpenCL add to methods which GPUArray has anyway.
  *
  * As the extension starts, each of these methods gains a front that looks for such an argument. A
- * call without any goes straight on, and pygpu/_peer_methods.py takes them out of the others. */
+ * call without any goes straight on, and pygpu/_peers/methods.py takes them out of the others. */
 #include "python/driver/driver.h"
 #include "python/peers/peers.h"
 
@@ -30,7 +30,7 @@ static bool is_peers_call(bool takes_stream, PG_FASTCALL) {
 static PyObject *call(PyObject *own, bool takes_stream, PyObject *self, PG_FASTCALL) {
     if (!is_peers_call(takes_stream, PG_ARGUMENTS))
         return pg_call_descriptor(own, self, PG_ARGUMENTS);
-    PyObject *adapt = PG_IMPORT("pygpu._peer_methods", "call_as_peer");
+    PyObject *adapt = PG_PYTHON(methods, call_as_peer);
     PyObject *with_own = adapt ? PyMethod_New(adapt, own) : NULL;
     PyObject *result = pg_call_with_self(with_own, self, PG_ARGUMENTS);
     Py_XDECREF(with_own);

@@ -1,7 +1,8 @@
 /* Arrays that follow the rules of a peer, such as PyCUDA, where those differ from NumPy's.
  *
- * Each peer has a subclass of PeerArray, which pygpu/_peer_arrays.py registers with a set of rules.
- * Its operators and methods call GPUArray's, and then adopt the result: they change its type. */
+ * Each peer has a subclass of PeerArray, which pygpu/_peers/arrays.py registers with a set of
+ * rules. Its operators and methods call GPUArray's, and then adopt the result: they change its
+ * type. */
 #ifndef PG_PEERS_H
 #define PG_PEERS_H
 

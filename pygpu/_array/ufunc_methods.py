@@ -1,0 +1,261 @@
+"""The methods reduce, accumulate, reduceat, outer and at of every ufunc."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from pygpu import _core
+from pygpu._array.attaching import attach
+from pygpu._base.arguments import along, as_dtype, deliver, sole_output, together, update_host
+from pygpu._base.conversion import asnumpy
+from pygpu._base.float_errors import heeding_errstate
+from pygpu._core import GPUArray, as_array, ufunc
+from pygpu._numpy import scans
+from pygpu._numpy.keys import locate
+from pygpu._numpy.reductions import spread_mask
+from pygpu._numpy.views import broadcast_to
+
+# The rows of src/engine/reducers.def.
+_REDUCERS = {
+    "add": "sum",
+    "multiply": "prod",
+    "maximum": "max",
+    "minimum": "min",
+    "fmax": "nanmax",
+    "fmin": "nanmin",
+    "logical_and": "min",
+    "logical_or": "max",
+    "logical_xor": "bitwise_xor",
+    "bitwise_and": "bitwise_and",
+    "bitwise_or": "bitwise_or",
+    "bitwise_xor": "bitwise_xor",
+}
+# The low bits of their results depend only on the low bits of their arguments.
+_WRAP_AROUND = ("add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor")
+
+
+def _ufunc_method(function: Callable[..., Any]) -> None:
+    attach(ufunc, **{function.__name__: function})
+
+
+def _expect_binary(self: ufunc, name: str) -> None:
+    if (self.nin, self.nout) != (2, 1):
+        raise ValueError(f"{name} takes a function of two arguments with one result, not {self}")
+
+
+def _fold_dtype(self: ufunc, name: str, a: GPUArray, dtype: Any, out: Any) -> np.dtype[Any]:
+    _expect_binary(self, name)
+    asked = None if dtype is None else as_dtype(dtype)
+    return scans.accumulator(self.__name__, a.dtype, asked, getattr(out, "dtype", None))
+
+
+def _refuse_negative_powers(self: ufunc, dtype: np.dtype[Any], exponents: GPUArray) -> None:
+    if self is _core.power and dtype.kind == "i" and (exponents < 0).any():
+        raise ValueError("Integers to negative integer powers are not allowed.")
+
+
+def _running(self: ufunc, a: GPUArray, axis: int, dtype: np.dtype[Any]) -> GPUArray:
+    _refuse_negative_powers(self, dtype, a[along(axis, slice(1, None))])
+    return scans.accumulate(self.__name__, a, axis, dtype, None)
+
+
+def _fold_by_scanning(
+    self: ufunc, a: GPUArray, axes: tuple[int, ...], dtype: np.dtype[Any], start: GPUArray | None
+) -> GPUArray:
+    """Keeps the axes, with length one. More than one axis takes an associative function."""
+    a = a.astype(dtype, copy=not axes)
+    for axis in axes:
+        if start is not None and (axis == axes[-1] or not a.shape[axis]):
+            first = start if axis == axes[-1] else _core.full_like(start, self.identity)
+            shape = [1 if i == axis else n for i, n in enumerate(a.shape)]
+            a = _core.concatenate([broadcast_to(first, shape), a], axis)
+        elif not a.shape[axis]:
+            raise ValueError(
+                f"zero-size array to reduction operation {self.__name__}, with no identity"
+            )
+        a = _running(self, a, axis, dtype)[along(axis, slice(-1, None))].copy()
+    return a if axes or start is None else self(start, a)
+
+
+def _fold_selected(
+    self: ufunc, a: GPUArray, axes: tuple[int, ...], mask: GPUArray, start: Any
+) -> GPUArray:
+    """For a function with no identity to stand in for what the mask leaves out. Keeps the axes."""
+    shape = [1 if i in axes else n for i, n in enumerate(a.shape)]
+    result = _core.full(math.prod(shape), start, a.dtype, device=a.device)
+    lines = broadcast_to(_core.iota(result.size, 1, 0, a.device).reshape(shape), a.shape)
+    self.at(result, lines[mask], a[mask])
+    return result.reshape(shape)
+
+
+@_ufunc_method
+@heeding_errstate
+def reduce(
+    self: ufunc,
+    array: Any,
+    axis: Any = 0,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> GPUArray:
+    """Fold the function along axes, from first element to last."""
+    a, out = as_array(array), sole_output(out)
+    dtype = _fold_dtype(self, "reduce", a, dtype, out)
+    whole = axis is None or (not a.ndim and axis in (0, -1))
+    axes = normalize_axis_tuple(range(a.ndim) if whole else axis, a.ndim)
+    reducer = _REDUCERS.get(self.__name__)
+    identity = None if self.identity is None else np.array(self.identity).astype(dtype)[()]
+    if not reducer and identity is None and len(axes) > 1:
+        raise ValueError(f"{self.__name__} depends on the order, so it takes one axis")
+    start = None if initial is None else _core.full((), initial, dtype, device=a.device)
+    if start is not None and hasattr(out, "dtype"):  # NumPy starts by storing it there
+        start = start.astype(out.dtype, copy=False).astype(dtype, copy=False)
+    filler = start if identity is None else identity  # without an identity, max and min repeat it
+    if reducer == "sum" and start is not None and dtype.kind in "fc":  # `initial` replaces the +0
+        reducer, filler = "signed_sum", -dtype.type(0)
+    mask = None if where is True else spread_mask(where, a)
+    if mask is not None:
+        if filler is None:
+            raise ValueError(f"{self.__name__} has no identity, so a 'where' mask needs 'initial'")
+        a = _core.where(mask, a.astype(dtype, copy=False), filler)
+    if reducer:
+        result = _core.reduce(reducer, a, axes, dtype, None, keepdims, filler)
+        result = result if start is None else self(start, result)
+    else:
+        if start is None and identity is not None:
+            start = _core.full((), identity, dtype, device=a.device)
+        if mask is not None and identity is None:
+            result = _fold_selected(self, a, axes, mask, start)
+        else:
+            result = _fold_by_scanning(self, a, axes, dtype, start)
+        result = result if keepdims else result.squeeze(axes)
+    return deliver(result, out, "unsafe")
+
+
+@_ufunc_method
+@heeding_errstate
+def accumulate(
+    self: ufunc, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None
+) -> GPUArray:
+    """The running results of the function along an axis."""
+    a, out = as_array(array), sole_output(out)
+    dtype = _fold_dtype(self, "accumulate", a, dtype, out)
+    if not a.ndim:
+        raise TypeError("cannot accumulate on a scalar")
+    axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
+    if len(axes) != 1:
+        raise ValueError("accumulate does not allow multiple axes")
+    return deliver(_running(self, a, axes[0], dtype), out, "unsafe")
+
+
+@_ufunc_method
+@heeding_errstate
+def reduceat(
+    self: ufunc, array: Any, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None
+) -> GPUArray:
+    """Fold the function from each index up to the next, and over at least one element."""
+    a, out, starts = as_array(array), sole_output(out), asnumpy(indices)
+    dtype = _fold_dtype(self, "reduceat", a, dtype, out)
+    if not a.ndim:
+        raise TypeError("cannot reduceat on a scalar")
+    axis = normalize_axis_index(axis, a.ndim)
+    if starts.ndim != 1:
+        raise ValueError(f"indices must have one axis, not shape {starts.shape}")
+    starts = starts.astype(np.intp, casting="same_kind" if starts.size else "unsafe")
+    if starts.size and not 0 <= starts.min() <= starts.max() < a.shape[axis]:
+        raise IndexError(
+            f"indices from {starts.min()} to {starts.max()} leave [0, {a.shape[axis]})"
+        )
+    result = a[along(axis, starts)].astype(dtype, copy=False)
+    # Each segment's further elements, numbered one segment after another.
+    ends = np.maximum(np.diff(starts, append=a.shape[axis]) - 1, 0).cumsum()
+    if ends.size and ends[-1]:
+        number = _core.iota(int(ends[-1]), 1, 0, a.device)
+        _, last, shift = together(a, ends, starts + 1 - np.append(0, ends[:-1]))
+        segment = last.searchsorted(number, "right")
+        values = a[along(axis, number + shift[segment])].astype(dtype, copy=False)
+        self.at(result, along(axis, segment), values)
+    return deliver(result, out, "unsafe")
+
+
+@_ufunc_method
+@heeding_errstate
+def outer(self: ufunc, a: Any, b: Any, /, **options: Any) -> Any:
+    """The function of every pair of an element of a and one of b."""
+    if self.nin != 2:
+        raise ValueError(f"outer takes a function of two arguments, not {self}")
+    a, b = together(a, b)
+    return self(a.reshape(a.shape + (1,) * b.ndim), b, **options)
+
+
+def _update_in_order(
+    self: ufunc, loop: tuple[np.dtype[Any], ...], target: GPUArray, offsets: GPUArray, b: GPUArray
+) -> None:
+    """Sorting brings each element's updates together, for one thread to make in NumPy's order."""
+    order = offsets.argsort(None)
+    b = b if b.size == 1 else b.reshape(-1)[order]
+    _core.update_in_order(self.__name__, target, offsets.reshape(-1)[order], b, loop[0], loop[-1])
+
+
+def _update_atomically(
+    self: ufunc, loop: tuple[np.dtype[Any], ...], target: GPUArray, offsets: GPUArray, b: GPUArray
+) -> bool:
+    """Returns False, having done nothing, unless any order gives NumPy's value up to rounding."""
+    dtype, name = target.dtype, self.__name__
+    kinds = {each.kind for each in (dtype, *loop)}
+    if set(loop) == {dtype} or (kinds in ({"f"}, {"c"}) and loop[1] == loop[2] >= dtype):
+        values = b.astype(loop[1], copy=False)
+    elif kinds <= {"i", "u"} and (name in _WRAP_AROUND or (b.astype(dtype) == b).all()):
+        values = b.astype(dtype, copy=False)
+    else:
+        return False
+    name, values = ("add", -values) if self is _core.subtract else (name, values)
+    return _core.update(name, target, offsets, values)
+
+
+@_ufunc_method
+def at(self: ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
+    """a[indices] = self(a[indices], b) in place, where an index that repeats counts each time."""
+    if not isinstance(a, GPUArray):
+        return update_host(self._numpy.at, a, *[indices, b][: self.nin])
+    if self.nout != 1 or (b is None) != (self.nin == 1):
+        raise ValueError("at() takes a function with one result, and b if it has two arguments")
+    target, offsets = locate(a, indices)
+    operands = [a] if b is None else together(a, b)
+    loop = self._numpy.resolve_dtypes((*(x.dtype for x in operands), None), casting="unsafe")
+    if b is None:
+        return _update_in_order(self, loop, target, offsets, _core.empty((), device=a.device))
+    each = broadcast_to(b := operands[1], offsets.shape)
+    values = b if b.size == 1 else each
+    _refuse_negative_powers(self, loop[1], each)
+    if not _update_atomically(self, loop, target, offsets, values):
+        _update_in_order(self, loop, target, offsets, values.astype(loop[1], copy=False))
+    return None
+
+
+class _UfuncSignature:
+    """Gives each ufunc the signature that help() and editors show, and their type none."""
+
+    def __get__(self, function: ufunc | None, owner: type) -> Any:
+        from inspect import Parameter, Signature
+
+        if function is None:
+            return None
+        names = ["x"] if function.nin == 1 else [f"x{n + 1}" for n in range(function.nin)]
+        options = {"where": True, "casting": "same_kind", "order": "K", "dtype": None}
+        options |= {"subok": True, "signature": None}
+        return Signature(
+            [
+                *(Parameter(name, Parameter.POSITIONAL_ONLY) for name in names),
+                Parameter("out", Parameter.POSITIONAL_OR_KEYWORD, default=None),
+                *(Parameter(k, Parameter.KEYWORD_ONLY, default=v) for k, v in options.items()),
+            ]
+        )
+
+
+attach(ufunc, __signature__=_UfuncSignature())

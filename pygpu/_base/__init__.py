@@ -1,0 +1,1 @@
+"""What every other floor stands on: errors, devices, arguments, conversion and exchange."""

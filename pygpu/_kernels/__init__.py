@@ -1,0 +1,1 @@
+"""Users' C: reading its text, compiling it, and calling the kernels that it defines."""

@@ -1,0 +1,74 @@
+"""Loaded modules of users' kernels."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from pygpu import _core
+from pygpu._base.errors import Error, LogicError
+from pygpu._core import DeviceAllocation, Function
+from pygpu._kernels import launch
+from pygpu._kernels.parameters import Outline, Signatures
+from pygpu._peers.methods import NO_TEXTURES
+
+
+class Module:
+    """Compiled kernels and their variables, on the device that was current when it was made."""
+
+    def __init__(
+        self,
+        loaded: _core.Module,
+        outline: Outline | None = None,
+        answer: Callable[[str], bytes] | None = None,
+    ) -> None:
+        self._loaded = loaded
+        self._signatures = Signatures(loaded.image, outline or Outline(""), answer)
+
+    def get_function(self, name: str) -> Function:
+        """The kernel of this name, which is the mangled one unless the kernel is extern "C"."""
+        try:
+            function = self._loaded.function(name)
+        except LogicError:
+            kernels = self._signatures.outline.kernels
+            hint = f"its source defines {', '.join(kernels)}" if kernels else "check the spelling"
+            if name.partition("<")[0] in kernels:
+                hint += '; a kernel goes by its plain name only if it is extern "C"'
+            raise LogicError(f"the module has no kernel named {name!r}; {hint}") from None
+        launch.declare(function, self._signatures.of(name), self._loaded.device)
+        return function
+
+    def get_global(self, name: str) -> tuple[DeviceAllocation, int]:
+        """The place and the size in bytes of a __device__ or __constant__ variable."""
+        try:
+            variable = self._loaded.variable(name)
+        except LogicError:
+            raise LogicError(
+                f"the module has no __device__ or __constant__ variable named {name!r}"
+            ) from None
+        return variable.gpudata, variable.nbytes
+
+    def get_texref(self, name: str) -> Any:
+        """Raises NotImplementedError: pass the data as a pointer."""
+        raise NotImplementedError(NO_TEXTURES)
+
+    get_surfref = get_texref
+
+
+def module_from_buffer(buffer: Any, options: Any = (), message_handler: Any = None) -> Module:
+    """Load a cubin, a fatbin or PTX; on the cpu device, what compiler.compile() gave there."""
+    image = buffer.encode() if isinstance(buffer, str) else bytes(memoryview(buffer))
+    try:
+        module = Module(_core.Module(image, ()))
+    except Error as error:
+        if message_handler:
+            message_handler(False, "", str(error))
+        raise
+    if message_handler:
+        message_handler(True, "", "")
+    return module
+
+
+def module_from_file(filename: str | os.PathLike[str]) -> Module:
+    """As module_from_buffer, from a file."""
+    with open(filename, "rb") as file:
+        return module_from_buffer(file.read())

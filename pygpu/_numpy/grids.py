@@ -1,0 +1,184 @@
+"""Coordinate grids, the slice notations that build arrays, and window functions."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pygpu import _core
+from pygpu._base.arguments import as_operand, on_host
+from pygpu._core import GPUArray, as_array, concatenate, stack
+from pygpu._numpy import elementwise
+from pygpu._numpy.conversion import array
+from pygpu._numpy.creation import arange, linspace
+from pygpu._numpy.dtypes import result_type
+from pygpu._numpy.views import broadcast_arrays, moveaxis
+
+__all__ = [
+    "bartlett",
+    "blackman",
+    "c_",
+    "fromfunction",
+    "hamming",
+    "hanning",
+    "indices",
+    "kaiser",
+    "meshgrid",
+    "mgrid",
+    "ogrid",
+    "r_",
+]
+
+
+def _on_axis(vector: GPUArray, axis: int, rank: int) -> GPUArray:
+    return vector.reshape([vector.size if i == axis else 1 for i in range(rank)])
+
+
+def meshgrid(
+    *xi: Any, copy: bool = True, sparse: bool = False, indexing: str = "xy"
+) -> tuple[GPUArray, ...]:
+    """Coordinate arrays from a vector for each axis."""
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
+    axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
+    grids = tuple(_on_axis(as_array(x), axis, len(xi)) for x, axis in zip(xi, axes, strict=True))
+    grids = grids if sparse else broadcast_arrays(*grids)
+    return tuple(grid.copy() for grid in grids) if copy else grids
+
+
+def indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
+    """Each element's position on each axis."""
+    shape = tuple(map(operator.index, dimensions))
+    if sparse:
+        vectors = [arange(extent, dtype=dtype) for extent in shape]
+        return tuple(_on_axis(vector, axis, len(shape)) for axis, vector in enumerate(vectors))
+    grids = _core.empty((len(shape), *shape), dtype)
+    for axis in range(len(shape)):
+        grids[axis] = _core.iota(shape, [int(i == axis) for i in range(len(shape))])
+    return grids
+
+
+def fromfunction(
+    function: Callable[..., Any], shape: Any, *, dtype: Any = float, like: Any = None, **kwargs: Any
+) -> Any:
+    """A function of the coordinate arrays."""
+    return function(*indices(shape, dtype), **kwargs)
+
+
+def _bounds(span: slice) -> list[Any]:
+    """Start, stop and step, on the host."""
+    given = (
+        0 if span.start is None else span.start,
+        span.stop,
+        1 if span.step is None else span.step,
+    )
+    return list(map(on_host, given))
+
+
+def _is_count(step: Any) -> bool:
+    """An imaginary step is a number of points, the last of which is the stop."""
+    return isinstance(step, complex | np.complexfloating)
+
+
+def _grid_vector(start: Any, stop: Any, step: Any, dtype: np.dtype[Any]) -> GPUArray:
+    if _is_count(step):
+        count = int(abs(step))
+        step = (stop - start) / float(count - 1) if count != 1 else 1
+    else:
+        count = math.ceil((stop - start) / step)
+    return (_core.iota(max(count, 0), 1).astype(dtype) * step + start).astype(dtype, copy=False)
+
+
+class _Grid:
+    """Coordinates from slices: dense for mgrid, and ready to broadcast for ogrid."""
+
+    def __init__(self, sparse: bool) -> None:
+        self.sparse = sparse
+
+    def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
+        spans = [_bounds(span) for span in ((key,) if isinstance(key, slice) else key)]
+        if isinstance(key, slice) and not _is_count(spans[0][2]):
+            return arange(*spans[0])
+        dtype = np.result_type(0, *(abs(bound) for span in spans for bound in span))
+        vectors = [_grid_vector(start, stop, step, dtype) for start, stop, step in spans]
+        if isinstance(key, slice):
+            return vectors[0]
+        grids = meshgrid(*vectors, copy=False, sparse=self.sparse, indexing="ij")
+        return grids if self.sparse else stack(grids)
+
+
+mgrid = _Grid(sparse=False)
+ogrid = _Grid(sparse=True)
+
+
+class _Concatenator:
+    """Joins numbers, arrays and slices. A leading string sets 'axis[,rank[,place]]'."""
+
+    def __init__(self, axis: int, rank: int, place: int) -> None:
+        self.defaults = [axis, rank, place]
+
+    def __getitem__(self, key: Any) -> GPUArray:
+        items, settings = list(key) if isinstance(key, tuple) else [key], self.defaults
+        if items and isinstance(items[0], str):
+            given = [int(number) for number in items.pop(0).split(",")]
+            settings = given + settings[len(given) :]
+        axis, rank, place = settings
+        pieces = [self._piece(item) for item in items]
+        dtype = result_type(*pieces)
+        for i, piece in enumerate(pieces):
+            own = range(getattr(piece, "ndim", 0))
+            pieces[i] = array(piece, dtype, copy=None, ndmin=rank)
+            if (added := rank - len(own)) > 0:  # `place` says where the piece's own axes go
+                first = place if place >= 0 else place + added + 1
+                pieces[i] = moveaxis(pieces[i], [added + j for j in own], [first + j for j in own])
+        return concatenate(pieces, axis)
+
+    @staticmethod
+    def _piece(item: Any) -> Any:
+        if not isinstance(item, slice):
+            return as_operand(item)
+        start, stop, step = _bounds(item)
+        return (
+            linspace(start, stop, int(abs(step))) if _is_count(step) else arange(start, stop, step)
+        )
+
+
+r_ = _Concatenator(axis=0, rank=1, place=-1)
+c_ = _Concatenator(axis=-1, rank=2, place=0)
+
+
+def _window(length: Any, shape: Callable[[GPUArray], GPUArray]) -> GPUArray:
+    """A function sampled from -1 to 1."""
+    length = float(length)  # an unsigned one would wrap around
+    if length <= 1:
+        return _core.ones(int(length == 1))
+    return shape(arange(1 - length, length, 2) / (length - 1))
+
+
+def bartlett(M: int) -> GPUArray:
+    """The triangular window of M points."""
+    return _window(M, lambda x: 1 - abs(x))
+
+
+def blackman(M: int) -> GPUArray:
+    """The Blackman window of M points."""
+    return _window(M, lambda x: 0.42 + 0.5 * _core.cos(np.pi * x) + 0.08 * _core.cos(2 * np.pi * x))
+
+
+def hamming(M: int) -> GPUArray:
+    """The Hamming window of M points."""
+    return _window(M, lambda x: 0.54 + 0.46 * _core.cos(np.pi * x))
+
+
+def hanning(M: int) -> GPUArray:
+    """The Hann window of M points."""
+    return _window(M, lambda x: 0.5 + 0.5 * _core.cos(np.pi * x))
+
+
+def kaiser(M: int, beta: float) -> GPUArray:
+    """The Kaiser window of M points."""
+    return _window(
+        M, lambda x: elementwise.i0(beta * _core.sqrt(1 - x * x)) / elementwise.i0(float(beta))
+    )

@@ -1,0 +1,246 @@
+"""Counting elements in bins."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from pygpu import _core
+from pygpu._base.arguments import on_host, together
+from pygpu._base.conversion import asnumpy
+from pygpu._core import GPUArray, as_array
+from pygpu._numpy.quantiles import percentile
+from pygpu._numpy.sorting import searchsorted
+
+__all__ = ["bincount", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
+
+_Edges = np.ndarray[Any, Any]
+
+
+def _extremes(a: GPUArray) -> tuple[Any, Any]:
+    low, high = _core.stack([a.min(), a.max()]).get()  # one pass, and one wait
+    return low, high
+
+
+def _weights_for(a: GPUArray, weights: Any, shape: tuple[int, ...]) -> GPUArray | None:
+    if weights is None:
+        return None
+    weights = together(a, weights)[1]
+    if weights.shape != shape:
+        raise ValueError(f"weights has shape {weights.shape}, but it must have {shape}")
+    return as_array(weights)
+
+
+def _real(weights: GPUArray | None) -> GPUArray | None:
+    return None if weights is None else weights.astype(float, casting="safe", copy=False)
+
+
+def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> GPUArray:
+    """How often each integer from zero up occurs, or the sum of the weights where it does."""
+    was_array = isinstance(x, GPUArray | np.ndarray)
+    x = x if weights is None else together(x, weights)[0]
+    x, minlength = as_array(x), operator.index(minlength)
+    if x.ndim != 1:
+        raise ValueError(f"bincount() takes an array with one axis, not shape {x.shape}")
+    if x.dtype.kind not in "biu" and (x.size or was_array):
+        raise TypeError(f"bincount() takes integers, not {x.dtype}; convert them with astype()")
+    if minlength < 0:
+        raise ValueError(f"'minlength' must not be negative, but it is {minlength}")
+    weights = _real(_weights_for(x, weights, x.shape))
+    if not x.size:
+        return _core.zeros(minlength, np.intp, device=x.device)
+    low, high = map(int, _extremes(x))
+    if low < 0:
+        raise ValueError(f"bincount() takes no negative elements, but there is {low}")
+    return _core.tally(x, max(high + 1, minlength), None, weights)
+
+
+def _limits(a: GPUArray, given: Any) -> tuple[Any, Any]:
+    if given is None:
+        low, high = _extremes(a) if a.size else (0, 1)
+    else:
+        low, high = map(on_host, given)
+    if low > high:
+        raise ValueError(f"max must be larger than min in range parameter, not {low}, {high}")
+    if not (np.isfinite(low) and np.isfinite(high)):
+        origin = "autodetected" if given is None else "supplied"
+        raise ValueError(f"{origin} range of [{low}, {high}] is not finite")
+    return (low - 0.5, high + 0.5) if low == high else (low, high)
+
+
+def _bin_width(rule: str, a: GPUArray) -> float:
+    """The width that one of NumPy's rules suggests for a sample that is not empty."""
+    n, (low, high) = a.size, _extremes(a)
+    span = float(high) - float(low)
+    if rule == "auto":
+        narrowest = _bin_width("sqrt", a) / 2
+        return min(max(_bin_width("fd", a), narrowest), _bin_width("sturges", a))
+    if rule == "fd":
+        lower, upper = percentile(a, [25, 75]).get()
+        return float(2 * (upper - lower) * n ** (-1 / 3))
+    if rule == "scott":
+        return float((24 * math.sqrt(math.pi) / n) ** (1 / 3) * float(a.std()))
+    if rule == "doane":
+        if n <= 2 or not span:
+            return 0
+        skewness = abs(float((((a - a.mean()) / a.std()) ** 3).mean()))
+        error = math.sqrt(6 * (n - 2) / ((n + 1) * (n + 3)))
+        return span / (1 + math.log2(n) + math.log2(1 + skewness / error))
+    counts = {"sqrt": math.sqrt(n), "sturges": math.log2(n) + 1, "rice": 2 * n ** (1 / 3)}
+    return float(span / counts[rule])
+
+
+def _stone_width(a: GPUArray, limits: tuple[Any, Any]) -> float:
+    low, high = _extremes(a)
+    n, span = a.size, float(high) - float(low)
+
+    def risk(bins: int) -> float:
+        shares = histogram(a, bins, limits)[0] / n
+        return (2 - (n + 1) * float((shares * shares).sum())) * bins / span
+
+    return span / min(range(1, max(100, math.isqrt(n)) + 1), key=risk) if n > 1 and span else 0
+
+
+def _bins_by_rule(rule: str, a: GPUArray, limits: tuple[Any, Any], clipped: bool) -> int:
+    rules = ("auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges")
+    if rule not in rules:
+        raise ValueError(f"{rule!r} is not a valid estimator for `bins`; use one of {rules}")
+    low, high = limits
+    a = a[(a >= low) & (a <= high)] if clipped else a
+    width = 0 if not a.size else _stone_width(a, limits) if rule == "stone" else _bin_width(rule, a)
+    if not width:
+        return 1
+    return math.ceil(
+        (float(high) - float(low)) / (max(width, 1) if a.dtype.kind in "iu" else width)
+    )
+
+
+def _given_edges(bins: Any) -> _Edges:
+    edges = asnumpy(bins)
+    if edges.ndim != 1 or (edges[:-1] > edges[1:]).any():
+        raise ValueError(
+            "`bins` must be an integer, or one row of edges that increase monotonically"
+        )
+    return edges
+
+
+def _bin_count(bins: Any) -> int:
+    if operator.index(bins) < 1:
+        raise ValueError(f"`bins` must be positive, when an integer, not {bins}")
+    return operator.index(bins)
+
+
+def _has_axes(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
+def _sample(a: Any) -> GPUArray:
+    a = as_array(a)
+    if a.dtype.kind == "c":
+        raise TypeError("a histogram takes real numbers; pass the real part or the magnitude")
+    return a.astype(np.uint8) if a.dtype.kind == "b" else as_array(a)
+
+
+def _edges(a: GPUArray, bins: Any, given_range: Any, weighted: bool) -> _Edges:
+    """They are few and depend on at most two elements, so NumPy spaces them, to its own bits."""
+    if _has_axes(bins):
+        return _given_edges(bins)
+    low, high = limits = _limits(a, given_range)
+    if isinstance(bins, str):
+        if weighted:
+            raise TypeError("the number of bins cannot be estimated for weighted data")
+        bins = _bins_by_rule(bins, a, limits, given_range is not None)
+    dtype = np.result_type(low, high, a.dtype)
+    edges = np.linspace(
+        low, high, _bin_count(bins) + 1, dtype=dtype if dtype.kind == "f" else float
+    )
+    if (edges[:-1] >= edges[1:]).any():
+        raise ValueError(f"Too many bins for data range. Cannot create {bins} finite-sized bins.")
+    return edges
+
+
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> GPUArray:
+    """The edges that histogram would use."""
+    a = _sample(a)
+    weighted = _weights_for(a, weights, a.shape) is not None
+    return _core.to_gpu(_edges(a, bins, range, weighted), device=a.device)
+
+
+def _weigh(a: GPUArray, bins: int, edges: GPUArray, weights: GPUArray) -> GPUArray:
+    if weights.dtype.kind == "c":
+        real, imag = (_weigh(a, bins, edges, part) for part in (weights.real, weights.imag))
+        return _core.make_complex(real, imag, weights.dtype)
+    wide = weights.astype(float if weights.dtype.kind == "f" else np.int64, copy=False)
+    return _core.tally(a, bins, edges, wide).astype(weights.dtype, copy=False)
+
+
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> tuple[GPUArray, GPUArray]:
+    """The count or weight in each bin, and the bins' edges. Only the last bin is closed above."""
+    a = _sample(a)
+    weights = _weights_for(a, weights, a.shape)
+    edges = _core.to_gpu(_edges(a, bins, range, weights is not None), device=a.device)
+    common = edges.astype(np.promote_types(a.dtype, edges.dtype), copy=False)
+    count = max(len(edges) - 1, 0)
+    totals = _core.tally(a, count, common) if weights is None else _weigh(a, count, common, weights)
+    if density:
+        totals = totals / (edges[1:] - edges[:-1]).astype(float) / totals.sum()
+    return totals, edges
+
+
+def _coordinates(sample: Any) -> list[GPUArray]:
+    if isinstance(sample, GPUArray | np.ndarray) and sample.ndim == 2:
+        table = as_array(sample).T
+    else:
+        table = as_array(sample)
+        table = table if table.ndim == 2 else table[None]
+    if table.ndim != 2:
+        raise ValueError("the sample must be an (N, D) array, or a sequence of D coordinate arrays")
+    return list(_sample(table))
+
+
+def histogramdd(
+    sample: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> tuple[GPUArray, list[GPUArray]]:
+    """The histogram of points in D dimensions, and the edges along each."""
+    coordinates = _coordinates(sample)
+    rank, first = len(coordinates), coordinates[0]
+    bins = list(bins) if _has_axes(bins) else [bins] * rank
+    ranges = [None] * rank if range is None else list(range)
+    if len(bins) != rank or len(ranges) != rank:
+        raise ValueError(f"bins and range must have one entry for each of the {rank} dimensions")
+    weights = _real(_weights_for(first, weights, first.shape))
+    all_edges = [
+        _core.to_gpu(
+            _given_edges(b) if _has_axes(b) else np.linspace(*_limits(x, r), _bin_count(b) + 1),
+            device=x.device,
+        )
+        for x, b, r in zip(coordinates, bins, ranges, strict=True)
+    ]
+    places = [searchsorted(e[:-1], x, "right") for x, e in zip(coordinates, all_edges, strict=True)]
+    cell: Any = 0
+    inside: Any = True
+    for x, edges, place in zip(coordinates, all_edges, places, strict=True):
+        cell = cell * (len(edges) - 1) + (place - 1)
+        inside = inside & (place > 0) & (x <= edges[-1:])
+    shape = [len(edges) - 1 for edges in all_edges]
+    totals = _core.tally(_core.where(inside, cell, -1), math.prod(shape), None, weights)
+    totals = totals.reshape(shape).astype(float, copy=False)
+    if density:
+        whole = totals.sum()
+        for axis, edges in enumerate(all_edges):
+            totals = totals / (edges[1:] - edges[:-1]).reshape(-1, *[1] * (rank - 1 - axis))
+        totals = totals / whole
+    return totals, all_edges
+
+
+def histogram2d(
+    x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
+) -> tuple[GPUArray, GPUArray, GPUArray]:
+    """The histogram of points in a plane, with x along the first axis, and both sets of edges."""
+    if _has_axes(bins) and len(bins) not in (1, 2):
+        bins = [bins, bins]
+    totals, (x_edges, y_edges) = histogramdd(together(x, y), bins, range, density, weights)
+    return totals, x_edges, y_edges

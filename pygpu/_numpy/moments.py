@@ -1,0 +1,319 @@
+"""Moments, comparisons of whole arrays, and the reductions that skip NaN."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from pygpu import _core
+from pygpu._base.arguments import as_dtype, as_operand, as_result, deliver, together
+from pygpu._base.float_errors import heeding_errstate
+from pygpu._base.host_objects import check_missing
+from pygpu._core import GPUArray, as_array
+from pygpu._numpy import elementwise
+from pygpu._numpy.dtypes import result_type
+from pygpu._numpy.reductions import result_dtype, spread_mask, spread_weights, without_nan
+
+__all__ = [
+    "allclose",
+    "average",
+    "corrcoef",
+    "cov",
+    "nanargmax",
+    "nanargmin",
+    "nanmax",
+    "nanmean",
+    "nanmin",
+    "nanprod",
+    "nanstd",
+    "nansum",
+    "nanvar",
+    "ptp",
+    "std",
+    "var",
+]
+
+
+def _parts(a: GPUArray) -> list[GPUArray]:
+    return [a.real, a.imag] if a.dtype.kind == "c" else [a]
+
+
+def _line_length(a: GPUArray, axis: Any) -> int:
+    if axis is None:
+        return int(a.size)
+    return math.prod(a.shape[i] for i in normalize_axis_tuple(axis, a.ndim))
+
+
+def _expect_inexact(dtype: Any, out: Any) -> None:
+    """For a result that may be NaN or a root."""
+    for given in dtype, getattr(out, "dtype", None):
+        if given is not None and as_dtype(given).kind not in "fc":
+            raise TypeError(f"dtype and out must be float or complex here, not {as_dtype(given)}")
+
+
+def _squared_deviations(
+    a: GPUArray,
+    axis: Any,
+    working: np.dtype[Any],
+    keepdims: bool,
+    mask: Any,
+    mean: Any,
+    skip_nan: bool,
+) -> GPUArray:
+    """Their sum over the elements that the mask keeps, in one pass where it can be."""
+    if mean is None and (mask is None or skip_nan):
+        reducer = "squared_deviations" if mask is None else "nan_squared_deviations"
+        parts = [p if mask is None else _core.where(mask, p, math.nan) for p in _parts(a)]
+        totals = [_core.reduce(reducer, p, axis, working, None, keepdims, 0) for p in parts]
+    else:
+        a = a.astype(np.promote_types(a.dtype, working), copy=False)
+        kept = True if mask is None else mask
+        centred = a - (a.mean(axis, keepdims=True, where=kept) if mean is None else mean)
+        totals = [(p * p).sum(axis, keepdims=keepdims, where=kept) for p in _parts(centred)]
+    return totals[0] + totals[1] if len(totals) > 1 else totals[0]
+
+
+def _narrowed_deviations(
+    a: GPUArray, axis: Any, dtype: np.dtype[Any], keepdims: bool, mask: Any, mean: Any
+) -> GPUArray:
+    """The same in a dtype that drops fractions or imaginary parts. NumPy drops them from the mean
+    and from each square."""
+    kept = True if mask is None else mask
+    centred = a - (a.mean(axis, dtype, keepdims=True, where=kept) if mean is None else mean)
+    squares = sum(part * part for part in _parts(centred))
+    return as_array(squares).sum(axis, dtype, keepdims=keepdims, where=kept)
+
+
+def _spread_function(name: str, doc: str) -> Any:
+    def function(
+        a: Any,
+        axis: Any = None,
+        dtype: Any = None,
+        out: Any = None,
+        ddof: Any = 0,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
+        mean: Any = None,
+        correction: Any = None,
+    ) -> GPUArray:
+        if correction is not None and ddof != 0:
+            raise ValueError("ddof and correction can't be provided simultaneously.")
+        if not isinstance(a, GPUArray) and not name.startswith("nan"):
+            check_missing(a, name)
+        a, ddof = as_array(a), float(ddof if correction is None else correction)
+        asked = dtype is not None
+        mean = None if mean is None else as_operand(mean)
+        centred = a.dtype if mean is None else result_type(a, mean)
+        dtype = as_dtype(dtype) if asked else result_dtype("var", centred)
+        working = np.dtype("f4" if dtype.char in "efF" else "f8")
+        mask = None if where is True else spread_mask(where, a)
+        skip_nan = name.startswith("nan") and a.dtype.kind in "fc"
+        if skip_nan:
+            _expect_inexact(dtype, out)
+            mask = a == a if mask is None else mask & (a == a)
+        if asked and (dtype.kind in "biu" or (dtype.kind, a.dtype.kind) == ("f", "c")):
+            total = _narrowed_deviations(a, axis, dtype, keepdims, mask, mean)
+        else:
+            total = _squared_deviations(a, axis, working, keepdims, mask, mean, skip_nan)
+        if name.endswith("std") and (total.ndim or out is not None):
+            _expect_inexact(dtype if out is None else None, out)
+        if mask is None:
+            freedom = max(_line_length(a, axis) - ddof, 0)
+            if not freedom:
+                warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
+        else:
+            freedom = (mask.sum(axis, keepdims=keepdims) - ddof).astype(working)
+            freedom = _core.where(freedom > 0, freedom, math.nan if skip_nan else 0)
+        result = _core.sqrt(total / freedom) if name.endswith("std") else total / freedom
+        return deliver(
+            result if out is not None else result.astype(dtype, copy=False), out, "unsafe"
+        )
+
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    return heeding_errstate(function)
+
+
+var = _spread_function("var", "The variance, in one pass that survives a large mean.")
+std = _spread_function("std", "The standard deviation, in one pass.")
+nanvar = _spread_function("nanvar", "The variance of the elements that are not NaN.")
+nanstd = _spread_function("nanstd", "The standard deviation of the elements that are not NaN.")
+
+
+@heeding_errstate
+def nansum(a: Any, *args: Any, **options: Any) -> GPUArray:
+    """As sum, with NaN counted as zero."""
+    return without_nan(a, 0).sum(*args, **options)
+
+
+@heeding_errstate
+def nanprod(a: Any, *args: Any, **options: Any) -> GPUArray:
+    """As prod, with NaN counted as one."""
+    return without_nan(a, 1).prod(*args, **options)
+
+
+@heeding_errstate
+def nanmean(
+    a: Any,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    *,
+    where: Any = True,
+) -> GPUArray:
+    """The mean of the elements that are not NaN."""
+    a = as_array(a)
+    if a.dtype.kind in "fc":
+        _expect_inexact(dtype, out)
+        where = a == a if where is True else spread_mask(where, a) & (a == a)
+    return a.mean(axis, dtype, out, keepdims, where=where)
+
+
+def nanmax(
+    a: Any,
+    axis: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> GPUArray:
+    """The largest element that is not NaN, or NaN if there is none."""
+    return _core.fmax.reduce(a, axis, None, out, keepdims, initial, where)
+
+
+def nanmin(
+    a: Any,
+    axis: Any = None,
+    out: Any = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Any = True,
+) -> GPUArray:
+    """The smallest element that is not NaN, or NaN if there is none."""
+    return _core.fmin.reduce(a, axis, None, out, keepdims, initial, where)
+
+
+def _nan_position(find: Any, worst: float, a: Any, axis: Any, out: Any, keepdims: bool) -> GPUArray:
+    a = as_array(a)
+    position = find(without_nan(a, worst), axis, keepdims=keepdims)
+    if a.dtype.kind in "fc" and _core.isnan(a).all(axis).any():
+        raise ValueError("All-NaN slice encountered")
+    if hasattr(out, "dtype") and not np.can_cast(out.dtype, position.dtype):
+        raise TypeError(f"out must have an integer dtype within int64, not {out.dtype}")
+    return deliver(position, out, "unsafe")
+
+
+def nanargmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> GPUArray:
+    """The first position of the largest element that is not NaN."""
+    return _nan_position(_core.argmax, -math.inf, a, axis, out, keepdims)
+
+
+def nanargmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> GPUArray:
+    """The first position of the smallest element that is not NaN."""
+    return _nan_position(_core.argmin, math.inf, a, axis, out, keepdims)
+
+
+@heeding_errstate
+def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> GPUArray:
+    """The largest element minus the smallest."""
+    a = as_array(a)
+    return deliver(a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims), out)
+
+
+@heeding_errstate
+def average(
+    a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False
+) -> Any:
+    """The weighted mean, and with `returned`, the sum of the weights too."""
+    a = as_array(a) if weights is None else together(a, weights)[0]
+    if weights is None:
+        mean, total = a.mean(axis, keepdims=keepdims), _line_length(a, axis)
+    else:
+        weights = spread_weights(weights, a, axis)
+        dtype = np.result_type(a.dtype, weights.dtype, *["f8"] * (a.dtype.kind in "biu"))
+        total = weights.sum(axis, dtype, keepdims=keepdims)
+        mean = _core.multiply(a, weights, dtype=dtype).sum(axis, keepdims=keepdims) / total
+        if not total.all():
+            raise ZeroDivisionError("Weights sum to zero, can't be normalized")
+    return (mean, as_result(_core.full_like(mean, total))) if returned else mean
+
+
+def _variables(m: GPUArray, rowvar: bool) -> GPUArray:
+    if m.ndim > 2:
+        raise ValueError(f"observations have at most 2 dimensions, not shape {m.shape}")
+    return m.reshape(1, m.size) if m.ndim < 2 else m if rowvar else m.T
+
+
+def _observation_weights(weights: Any, x: GPUArray, name: str) -> GPUArray:
+    weights = together(x, weights)[1].astype(float, copy=False)
+    if weights.shape != x.shape[1:]:
+        raise RuntimeError(f"{name} has shape {weights.shape}, for {x.shape[1]} observations")
+    if name == "fweights" and (weights != _core.rint(weights)).any():
+        raise TypeError("fweights must be integer")
+    if (weights < 0).any():
+        raise ValueError(f"{name} cannot be negative")
+    return as_array(weights)
+
+
+@heeding_errstate
+def cov(
+    m: Any,
+    y: Any = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: Any = None,
+    fweights: Any = None,
+    aweights: Any = None,
+    *,
+    dtype: Any = None,
+) -> GPUArray:
+    """The covariance matrix of the variables in the rows of m and y."""
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError(f"ddof must be integer, not {ddof}")
+    ddof = int(not bias) if ddof is None else int(ddof)
+    first, *rest = together(m) if y is None else together(m, y)
+    blocks = [
+        _variables(first, rowvar),
+        *(_variables(y, rowvar or y.shape[:1] == (1,)) for y in rest),
+    ]
+    if dtype is None:
+        dtype = np.result_type(*(block.dtype for block in blocks), float)
+    elif as_dtype(dtype).kind not in "fc":
+        raise TypeError(f"a covariance needs a float or complex dtype, not {as_dtype(dtype)}")
+    if not len(blocks[0]):
+        return _core.empty((0, 0), float, device=first.device)
+    x = (_core.concatenate(blocks) if rest else blocks[0]).astype(dtype, copy=False)
+    if fweights is None and aweights is None:
+        weighted = centred = x - x.mean(1, keepdims=True)
+        freedom = max(x.shape[1] - ddof, 0)
+        if not freedom:
+            warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
+    else:
+        counts = 1 if fweights is None else _observation_weights(fweights, x, "fweights")
+        trust = 1 if aweights is None else _observation_weights(aweights, x, "aweights")
+        weights = as_array(counts * trust)
+        centred = (x - average(x, 1, weights, keepdims=True)).astype(dtype, copy=False)
+        weighted, total = centred * weights, weights.sum()
+        freedom = _core.maximum(total - ddof * (weights * trust).sum() / total, 0)
+    partner = weighted.conj() if x.dtype.kind == "c" else weighted
+    return (centred @ partner.T / freedom).squeeze()
+
+
+@heeding_errstate
+def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -> GPUArray:
+    """Pearson's correlation coefficients of the variables in the rows of x and y."""
+    c = cov(x, y, rowvar, dtype=dtype)
+    if not c.ndim:
+        return c / c
+    deviation = _core.sqrt(c.diagonal().real)
+    parts = [part.clip(-1, 1) for part in _parts(c / deviation[:, None] / deviation)]
+    return _core.make_complex(parts[0], parts[1], c.dtype) if len(parts) > 1 else parts[0]
+
+
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
+    """Whether every element of a is within atol + rtol * abs(b) of b's."""
+    return bool(elementwise.isclose(a, b, rtol, atol, equal_nan).all())

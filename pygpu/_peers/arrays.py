@@ -1,0 +1,114 @@
+"""What the arrays of PyCUDA's and PyOpenCL's layers share. Their operators are in the extension.
+
+A layer derives a class from PeerArray, registers its rules with _core.register_peer, and decorates
+its functions with `giving`. src/python/peers/peers.h lists the rules.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import update_wrapper
+from typing import Any, cast
+
+from pygpu import _core
+from pygpu._base.arguments import Function, iterate_rows
+from pygpu._core import GPUArray, as_array
+from pygpu._numpy.take_and_put import take
+
+# GPUArray's methods that make arrays of their own elements, and mean the same for a peer.
+_REARRANGING = "compress diagonal flatten repeat squeeze swapaxes take to_device transpose"
+_CONVERTING = "_new_like_me astype byteswap"
+# Those that no peer has, so that a program that calls them expects NumPy's rules of the results.
+# Their Python code must not meet a peer's operators.
+_NUMPYS = """argpartition argsort choose clip cumprod cumsum dot nonzero partition put round
+    searchsorted sort std trace var __matmul__"""
+_ATTRIBUTES = "flat mT"
+
+
+def _wrapped(function: Function, *cls: type, **options: bool) -> Function:
+    return cast(Function, update_wrapper(_core.PeerFunction(function, *cls, **options), function))
+
+
+def giving(*cls: type, keeps_masks: bool = False) -> Callable[[Function], Function]:
+    """A decorator that gives a function's new arrays this class, or else that of its arguments.
+
+    `keeps_masks` says that the function only rearranges the elements of its first argument.
+    """
+    return lambda function: _wrapped(function, *cls, keeps_masks=keeps_masks)
+
+
+def _inherited(function: Function, keeps_masks: bool = False) -> Function:
+    return _wrapped(function, follows_numpy=True, keeps_masks=keeps_masks)
+
+
+class _PeerArrayType(type):
+    """A peer has one array type, so its programs take every device array for an instance."""
+
+    def __instancecheck__(cls, instance: object) -> bool:
+        return cls.__subclasscheck__(type(instance))
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return type.__subclasscheck__(GPUArray if cls.__base__ is PeerArray else cls, subclass)
+
+
+class PeerArray(_core.PeerArray, metaclass=_PeerArrayType):
+    __slots__ = ()
+    __hash__ = GPUArray.__hash__
+    _upload: Callable[[Any], GPUArray]
+
+    def __iter__(self) -> Iterator[Any]:
+        """Views, even of single elements."""
+        return iterate_rows(self) if self.ndim else super().__iter__()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        marks = {"_mask_kind": self._mask_kind, "_is_scalar": self._is_scalar}
+        return type(self)._upload, (self.get(),), (None, marks) if any(marks.values()) else None
+
+    @giving()
+    def conj(self, out: Any = None) -> GPUArray:
+        """The complex conjugate; a real array itself."""
+        return self if self.dtype.kind != "c" and out is None else _core.conjugate(self, out)
+
+    conjugate = conj
+
+
+for _name in f"{_REARRANGING} {_CONVERTING}".split():
+    setattr(PeerArray, _name, _inherited(getattr(GPUArray, _name), _name in _REARRANGING.split()))
+for _name in _NUMPYS.split():
+    setattr(
+        PeerArray, _name, _wrapped(getattr(GPUArray, _name), follows_numpy=True, gives_plain=True)
+    )
+for _name in _ATTRIBUTES.split():
+    _plain = vars(GPUArray)[_name]
+    _accessors = (each and _inherited(each, True) for each in (_plain.fget, _plain.fset))
+    setattr(PeerArray, _name, property(*_accessors))
+
+
+# Whether a peer's rules hold for an object. A layer's functions keep NumPy's values for others.
+is_peers = _core.PeerArray.__instancecheck__
+
+
+def as_stored(a: Any) -> GPUArray:
+    """A plain view whose C order is the order in which a peer counts the elements."""
+    return as_array(a).T if is_peers(a) and a._is_f_contiguous else as_array(a)
+
+
+def as_numbers(indices: Any) -> Any:
+    """Flat indices. Among those, a mask of integers stands for its numbers."""
+    return indices.astype("int64") if getattr(indices, "_mask_kind", 0) else indices
+
+
+@giving()
+def gathered(a: GPUArray, indices: Any) -> GPUArray:
+    """The elements at flat indices."""
+    return take(as_stored(a), as_numbers(indices))
+
+
+def total_dtype(a: Any) -> Any:
+    """The dtype in which a peer adds up an array, or None for NumPy's."""
+    if not is_peers(a):
+        return None
+    if a.dtype.kind == "b":
+        raise TypeError(
+            "a total of bools is a bool in PyCUDA, which is rarely meant; "
+            "pass dtype=numpy.int64 to count them, or use any()"
+        )
+    return a.dtype

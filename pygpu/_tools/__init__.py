@@ -1,0 +1,1 @@
+"""Tools for people at a prompt: timing, profiles, reports and advice."""

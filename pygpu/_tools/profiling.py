@@ -1,0 +1,189 @@
+"""Timing that counts deferred and asynchronous work, and a record of the kernels that ran."""
+
+import itertools
+import os
+import re
+from collections.abc import Callable, Iterable
+from time import perf_counter
+from typing import Any, NamedTuple, Self
+
+from pygpu import _core
+from pygpu._base.transfers import Transfer, logs
+
+__all__ = ["benchmark", "profile"]
+
+_SECONDS_PER_ROUND = 0.05
+
+
+def _duration(seconds: float) -> str:
+    for unit, scale in (("s", 1), ("ms", 1e-3), ("us", 1e-6)):
+        if seconds >= 0.9995 * scale or unit == "us":
+            break
+    return f"{seconds / scale:.{3 if seconds < 100 else 6}g} {unit}"
+
+
+class Timing(NamedTuple):
+    """The result of benchmark(). Each figure is for one call."""
+
+    times: tuple[float, ...]
+    """Seconds until the device was idle, in each round."""
+    number: int
+    """Calls in a round."""
+    launches: float
+    """Launches of pygpu's and the user's kernels."""
+
+    @property
+    def best(self) -> float:
+        """The seconds of the fastest round."""
+        return min(self.times)
+
+    @property
+    def median(self) -> float:
+        """The seconds of the middle round."""
+        ordered = sorted(self.times)
+        return (ordered[len(ordered) // 2] + ordered[~(len(ordered) // 2)]) / 2
+
+    def __str__(self) -> str:
+        return (
+            f"{_duration(self.median)} per call (median of {len(self.times)} rounds of "
+            f"{self.number}; best {_duration(self.best)}), kernel launches: {self.launches:g}"
+        )
+
+
+def benchmark(
+    function: Callable[..., Any], /, *args: Any, repeat: int = 7, number: int | None = None
+) -> Timing:
+    """Time function(*args), after a first call that compiles its kernels.
+
+    What the function returns is kept until its work is launched, and the clock stops when the
+    device is idle. Each of `repeat` rounds makes `number` calls, by default enough for 50 ms.
+    """
+    if repeat < 1 or (number is not None and number < 1):
+        raise ValueError(f"repeat and number must be at least 1, not {repeat} and {number}")
+
+    def seconds_for(calls: int) -> float:
+        _core.synchronize()
+        start = perf_counter()
+        for _ in range(calls):
+            result = function(*args)
+            _core.flush()
+            del result
+        _core.synchronize()
+        return perf_counter() - start
+
+    seconds_for(1)
+    if number is None:
+        counts = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
+        number = next(count for count in counts if seconds_for(count) >= _SECONDS_PER_ROUND)
+    before = _core.stats()["launches"]
+    times = tuple(seconds_for(number) / number for _ in range(repeat))
+    return Timing(times, number, (_core.stats()["launches"] - before) / (repeat * number))
+
+
+class Launch(NamedTuple):
+    """One kernel, or one call of an NVIDIA library, in a profile."""
+
+    name: str
+    seconds: float
+    """On the device."""
+    nbytes: int
+    """What it has to read and write at the least; 0 if that is unknown."""
+    reason: str | None
+    """Why the deferred work ran at this point; None for work that is never deferred."""
+    source: str | None
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+
+    @property
+    def label(self) -> str:
+        """The name; for a fused kernel, the operations in it."""
+        if self.name != "pygpu_fused":
+            return self.name
+        steps = sorted(re.findall(r"\b(op|reducer)::(\w+)", self.source or ""), key=lambda s: s[0])
+        names = list(dict.fromkeys(name for _, name in steps)) or ["copy"]
+        return " ".join(names if len(names) <= 6 else [*names[:4], "...", names[-1]])
+
+
+class profile:
+    """For `with`: records the current device's kernels and transfers. Print it for tables."""
+
+    def __init__(self) -> None:
+        self.kernels: list[Launch] = []
+        self.transfers: list[Transfer] = []
+
+    def __enter__(self) -> Self:
+        self._device = _core.current_device()
+        _core.start_trace(self._device)
+        logs[self._device] = self.transfers
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        del logs[self._device]
+        self.kernels += map(Launch._make, _core.stop_trace(self._device))
+
+    @property
+    def seconds(self) -> float:
+        """The time of all the kernels together."""
+        return sum(kernel.seconds for kernel in self.kernels)
+
+    def _rows(self) -> list[tuple[list[str], str | None]]:
+        """The cells and the source of each distinct kernel, slowest first, under a heading."""
+        groups: dict[tuple[str, str | None, str | None], list[Launch]] = {}
+        for kernel in self.kernels:
+            groups.setdefault((kernel.name, kernel.reason, kernel.source), []).append(kernel)
+        timed = [(sum(kernel.seconds for kernel in group), group) for group in groups.values()]
+        rows: list[tuple[list[str], str | None]] = [
+            (["calls", "time", "GB/s", "kernel", "ran because"], None)
+        ]
+        for seconds, group in sorted(timed, key=lambda pair: -pair[0]):
+            nbytes, first = sum(kernel.nbytes for kernel in group), group[0]
+            rate = f"{nbytes / seconds / 1e9:.1f}" if nbytes and seconds else ""
+            cells = [str(len(group)), _duration(seconds), rate, first.label, first.reason or ""]
+            rows.append((cells, first.source))
+        return rows
+
+    def _transfer_rows(self) -> list[list[str]]:
+        """The cells of each line that copies, most bytes first, under a heading; or nothing."""
+        groups: dict[Transfer, list[int]] = {}
+        for transfer in self.transfers:
+            groups.setdefault(transfer._replace(nbytes=0), []).append(transfer.nbytes)
+        rows = [["copies", "bytes", "transfer", "line", "through"]] if groups else []
+        for first, sizes in sorted(groups.items(), key=lambda pair: -sum(pair[1])):
+            kind = "implicit download" if first.implicit else first.direction
+            line = f"{os.path.basename(first.file)}:{first.line}"
+            rows.append([str(len(sizes)), f"{sum(sizes):,}", kind, line, first.through or ""])
+        return rows
+
+    def _total(self) -> str:
+        return f"launches: {len(self.kernels)}, on the device: {_duration(self.seconds)}"
+
+    def __repr__(self) -> str:
+        lines = [*_aligned([cells for cells, _ in self._rows()], ">>><<"), self._total()]
+        if self.transfers:
+            lines += ["", *_aligned(self._transfer_rows(), ">><<<")]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        kernels = _html_table(self._total(), self._rows())
+        transfers = [(cells, None) for cells in self._transfer_rows()]
+        return kernels + _html_table("transfers", transfers) if transfers else kernels
+
+
+def _aligned(rows: list[list[str]], sides: str) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    layout = "  ".join(f"{{:{side}{width}}}" for side, width in zip(sides, widths, strict=True))
+    return [layout.format(*cells).rstrip() for cells in rows]
+
+
+def _html_table(caption: str, rows: Iterable[tuple[list[str], str | None]]) -> str:
+    """The first row is the heading. A row's fourth cell opens to its source, if it has one."""
+    from html import escape
+
+    lines: list[str] = []
+    for cells, source in rows:
+        tag, cells = "td" if lines else "th", [escape(cell) for cell in cells]
+        if source:
+            listing = f'<pre style="text-align:left">{escape(source)}</pre>'
+            cells[3] = f"<details><summary>{cells[3]}</summary>{listing}</details>"
+        lines.append("<tr>" + "".join(f"<{tag}>{cell}</{tag}>" for cell in cells) + "</tr>")
+    return f"<table><caption>{caption}</caption>{''.join(lines)}</table>"
