@@ -6,9 +6,8 @@ from pathlib import Path
 from pygpu import _core
 
 SOURCE = Path(__file__).parents[2] / "src" / "python"
-ROWS = re.findall(
-    r'^PG_CALLBACK\(".+", (\w+), (\w+)\)', (SOURCE / "callbacks.def").read_text(), re.M
-)
+LIST = (SOURCE / "callbacks.def").read_text()
+ROWS = re.findall(r'^PG_CALLBACK\(".+", (\w+), (\w+)\)', LIST, re.M)
 
 
 def test_every_row_resolves():
