@@ -14,7 +14,8 @@ import matplotlib.pyplot as plt
 from matplotlib.ticker import FormatStrFormatter
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
-TITLES = {"pygpu": "pygpu", "cupy": "CuPy", "torch": "PyTorch", "jax_jit": "jax.jit"}
+TITLES = {"pygpu": "pygpu", "cupy": "CuPy", "torch": "PyTorch"}
+TITLES |= {"jax_jit": "jax.jit", "torch_compile": "torch.compile"}
 LARGE_TRAFFIC = 2**27  # well past the GPU's cache
 
 
