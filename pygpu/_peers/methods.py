@@ -48,28 +48,6 @@ def placed(result: GPUArray, stream: Any, allocator: Any = None, out: Any = None
     return result if out is None else deliver(result, out)
 
 
-def call_as_peer(
-    own: Callable[..., Any],
-    array: GPUArray,
-    /,
-    *args: Any,
-    queue: Any = None,
-    wait_for: Any = None,
-    stream: Any = None,
-    allocator: Any = None,
-    **kwargs: Any,
-) -> Any:
-    """A call in which the extension found an argument that only the peers have."""
-    plain = []
-    for position, argument in enumerate(args):
-        if not isinstance(argument, Stream):
-            plain.append(argument)
-        elif own.__name__ not in ("get", "set"):  # then an allocator or `wait_for` may follow
-            allocator = next(filter(callable, args[position + 1 :]), allocator)
-            break
-    return placed(own(array, *plain, **kwargs), stream, allocator)
-
-
 # PyCUDA's
 
 

@@ -1,7 +1,21 @@
 /* Parsing arguments: vectorcall signatures, shapes, axes and orders. */
-#include "python/array/array.h"
+#include "python/driver/driver.h"
 
-int pg_parse(const pg_signature *signature, PG_FASTCALL, PyObject **values) {
+static bool is_named(PyObject *keyword, const char *name) {
+    return PyUnicode_CompareWithASCIIString(keyword, name) == 0;
+}
+
+static bool is_opencl_keyword(PyObject *keyword) {
+    return is_named(keyword, "queue") || is_named(keyword, "wait_for");
+}
+
+static bool is_cuda_keyword(PyObject *keyword) {
+    return is_named(keyword, "stream") || is_named(keyword, "allocator");
+}
+
+/* `by_keyword` has a value for each of `kwnames`. */
+static inline int parse(const pg_signature *signature, PG_FASTCALL, PyObject *const *by_keyword,
+                        bool skips_peers_keywords, PyObject **values) {
     const char *function = signature->function;
     if (nargs > signature->positional) {
         PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional arguments (%zd given)",
@@ -13,15 +27,17 @@ int pg_parse(const pg_signature *signature, PG_FASTCALL, PyObject **values) {
         values[count] = count < nargs ? args[count] : NULL;
     for (Py_ssize_t k = 0; kwnames && k < PyTuple_GET_SIZE(kwnames); k++) {
         PyObject *name = PyTuple_GET_ITEM(kwnames, k);
+        if (skips_peers_keywords && (is_opencl_keyword(name) || is_cuda_keyword(name)))
+            continue;
         int i = 0;
-        while (i < count && PyUnicode_CompareWithASCIIString(name, signature->names[i]) != 0)
+        while (i < count && !is_named(name, signature->names[i]))
             i++;
         if (i == count || values[i]) {
             PyErr_Format(PyExc_TypeError, "%s() got %s argument %R", function,
                          i == count ? "an unexpected keyword" : "multiple values for", name);
             return -1;
         }
-        values[i] = args[nargs + k];
+        values[i] = by_keyword[k];
     }
     for (int i = 0; i < count; i++)
         if (i >= signature->required) {
@@ -32,6 +48,72 @@ int pg_parse(const pg_signature *signature, PG_FASTCALL, PyObject **values) {
             return -1;
         }
     return 0;
+}
+
+int pg_parse(const pg_signature *signature, PG_FASTCALL, PyObject **values) {
+    return parse(signature, PG_ARGUMENTS, args + nargs, false, values);
+}
+
+static bool has_stream_parameter(const pg_signature *signature) {
+    for (const char *const *name = signature->names; *name; name++)
+        if (strcmp(*name, "stream") == 0)
+            return true;
+    return false;
+}
+
+/* A method that lists `stream` in its signature already takes all that PyCUDA's does. */
+static bool is_peers_call(const pg_signature *signature, PG_FASTCALL) {
+    for (Py_ssize_t i = 0; i < nargs && i < 2; i++) /* a queue comes first or second */
+        if (pg_is_stream(args[i]))
+            return true;
+    for (Py_ssize_t k = 0; kwnames && k < PyTuple_GET_SIZE(kwnames); k++) {
+        PyObject *name = PyTuple_GET_ITEM(kwnames, k);
+        if (is_opencl_keyword(name) || (is_cuda_keyword(name) && !has_stream_parameter(signature)))
+            return true;
+    }
+    return false;
+}
+
+/* It comes by name, or after the stream, as in any(stream, allocator). */
+static PyObject *find_allocator(Py_ssize_t position, PG_FASTCALL) {
+    while (position < nargs && !PyCallable_Check(args[position]))
+        position++;
+    return pg_argument((int)position, "allocator", PG_ARGUMENTS);
+}
+
+/* Sets nothing for pygpu's own pool, which driver.mem_alloc stands for. */
+static int parse_allocator(PyObject *given, PyObject **allocator) {
+    if (!given || given == Py_None || given == (PyObject *)pg_allocation_type)
+        return 0;
+    if (!PyCallable_Check(given)) {
+        PyErr_Format(PyExc_TypeError, "allocator must be a function like mem_alloc, not %R", given);
+        return -1;
+    }
+    if (allocator)
+        *allocator = given;
+    return 0;
+}
+
+static int parse_peers_call(const pg_signature *signature, PG_FASTCALL, PyObject **values,
+                            PyObject **allocator) {
+    PyObject *own[PG_MAX_PARAMETERS + 1]; /* room for one too many, which parse() refuses */
+    Py_ssize_t own_count = 0;
+    for (Py_ssize_t i = 0; i < nargs && own_count <= signature->positional; i++)
+        if (!pg_is_stream(args[i]))
+            own[own_count++] = args[i];
+        else if (allocator)
+            break;
+    if (pg_check_stream(pg_argument((int)nargs, "stream", PG_ARGUMENTS)) < 0 ||
+        parse_allocator(find_allocator(own_count, PG_ARGUMENTS), allocator) < 0)
+        return -1;
+    return parse(signature, own, own_count, kwnames, args + nargs, true, values);
+}
+
+int pg_parse_with_peers(const pg_signature *signature, PG_FASTCALL, PyObject **values,
+                        PyObject **allocator) {
+    return is_peers_call(signature, PG_ARGUMENTS)
+               ? parse_peers_call(signature, PG_ARGUMENTS, values, allocator)
+               : pg_parse(signature, PG_ARGUMENTS, values);
 }
 
 int pg_parse_shape(PyObject *object, int *rank, int64_t *shape) {
@@ -149,7 +231,7 @@ PyObject *pg_argument(int position, const char *name, PG_FASTCALL) {
     if (position < nargs)
         return args[position];
     for (Py_ssize_t k = 0; kwnames && k < PyTuple_GET_SIZE(kwnames); k++)
-        if (PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(kwnames, k), name) == 0)
+        if (is_named(PyTuple_GET_ITEM(kwnames, k), name))
             return args[nargs + k];
     return NULL;
 }

@@ -123,6 +123,14 @@ typedef struct {
 
 /* Sets one borrowed value for each name: NULL if it was left out, or is None and optional. */
 int pg_parse(const pg_signature *, PG_FASTCALL, PyObject **values);
+/* As pg_parse, for a method to which PyCUDA or PyOpenCL add arguments: `stream`, `allocator`,
+ * `queue` and `wait_for`, or a stream or a queue by position. Only an allocator has any effect, as
+ * the work runs on the default stream, which is ordered against every other.
+ *
+ * `*allocator` starts as NULL, and is set, borrowed, if one is given. The method's own positional
+ * arguments end at a stream, as in fill(value, queue, wait_for). A transfer passes NULL for
+ * `allocator`, and its own go on after a stream, as in get(queue, ary). */
+int pg_parse_with_peers(const pg_signature *, PG_FASTCALL, PyObject **values, PyObject **allocator);
 /* An integer or a sequence of them. */
 int pg_parse_shape(PyObject *, int *rank, int64_t *shape);
 /* Sets the strides of a view whose shape and itemsize are set, if 64 bits can count their span. */

@@ -195,6 +195,12 @@ def test_methods_take_streams_and_allocators_where_pycudas_do():
     assert timers[0][0] == 3 * X.size and timers[0][1]() >= 0
     with pytest.raises(TypeError, match="stream"):
         a.copy(stream=1)
+    with pytest.raises(TypeError, match="allocator"):
+        a.copy(allocator=1)
+    with pytest.raises(TypeError, match="stream"):
+        a.sum(stream=stream)
+    assert type(a.get(stream, allocator=allocator)) is np.ndarray
+    assert a.fill(1, stream, allocator) is a
 
 
 def test_writing_through_an_element_of_an_array_at_an_address_in_its_base():

@@ -181,6 +181,20 @@ pg_array *pg_array_astype(pg_array *array, PyArray_Descr *descr, char order) {
     return result;
 }
 
+/* The array is usually still pending, and then the copy adds no kernel. */
+pg_array *pg_move_to_allocator(pg_array *array, PyObject *allocator) {
+    if (!array)
+        return NULL;
+    const pg_view *view = &array->view;
+    pg_array *moved = (pg_array *)PyObject_CallFunction(
+        (PyObject *)pg_array_type, "NOOOON", pg_tuple_of(view->shape, view->rank), array->descr,
+        allocator, Py_None, Py_None, pg_tuple_of(view->strides, view->rank));
+    if (moved && assign_array(moved, array) < 0)
+        Py_CLEAR(moved);
+    Py_DECREF(array);
+    return moved;
+}
+
 /* Takes the reference to an array that others may hold, and returns it or a view of it. */
 static pg_array *in_byte_order(pg_array *array, PyArray_Descr *foreign) {
     if (!array || (foreign ? array->declared && PyArray_EquivTypes(foreign, array->declared)
@@ -269,14 +283,15 @@ static int check_stream(const pg_array *array, PyObject *stream) {
 static pg_array *astype(pg_array *self, PG_FASTCALL) {
     static const pg_signature signature = {
         "astype", 1, 5, {"dtype", "order", "casting", "subok", "copy", "stream"}};
-    PyObject *given[6];
+    PyObject *given[6], *allocator = NULL;
     char order = 'K';
     NPY_CASTING casting = NPY_UNSAFE_CASTING;
     bool copy;
     PyArray_Descr *descr, *foreign;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0)
+    if (pg_parse_with_peers(&signature, PG_ARGUMENTS, given, &allocator) < 0)
         return NULL;
-    if (given[1] && !given[5] && !PyUnicode_Check(given[1])) { /* PyCUDA's astype(dtype, stream) */
+    /* PyCUDA has astype(dtype, stream), so what cannot be an order is checked as a stream. */
+    if (given[1] && !given[5] && !PyUnicode_Check(given[1])) {
         given[5] = given[1];
         given[1] = NULL;
     }
@@ -297,19 +312,20 @@ static pg_array *astype(pg_array *self, PG_FASTCALL) {
     result = in_byte_order(result, foreign);
     Py_XDECREF(foreign);
     Py_DECREF(descr);
-    return result;
+    return allocator ? pg_move_to_allocator(result, allocator) : result;
 }
 
 static pg_array *copy(pg_array *self, PG_FASTCALL) {
     static const pg_signature signature = {"copy", 0, 1, {"order"}};
-    PyObject *given;
+    PyObject *given, *allocator = NULL;
     char order = 'C';
-    if (pg_parse(&signature, PG_ARGUMENTS, &given) < 0 || pg_parse_order(given, "CFAK", &order) < 0)
+    if (pg_parse_with_peers(&signature, PG_ARGUMENTS, &given, &allocator) < 0 ||
+        pg_parse_order(given, "CFAK", &order) < 0)
         return NULL;
     pg_array *result = pg_array_astype(self, self->descr, order);
     if (result)
         result->is_scalar = self->is_scalar;
-    return result;
+    return allocator ? pg_move_to_allocator(result, allocator) : result;
 }
 
 static int fill_with_one(pg_array *self, PyObject *value) {
@@ -327,9 +343,9 @@ static int fill_with_one(pg_array *self, PyObject *value) {
 
 static PyObject *fill(pg_array *self, PG_FASTCALL) {
     static const pg_signature signature = {"fill", 1, 2, {"value", "stream"}};
-    PyObject *given[2];
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || check_stream(self, given[1]) < 0 ||
-        fill_with_one(self, given[0]) < 0)
+    PyObject *given[2], *unused_allocator = NULL;
+    if (pg_parse_with_peers(&signature, PG_ARGUMENTS, given, &unused_allocator) < 0 ||
+        check_stream(self, given[1]) < 0 || fill_with_one(self, given[0]) < 0)
         return NULL;
     return Py_NewRef(self);
 }

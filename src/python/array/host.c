@@ -171,16 +171,7 @@ static pg_array *to_gpu(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     pg_array *array = source && pg_context_of(source) == context
                           ? pg_array_astype(source, source->descr, 'K')
                           : pg_array_from_host(given[0], NULL, context);
-    if (!array || !given[1])
-        return array;
-    const pg_view *view = &array->view;
-    pg_array *placed = (pg_array *)PyObject_CallFunction(
-        (PyObject *)pg_array_type, "NOOOON", pg_tuple_of(view->shape, view->rank), array->descr,
-        given[1], Py_None, Py_None, pg_tuple_of(view->strides, view->rank));
-    if (placed && pg_assign(placed, (PyObject *)array) < 0)
-        Py_CLEAR(placed);
-    Py_DECREF(array);
-    return placed;
+    return given[1] ? pg_move_to_allocator(array, given[1]) : array;
 }
 
 /* get and set take host arrays of the same size in any shape, but never cast: a mismatch there
@@ -250,8 +241,8 @@ static PyObject *get(pg_array *self, PG_FASTCALL) {
     static const pg_signature signature = {"get", 0, 4, {"ary", "pagelocked", "async_", "stream"}};
     PyObject *given[4];
     bool pagelocked, asynchronous;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || pg_parse_flag(given[1], &pagelocked) < 0 ||
-        pg_parse_flag(given[2], &asynchronous) < 0)
+    if (pg_parse_with_peers(&signature, PG_ARGUMENTS, given, NULL) < 0 ||
+        pg_parse_flag(given[1], &pagelocked) < 0 || pg_parse_flag(given[2], &asynchronous) < 0)
         return NULL;
     return fetch(self, given[0], pagelocked, asynchronous, given[3]);
 }
@@ -285,7 +276,8 @@ static PyObject *set(pg_array *self, PG_FASTCALL) {
     static const pg_signature signature = {"set", 1, 3, {"ary", "async_", "stream"}};
     PyObject *given[3];
     bool asynchronous;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || pg_parse_flag(given[1], &asynchronous) < 0)
+    if (pg_parse_with_peers(&signature, PG_ARGUMENTS, given, NULL) < 0 ||
+        pg_parse_flag(given[1], &asynchronous) < 0)
         return NULL;
     return overwrite(self, given[0], asynchronous, given[2]);
 }

@@ -31,7 +31,7 @@ REDUCTIONS(X)
 typedef struct {
     pg_array *input, *out;
     uint32_t axes;
-    bool keepdims, averages;
+    bool keepdims;
     int64_t line; /* the elements behind each result */
     pg_dtype accumulator, result;
 } job;
@@ -46,9 +46,11 @@ static int default_result(reduction *kind, pg_dtype input) {
     return kind->results[input] - 1;
 }
 
-static int start_job(job *work, PyObject *axis, PyObject *out, PyObject *keepdims) {
+/* `kind` is NULL for a reducer that was given by name. */
+static int start_job(job *work, const reduction *kind, PyObject *axis, PyObject *out,
+                     PyObject *keepdims) {
     const pg_view *view = &work->input->view;
-    bool over_nothing = pg_is_axis_of_0d(view, axis) && !work->averages; /* numpy.mean refuses */
+    bool over_nothing = pg_is_axis_of_0d(view, axis) && kind != &mean_reduction; /* as in NumPy */
     if (pg_refuse_structs(work->input) < 0 ||
         pg_parse_axes(axis, view->rank + over_nothing, &work->axes) < 0 ||
         pg_parse_flag(keepdims, &work->keepdims) < 0)
@@ -159,9 +161,9 @@ static PyObject *run(reduction *kind, job *work, PyObject *dtype) {
     }
     work->result = (pg_dtype)result;
     work->accumulator = pg_reducers[kind->reducer].positional ? input : work->result;
-    return deliver(work, work->averages ? average(work)
-                                        : reduce(work, kind->reducer, work->result,
-                                                 result_over_nothing(kind)));
+    return deliver(work, kind == &mean_reduction ? average(work)
+                                                 : reduce(work, kind->reducer, work->result,
+                                                          result_over_nothing(kind)));
 }
 
 static int check_out_for_positions(const reduction *kind, PyObject *out) {
@@ -188,8 +190,10 @@ static PyObject *call(reduction *kind, PyObject *self, PG_FASTCALL) {
         return checks < 0 ? NULL : pg_call_checked(kind->name, self, PG_ARGUMENTS);
     pg_signature signature = signatures[self != NULL][kind->takes_dtype];
     signature.function = kind->name;
-    PyObject *arguments[1 + COUNT] = {self}, **given = arguments + 1;
-    if (pg_parse(&signature, PG_ARGUMENTS, self ? given : arguments) < 0)
+    PyObject *arguments[1 + COUNT] = {self}, **given = arguments + 1, *allocator = NULL;
+    bool peers_have_it = self && (kind == &any_reduction || kind == &all_reduction);
+    if ((peers_have_it ? pg_parse_with_peers(&signature, PG_ARGUMENTS, given, &allocator)
+                       : pg_parse(&signature, PG_ARGUMENTS, self ? given : arguments)) < 0)
         return NULL;
     if (kind->takes_dtype) {
         PyObject *dtype = given[1];
@@ -210,8 +214,7 @@ static PyObject *call(reduction *kind, PyObject *self, PG_FASTCALL) {
     /* Only Python code needs a plain view of a subclass. */
     job work = {.input = pg_is_array(arguments[0]) && !is_composed && !pg_is_sure_mask(arguments[0])
                              ? (pg_array *)Py_NewRef(arguments[0])
-                             : pg_as_array(arguments[0], NULL),
-                .averages = kind == &mean_reduction};
+                             : pg_as_array(arguments[0], NULL)};
     if (!work.input)
         return NULL;
     PyObject *result = NULL;
@@ -222,14 +225,16 @@ static PyObject *call(reduction *kind, PyObject *self, PG_FASTCALL) {
                                 given[AXIS], given[DTYPE], given[OUT], given[KEEPDIMS],
                                 given[INITIAL], given[WHERE]);
     } else if (given[OUT] && PyArray_Check(given[OUT])) {
-        if (start_job(&work, given[AXIS], NULL, given[KEEPDIMS]) == 0 &&
+        if (start_job(&work, kind, given[AXIS], NULL, given[KEEPDIMS]) == 0 &&
             (result = run(kind, &work, given[DTYPE])))
             Py_SETREF(result,
                       PG_CALL_PYTHON(arguments, deliver, "OOs", result, given[OUT], "unsafe"));
-    } else if (start_job(&work, given[AXIS], given[OUT], given[KEEPDIMS]) == 0) {
+    } else if (start_job(&work, kind, given[AXIS], given[OUT], given[KEEPDIMS]) == 0) {
         result = run(kind, &work, given[DTYPE]);
     }
     Py_DECREF(work.input);
+    if (allocator && result && pg_is_array(result)) /* `out` may be on the host */
+        return (PyObject *)pg_move_to_allocator((pg_array *)result, allocator);
     return result;
 }
 
@@ -250,7 +255,7 @@ static PyObject *reduce_by_name(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     job work = {0};
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
         !(work.input = pg_expect_array(given[1], "a")) ||
-        start_job(&work, given[2], given[4], given[5]) < 0)
+        start_job(&work, NULL, given[2], given[4], given[5]) < 0)
         return NULL;
     const char *name = PyUnicode_AsUTF8(given[0]);
     int dtype = name ? pg_parse_dtype(given[3], work.input->view.dtype) : -1;

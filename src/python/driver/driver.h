@@ -7,6 +7,8 @@
 /* streams.c */
 
 bool pg_is_stream(PyObject *);
+/* Fails unless it is a stream, None or NULL. */
+int pg_check_stream(PyObject *);
 
 /* allocation.c */
 

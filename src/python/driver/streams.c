@@ -21,16 +21,21 @@ static PyTypeObject *stream_type, *event_type;
 
 bool pg_is_stream(PyObject *object) { return PyObject_TypeCheck(object, stream_type); }
 
+int pg_check_stream(PyObject *object) {
+    if (!object || object == Py_None || pg_is_stream(object))
+        return 0;
+    PyErr_Format(PyExc_TypeError, "stream must be a pygpu.driver.Stream or None, not %R", object);
+    return -1;
+}
+
 pg_stream *pg_parse_stream(PyObject *object, pg_context *context) {
     if (!object || object == Py_None)
         return &context->default_stream;
-    if (!pg_is_stream(object))
-        PyErr_Format(PyExc_TypeError, "stream must be a pygpu.driver.Stream or None, not %R",
-                     object);
-    else if (((stream_object *)object)->context != context)
-        PyErr_SetString(PyExc_ValueError, "the stream belongs to another device than the data");
-    else
+    if (pg_check_stream(object) < 0)
+        return NULL;
+    if (((stream_object *)object)->context == context)
         return &((stream_object *)object)->stream;
+    PyErr_SetString(PyExc_ValueError, "the stream belongs to another device than the data");
     return NULL;
 }
 
