@@ -29,11 +29,11 @@ static inline void pg_view_copy(pg_view *to, const pg_view *from) {
     }
 }
 
-static inline int64_t pg_product(const int64_t *extents, int count) {
-    int64_t product = 1;
+static inline int64_t pg_shape_size(const int64_t *extents, int count) {
+    int64_t size = 1;
     for (int i = 0; i < count; i++)
-        product *= extents[i];
-    return product;
+        size *= extents[i];
+    return size;
 }
 
 static inline bool pg_same_extents(const int64_t *a, const int64_t *b, int count) {
@@ -48,7 +48,7 @@ static inline bool pg_same_shape(const pg_view *a, const pg_view *b) {
 }
 
 static inline int64_t pg_view_size(const pg_view *view) {
-    return pg_product(view->shape, view->rank);
+    return pg_shape_size(view->shape, view->rank);
 }
 
 static inline size_t pg_view_bytes(const pg_view *view) {

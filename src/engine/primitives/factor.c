@@ -34,7 +34,7 @@ static void write_source(FILE *out, const void *bytes) {
 }
 
 static int64_t step_of(const pg_view *stack) {
-    int64_t elements = pg_product(stack->shape + stack->rank - 2, 2);
+    int64_t elements = pg_shape_size(stack->shape + stack->rank - 2, 2);
     return pg_view_size(stack) == elements ? 0 : elements;
 }
 
@@ -58,7 +58,7 @@ int pg_factor_small(const char *routine, const pg_view *a, const pg_view *b, con
     bool gives_matrices = key.routine != SLOGDET;
     problem p = {.a_step = step_of(a),
                  .b_step = b ? step_of(b) : 0,
-                 .count = pg_product(first->shape, first->rank - 2 * gives_matrices),
+                 .count = pg_shape_size(first->shape, first->rank - 2 * gives_matrices),
                  .sides = gives_matrices ? first->shape[first->rank - 1] : 1,
                  .m = (int)a->shape[a->rank - 2],
                  .n = (int)a->shape[a->rank - 1]};

@@ -5,7 +5,9 @@
 /* Past this many calls for small matrices, it is quicker to copy them into one even batch. */
 enum { MAX_CALLS = 8, SMALL_WORK = 1 << 21 };
 
-static int64_t matrix_count(const pg_view *view) { return pg_product(view->shape, view->rank - 2); }
+static int64_t matrix_count(const pg_view *view) {
+    return pg_shape_size(view->shape, view->rank - 2);
+}
 
 static void remove_axis(pg_view *view, int axis) {
     for (view->rank--; axis < view->rank; axis++) {
@@ -107,7 +109,7 @@ static int longest_batch_axis(const pg_view *view) {
 }
 
 /* (a b)' = b' a' */
-static void transpose_product(pg_matmul *p) {
+static void transpose_matmul(pg_matmul *p) {
     pg_view a = p->a;
     p->a = p->b;
     p->b = a;
@@ -156,14 +158,14 @@ static int run_batches(pg_context *context, pg_matmul *p, pg_gemm_function *gemm
             remove_axis(views[i], 0);
         }
     }
-    for (int64_t call = 0, calls = pg_product(shape, outer); call < calls; call++) {
+    for (int64_t call = 0, calls = pg_shape_size(shape, outer); call < calls; call++) {
         for (int i = 0; i < 3; i++) {
             views[i]->offset = offsets[i];
             for (int64_t axis = 0, rest = call; axis < outer; rest /= shape[axis++])
                 views[i]->offset += rest % shape[axis] * strides[i][axis];
         }
         if (pass_gates(context, p) < 0 ||
-            (gemm ? call_blas(context, p, gemm) : pg_multiply_stack(context, p)) < 0)
+            (gemm ? call_blas(context, p, gemm) : pg_matmul_launch(context, p)) < 0)
             return -1;
     }
     return 0;
@@ -181,8 +183,8 @@ static int multiply_in_memory(pg_matmul *p, pg_gemm_function *gemm) {
     pg_view destination;
     int status = -1;
     shorten_batch(p);
-    bool thin = pg_product_is_thin(p),
-         by_blas = is_floating(p->dtype) && !pg_product_is_tiny(p) && !thin,
+    bool thin = pg_matmul_is_thin(p),
+         by_blas = is_floating(p->dtype) && !pg_matmul_is_tiny(p) && !thin,
          expand = takes_many_small_calls(p);
     pg_view_copy(&destination, &p->c);
     if (!is_usable(&p->c, p->dtype, by_blas) || pg_views_may_overlap(&p->c, &p->a) ||
@@ -201,8 +203,9 @@ static int multiply_in_memory(pg_matmul *p, pg_gemm_function *gemm) {
         if (merge_with_next(p, axis))
             remove_batch_axis(p, axis);
     if (!row_pitch(&p->c, false) && row_pitch(&p->c, true))
-        transpose_product(p);
-    status = thin ? pg_multiply_thin(context, p) : run_batches(context, p, by_blas ? gemm : NULL);
+        transpose_matmul(p);
+    status =
+        thin ? pg_matmul_launch_thin(context, p) : run_batches(context, p, by_blas ? gemm : NULL);
     if (status == 0 && owned[2])
         status = pg_record_copy(&result, &destination);
 done:
@@ -226,6 +229,6 @@ int pg_multiply_matrices(pg_matmul *p, pg_gemm_function *gemm) {
     for (int axis = p->c.rank - 3; axis >= 0; axis--)
         if (p->c.shape[axis] == 1)
             remove_batch_axis(p, axis);
-    int done = pg_multiply_on_tape(p);
+    int done = pg_matmul_on_tape(p);
     return done ? (done < 0 ? -1 : 0) : multiply_in_memory(p, gemm);
 }

@@ -34,7 +34,7 @@ static void write_source(FILE *out, const void *bytes) {
                 key->wide ? "u64" : "u32");
 }
 
-bool pg_product_is_tiny(const pg_matmul *p) {
+bool pg_matmul_is_tiny(const pg_matmul *p) {
     int64_t m = rows(&p->c), n = columns(&p->c), k = columns(&p->a);
     return (k <= 8 && (m <= 8 || n <= 8)) || (k <= 64 && pg_view_size(&p->c) <= 4096);
 }
@@ -56,9 +56,9 @@ static int launch(pg_context *context, const pg_matmul *p, kernel_key key, pg_gr
                : -1;
 }
 
-int pg_multiply_stack(pg_context *context, const pg_matmul *p) {
+int pg_matmul_launch(pg_context *context, const pg_matmul *p) {
     int64_t results = pg_view_size(&p->c), m = rows(&p->c), n = columns(&p->c);
-    bool tiled = !is_floating(p->dtype) && !pg_product_is_tiny(p) &&
+    bool tiled = !is_floating(p->dtype) && !pg_matmul_is_tiny(p) &&
                  (m * n >= 256 || columns(&p->a) > INT32_MAX);
     int64_t blocks = tiled ? p->c.shape[0] * pg_divide_up(m, TILE) * pg_divide_up(n, TILE)
                            : pg_divide_up(results, THREADS);
@@ -69,7 +69,7 @@ int pg_multiply_stack(pg_context *context, const pg_matmul *p) {
         (pg_grid){{(unsigned)(blocks < 1 << 20 ? blocks : 1 << 20), 1, 1}, {THREADS, 1, 1}, 0});
 }
 
-bool pg_product_is_thin(const pg_matmul *p) {
+bool pg_matmul_is_thin(const pg_matmul *p) {
     enum { MAX_SIDE = 16, MAX_RESULT_BYTES = 256, MIN_TERMS = 2048 };
     return p->c.rank == 2 && p->dtype >= PG_FLOAT32 && columns(&p->a) >= MIN_TERMS &&
            rows(&p->c) <= MAX_SIDE && columns(&p->c) <= MAX_SIDE &&
@@ -77,7 +77,7 @@ bool pg_product_is_thin(const pg_matmul *p) {
 }
 
 /* The kernel leaves a result for each warp, and the tape adds those up. */
-int pg_multiply_thin(pg_context *context, pg_matmul *p) {
+int pg_matmul_launch_thin(pg_context *context, pg_matmul *p) {
     /* The grid decides the order of summation, so it must not depend on the GPU. This gives four
      * blocks to each of an H100's 132 multiprocessors. */
     enum { MAX_BLOCKS = 528 };

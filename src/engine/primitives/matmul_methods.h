@@ -29,17 +29,17 @@ static inline int pass_gates(pg_context *context, const pg_matmul *p) {
 /* matmul_on_tape.c */
 
 /* Returns 1 when done, 0 to leave the product to another method, or -1. */
-int pg_multiply_on_tape(const pg_matmul *);
+int pg_matmul_on_tape(const pg_matmul *);
 
 /* matmul_kernels.c, which takes aligned views of the product's dtype */
 
-bool pg_product_is_tiny(const pg_matmul *);
+bool pg_matmul_is_tiny(const pg_matmul *);
 /* As in the J.T @ J of a fit: long sums, and a result that fits in one thread's registers. A BLAS
  * would pad it to a whole tile. */
-bool pg_product_is_thin(const pg_matmul *);
+bool pg_matmul_is_thin(const pg_matmul *);
 /* The views have three axes, and have passed the gates. */
-int pg_multiply_stack(pg_context *, const pg_matmul *);
+int pg_matmul_launch(pg_context *, const pg_matmul *);
 /* Scribbles on the views. */
-int pg_multiply_thin(pg_context *, pg_matmul *);
+int pg_matmul_launch_thin(pg_context *, pg_matmul *);
 
 #endif

@@ -52,7 +52,7 @@ static int flush_crossing_reductions(pg_context *context, const pg_view *space, 
     return 0;
 }
 
-/* The two functions below return what pg_multiply_on_tape does. */
+/* The two functions below return what pg_matmul_on_tape does. */
 
 /* The views have axes (..., m, k, n). */
 static int sum_terms(const pg_view *a, const pg_view *b, pg_dtype dtype, const pg_view *sums) {
@@ -99,7 +99,7 @@ static int sum_in_pieces(pg_view *a, pg_view *b, pg_dtype dtype, const pg_view *
     return status;
 }
 
-int pg_multiply_on_tape(const pg_matmul *p) {
+int pg_matmul_on_tape(const pg_matmul *p) {
     PG_ASSUME(p->c.rank >= 2 && p->a.rank == p->c.rank && p->b.rank == p->c.rank);
     bool one_pass = suits_one_pass(p), pieces = is_few_long_sums(p);
     if (p->c.rank == PG_MAX_RANK || !(one_pass || pieces))

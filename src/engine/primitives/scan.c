@@ -165,8 +165,8 @@ static int scan_columns(const pg_scratch *parent, scan_key key, pg_address from,
 }
 
 int pg_scan(pg_operation operation, const pg_view *in, int axis, const pg_view *out) {
-    int64_t outer = pg_product(in->shape, axis), length = in->shape[axis];
-    int64_t inner = pg_product(in->shape + axis + 1, in->rank - axis - 1);
+    int64_t outer = pg_shape_size(in->shape, axis), length = in->shape[axis];
+    int64_t inner = pg_shape_size(in->shape + axis + 1, in->rank - axis - 1);
     scan_key key = {(uint16_t)operation,  (uint16_t)in->dtype,
                     (uint16_t)out->dtype, inner > 1 || !pg_is_associative(operation),
                     outer * inner == 1,   false};

@@ -170,7 +170,7 @@ static void merge_axes(pg_program *program, const pg_tape *tape, const uint8_t *
             merged->axes[merged->count++] = -1;
         }
         program->key.rank[group] = (uint8_t)(merged->count - first);
-        program->elements[group] = pg_product(program->extents + first, merged->count - first);
+        program->elements[group] = pg_shape_size(program->extents + first, merged->count - first);
     }
 }
 
@@ -270,7 +270,7 @@ static void choose_for_map(pg_program *program, const pg_tape *tape, merged_axes
         if (operands[i].role != PG_ROLE_INDEX)
             widest = (int)larger(widest, program->views[i]->itemsize);
     }
-    bool large = pg_product(tape->shape, tape->rank) > MAX_SINGLE_LANE_ELEMENTS;
+    bool large = pg_shape_size(tape->shape, tape->rank) > MAX_SINGLE_LANE_ELEMENTS;
     int across = large ? transposed_axis(program, tape, order[tape->rank - 1]) : -1;
     merge_axes(program, tape, order, across < 0 ? 0 : 1u << across, across < 0 ? 1 : 2, merged);
 

@@ -68,7 +68,8 @@ static int run_step(replay *r, bool only_compile) {
 
 static int compute(replay *r, int number) {
     const pg_node *node = &r->tape->nodes[number];
-    size_t size = (size_t)(pg_product(r->tape->shape, r->tape->rank) * pg_dtypes[node->dtype].size);
+    size_t size =
+        (size_t)(pg_shape_size(r->tape->shape, r->tape->rank) * pg_dtypes[node->dtype].size);
     pg_operand *write = r->step.writes;
     write->node = add_to_step(r, number);
     /* Straight from the pool: pg_storage_new could flush the tape that is being run. */

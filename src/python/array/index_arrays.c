@@ -72,7 +72,7 @@ static int record_offsets(const pg_view *offsets, const pg_view *layout, int tra
     return 0;
 }
 
-pg_array *pg_selection_offsets(const pg_array *array, const pg_index_arrays *found) {
+pg_array *pg_index_arrays_locate(const pg_array *array, const pg_index_arrays *found) {
     pg_view layout;
     pg_context *context = pg_context_of(array);
     int trailing = lay_out_selection(&layout, &array->view, found);
@@ -85,8 +85,8 @@ pg_array *pg_selection_offsets(const pg_array *array, const pg_index_arrays *fou
     return offsets;
 }
 
-pg_array *pg_select(const pg_array *view, const pg_index_arrays *found) {
-    pg_array *offsets = pg_selection_offsets(view, found);
+pg_array *pg_index_arrays_get(const pg_array *view, const pg_index_arrays *found) {
+    pg_array *offsets = pg_index_arrays_locate(view, found);
     pg_array *result = offsets ? pg_array_gather(view, offsets) : NULL;
     if (result)
         result->is_scalar = !result->view.rank && !found->has_ellipsis;
@@ -113,7 +113,7 @@ static int find_latest(latest_positions *latest, const pg_array *view, const pg_
     }
     PyArray_Descr *descr = pg_descrs[count <= UINT32_MAX ? PG_UINT32 : PG_UINT64];
     if (!(latest->table = pg_array_new(context, descr, found->count, extents, NULL)) ||
-        !(latest->places = pg_selection_offsets(latest->table, &all_axes)) ||
+        !(latest->places = pg_index_arrays_locate(latest->table, &all_axes)) ||
         (dense ? pg_assign(latest->table, Py_False)
                : pg_array_scatter(latest->table, latest->places, Py_False)) < 0)
         return -1;
@@ -179,7 +179,7 @@ static int fetch_latest(pg_array *view, pg_array *table, pg_array *values) {
 /* `values` is a number, or an array of the view's dtype. */
 static int store(const pg_array *view, const pg_index_arrays *found, PyObject *values,
                  const latest_positions *latest, int trailing) {
-    pg_array *offsets = pg_selection_offsets(view, found);
+    pg_array *offsets = pg_index_arrays_locate(view, found);
     int status = offsets ? 0 : -1;
     if (offsets && latest)
         status = PG_LOCKED(pg_context_of(view), record_dropping(latest, &offsets->view, trailing));
@@ -216,7 +216,7 @@ static int assign_array(pg_array *view, const pg_index_arrays *found, pg_array *
     return status;
 }
 
-int pg_assign_selection(pg_array *view, const pg_index_arrays *found, PyObject *value,
+int pg_index_arrays_set(pg_array *view, const pg_index_arrays *found, PyObject *value,
                         bool may_repeat) {
     if (view->view.dtype != PG_OPAQUE && PyArray_IsAnyScalar(value))
         return store(view, found, value, NULL, 0);

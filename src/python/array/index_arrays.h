@@ -15,10 +15,10 @@ typedef struct {
 } pg_index_arrays;
 
 /* For each selected element, its byte offset from the view's first, or NOWHERE for a bad index. */
-pg_array *pg_selection_offsets(const pg_array *view, const pg_index_arrays *);
-pg_array *pg_select(const pg_array *view, const pg_index_arrays *);
+pg_array *pg_index_arrays_locate(const pg_array *view, const pg_index_arrays *);
+pg_array *pg_index_arrays_get(const pg_array *view, const pg_index_arrays *);
 /* If indices may repeat, extra work makes the last value win. Claim the view's array first. */
-int pg_assign_selection(pg_array *view, const pg_index_arrays *, PyObject *value, bool may_repeat);
+int pg_index_arrays_set(pg_array *view, const pg_index_arrays *, PyObject *value, bool may_repeat);
 
 static inline int pg_add_axis(pg_view *view, int64_t extent, int64_t stride) {
     if (view->rank == PG_MAX_RANK) {

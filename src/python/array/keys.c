@@ -144,7 +144,7 @@ PyObject *pg_array_subscript(pg_array *self, PyObject *key) {
         return (PyObject *)from_basic_view(self, view, kind);
     PyObject *result = NULL;
     if (kind == SELECTION && !gives_view(&view->view, &found))
-        result = (PyObject *)pg_select(view, &found);
+        result = (PyObject *)pg_index_arrays_get(view, &found);
     else if (kind != FAILED)
         result = pg_get_items(self, key);
     Py_XDECREF(view);
@@ -169,7 +169,7 @@ int pg_array_assign_subscript(pg_array *self, PyObject *key, PyObject *value) {
                                                    : apply_key(&view->view, key, &found);
     int status = -1;
     if (kind == SELECTION) {
-        status = pg_assign_selection(view, &found, value, true);
+        status = pg_index_arrays_set(view, &found, value, true);
     } else if (kind == OTHER) {
         status = pg_status_of(
             PG_CALL_PYTHON(keys, set_items, "ONO", self, pg_key_with_truths(key), value));
@@ -211,7 +211,7 @@ static PyObject *locate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
         !(view = parse_selection(given[0], given[1], &found)))
         return NULL;
-    return Py_BuildValue("NN", view, pg_selection_offsets(view, &found));
+    return Py_BuildValue("NN", view, pg_index_arrays_locate(view, &found));
 }
 
 static PyObject *assign_distinct(PyObject *Py_UNUSED(module), PG_FASTCALL) {
@@ -222,7 +222,7 @@ static PyObject *assign_distinct(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
         !(view = parse_selection(given[0], given[1], &found)))
         return NULL;
-    int status = pg_array_claim(view) < 0 ? -1 : pg_assign_selection(view, &found, given[2], false);
+    int status = pg_array_claim(view) < 0 ? -1 : pg_index_arrays_set(view, &found, given[2], false);
     Py_DECREF(view);
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }

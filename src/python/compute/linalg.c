@@ -81,7 +81,7 @@ static PyObject *lapack(PyObject *Py_UNUSED(module), PyObject *args) {
     problem.batched = batched;
     problem.m = a->shape[a->rank - 1];
     problem.n = a->shape[a->rank - 2];
-    problem.count = pg_product(a->shape, a->rank - 2);
+    problem.count = pg_shape_size(a->shape, a->rank - 2);
     if ((context->device->is_cuda ? solve_on_cuda : solve_by_numpy)(context, arrays, count,
                                                                     &problem) < 0)
         return NULL;
