@@ -137,23 +137,25 @@ from pygpu._numpy.constants import *
 from pygpu._numpy.conversion import *
 from pygpu._numpy.counting import *
 from pygpu._numpy.creation import *
-from pygpu._numpy.differences import *
 from pygpu._numpy.dtypes import *
-from pygpu._numpy.elementwise import *
-from pygpu._numpy.extremes import *
 from pygpu._numpy.grids import *
-from pygpu._numpy.histograms import *
+from pygpu._numpy.index_arrays import *
 from pygpu._numpy.iterators import *
 from pygpu._numpy.joining import *
-from pygpu._numpy.moments import *
-from pygpu._numpy.nditer import *
+from pygpu._numpy.math.complex_numbers import *
+from pygpu._numpy.math.differences import *
+from pygpu._numpy.math.elementwise import *
+from pygpu._numpy.math.products import *
+from pygpu._numpy.math.reductions import *
+from pygpu._numpy.math.scans import *
 from pygpu._numpy.padding import *
-from pygpu._numpy.products import *
-from pygpu._numpy.quantiles import *
-from pygpu._numpy.scans import *
+from pygpu._numpy.putting import *
 from pygpu._numpy.sets import *
 from pygpu._numpy.sorting import *
-from pygpu._numpy.take_and_put import *
+from pygpu._numpy.statistics.histograms import *
+from pygpu._numpy.statistics.moments import *
+from pygpu._numpy.statistics.quantiles import *
+from pygpu._numpy.taking import *
 from pygpu._numpy.views import *
 from pygpu._peers import methods as _peer_methods
 from pygpu._tools.absent import missing as _missing
@@ -161,6 +163,7 @@ from pygpu._tools.ipython import *
 from pygpu._tools.profiling import *
 from pygpu.lib._files import *
 from pygpu.lib._polynomials import *
+from pygpu.lib._windows import *
 
 __version__ = "0.1.0"
 __array_api_version__ = _VERSIONS[-1]

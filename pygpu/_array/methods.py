@@ -10,18 +10,10 @@ from pygpu import _core
 from pygpu._array.attaching import attach, attribute, method
 from pygpu._base.byte_order import byteswap, refuse_if_converted
 from pygpu._core import GPUArray
-from pygpu._numpy import (
-    counting,
-    elementwise,
-    joining,
-    moments,
-    products,
-    scans,
-    sorting,
-    take_and_put,
-    views,
-)
+from pygpu._numpy import counting, joining, putting, sorting, taking, views
 from pygpu._numpy.iterators import flatiter
+from pygpu._numpy.math import elementwise, products, scans
+from pygpu._numpy.statistics import moments
 
 # These take the same arguments as a method and as a function.
 attach(
@@ -39,7 +31,7 @@ attach(
     searchsorted=sorting.searchsorted,
     std=moments.std,
     swapaxes=views.swapaxes,
-    take=take_and_put.take,
+    take=taking.take,
     trace=products.trace,
     var=moments.var,
 )
@@ -60,13 +52,13 @@ def compress(self: GPUArray, condition: Any, axis: Any = None, out: Any = None) 
 @method
 def put(self: GPUArray, indices: Any, values: Any, mode: str = "raise") -> None:
     """Store values, repeated as needed, at indices into the flattened array."""
-    take_and_put.put(self, indices, values, mode)
+    putting.put(self, indices, values, mode)
 
 
 @method
 def choose(self: GPUArray, *choices: Any, out: Any = None, mode: str = "raise") -> GPUArray:
     """For each element, the element at the same place in the choice that it names."""
-    return take_and_put.choose(self, choices[0] if len(choices) == 1 else choices, out, mode)
+    return taking.choose(self, choices[0] if len(choices) == 1 else choices, out, mode)
 
 
 @method

@@ -13,9 +13,9 @@ from pygpu._base.arguments import along, as_dtype, deliver, sole_output, togethe
 from pygpu._base.conversion import asnumpy
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray, as_array, ufunc
-from pygpu._numpy import scans
 from pygpu._numpy.keys import locate
-from pygpu._numpy.reductions import spread_mask
+from pygpu._numpy.math import scans
+from pygpu._numpy.math.reductions import spread_mask
 from pygpu._numpy.views import broadcast_to
 
 # The rows of src/engine/reducers.def.

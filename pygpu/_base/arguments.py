@@ -12,6 +12,7 @@ from pygpu._base.transfers import fetched
 from pygpu._core import GPUArray, as_array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Shape = tuple[int, ...]
 
 
 def as_operand(value: Any) -> Any:

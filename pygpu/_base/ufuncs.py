@@ -1,7 +1,5 @@
 """The rare paths of a ufunc call, and what the extension asks NumPy about dtypes."""
 
-import importlib
-import sys
 from typing import Any
 
 import numpy as np
@@ -19,19 +17,6 @@ def resolve_dtypes(ufunc: np.ufunc, types: tuple[Any, ...], keywords: dict[str, 
 def common_dtype(*types: Any) -> np.dtype[Any]:
     """The promotion of dtypes and of Python's int, float and complex, which give way to them."""
     return np.result_type(*(kind() if isinstance(kind, type) else kind for kind in types))
-
-
-def adopt(foreign: np.ufunc) -> _core.ufunc:
-    """Finds and remembers our version of a SciPy ufunc. Whoever has one has imported SciPy."""
-    name, own = foreign.__name__, None
-    if getattr(sys.modules.get("scipy.special"), name, None) is foreign:
-        own = getattr(importlib.import_module("pygpu.special"), name, None)
-    if not isinstance(own, _core.ufunc):
-        raise TypeError(
-            f"pygpu has no {foreign!r}; to compute it on the host, fetch the array with get()"
-        )
-    _core.by_numpy_ufunc[foreign] = own
-    return own
 
 
 def _on_device(out: object) -> GPUArray | None:

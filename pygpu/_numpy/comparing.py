@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from pygpu import _core
 from pygpu._base import structs
-from pygpu._base.arguments import together
+from pygpu._base.arguments import as_operand, together
 from pygpu._core import GPUArray, asarray
 
-__all__ = ["array_equal", "array_equiv"]
+__all__ = ["allclose", "array_equal", "array_equiv", "isclose"]
 
 
 def _has_own_equality(item: Any) -> bool:
@@ -111,3 +112,22 @@ def array_equiv(a1: Any, a2: Any) -> bool:
     if not holds_device_arrays(a1, a2):
         return np.array_equiv(a1, a2)
     return _all_equal(a1, a2, True, False)
+
+
+def isclose(
+    a: Any, b: Any, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: bool = False
+) -> GPUArray:
+    """Where |a - b| <= atol + rtol * |b|, or both are the same infinity."""
+    a, b = as_operand(a), as_operand(b)
+    if isinstance(b, GPUArray):  # the magnitude of the lowest integer would wrap around
+        b = b.astype(np.result_type(b.dtype, 1.0), copy=False)
+    elif isinstance(b, int):
+        b = float(b)
+    near = _core.absolute(_core.subtract(a, b)) <= as_operand(atol) + as_operand(rtol) * abs(b)
+    result = near & _core.isfinite(b) | (a == b)
+    return result | _core.isnan(a) & _core.isnan(b) if equal_nan else result
+
+
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
+    """Whether every element of a is within atol + rtol * abs(b) of b's."""
+    return bool(isclose(a, b, rtol, atol, equal_nan).all())

@@ -10,26 +10,12 @@ import numpy as np
 from pygpu import _core
 from pygpu._base.arguments import as_operand, on_host
 from pygpu._core import GPUArray, as_array, concatenate, stack
-from pygpu._numpy import elementwise
 from pygpu._numpy.conversion import array
 from pygpu._numpy.creation import arange, linspace
 from pygpu._numpy.dtypes import result_type
 from pygpu._numpy.views import broadcast_arrays, moveaxis
 
-__all__ = [
-    "bartlett",
-    "blackman",
-    "c_",
-    "fromfunction",
-    "hamming",
-    "hanning",
-    "indices",
-    "kaiser",
-    "meshgrid",
-    "mgrid",
-    "ogrid",
-    "r_",
-]
+__all__ = ["c_", "fromfunction", "indices", "meshgrid", "mgrid", "ogrid", "r_"]
 
 
 def _on_axis(vector: GPUArray, axis: int, rank: int) -> GPUArray:
@@ -147,38 +133,3 @@ class _Concatenator:
 
 r_ = _Concatenator(axis=0, rank=1, place=-1)
 c_ = _Concatenator(axis=-1, rank=2, place=0)
-
-
-def _window(length: Any, shape: Callable[[GPUArray], GPUArray]) -> GPUArray:
-    """A function sampled from -1 to 1."""
-    length = float(length)  # an unsigned one would wrap around
-    if length <= 1:
-        return _core.ones(int(length == 1))
-    return shape(arange(1 - length, length, 2) / (length - 1))
-
-
-def bartlett(M: int) -> GPUArray:
-    """The triangular window of M points."""
-    return _window(M, lambda x: 1 - abs(x))
-
-
-def blackman(M: int) -> GPUArray:
-    """The Blackman window of M points."""
-    return _window(M, lambda x: 0.42 + 0.5 * _core.cos(np.pi * x) + 0.08 * _core.cos(2 * np.pi * x))
-
-
-def hamming(M: int) -> GPUArray:
-    """The Hamming window of M points."""
-    return _window(M, lambda x: 0.54 + 0.46 * _core.cos(np.pi * x))
-
-
-def hanning(M: int) -> GPUArray:
-    """The Hann window of M points."""
-    return _window(M, lambda x: 0.5 + 0.5 * _core.cos(np.pi * x))
-
-
-def kaiser(M: int, beta: float) -> GPUArray:
-    """The Kaiser window of M points."""
-    return _window(
-        M, lambda x: elementwise.i0(beta * _core.sqrt(1 - x * x)) / elementwise.i0(float(beta))
-    )

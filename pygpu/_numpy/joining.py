@@ -9,22 +9,20 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from pygpu import _core
 from pygpu._base.arguments import along, as_shape, together, with_axis
 from pygpu._core import GPUArray, as_array, asarray, concatenate, roll, stack
-from pygpu._numpy import counting, scans, sorting
+from pygpu._numpy import counting, sorting
 from pygpu._numpy.dtypes import result_type
 from pygpu._numpy.keys import as_index
+from pygpu._numpy.math import scans
 from pygpu._numpy.views import (
     atleast_1d,
     atleast_2d,
     atleast_3d,
     broadcast_to,
-    expand_dims,
     moveaxis,
 )
 
 __all__ = [
     "append",
-    "apply_along_axis",
-    "apply_over_axes",
     "block",
     "column_stack",
     "concat",
@@ -243,30 +241,3 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> Any:
     if isinstance(filt, list | tuple) and a.ndim == 1:
         return filt[key[0]]
     return a[tuple(key)] if key else a
-
-
-def apply_along_axis(func1d: Any, axis: int, arr: Any, *args: Any, **kwargs: Any) -> GPUArray:
-    """A function's results for each line along an axis. One call a line is slow on a GPU."""
-    lines = moveaxis(arr, operator.index(axis), -1)
-    axis, outer = axis % lines.ndim, lines.shape[:-1]
-    if 0 in outer:
-        raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
-    result = None
-    for position in np.ndindex(outer):
-        value = as_array(func1d(lines[position], *args, **kwargs))
-        if result is None:
-            result = _core.empty(outer + value.shape, value.dtype, device=value.device)
-        result[position] = value
-    inner = range(value.ndim)
-    return moveaxis(result, [len(outer) + i for i in inner], [axis + i for i in inner])
-
-
-def apply_over_axes(func: Any, a: Any, axes: Any) -> GPUArray:
-    """func(a, axis) for one axis after another, keeping the rank."""
-    result = as_array(a)
-    for axis in normalize_axis_tuple(axes, result.ndim, allow_duplicate=True):
-        rank, result = result.ndim, func(result, axis)
-        result = expand_dims(result, axis) if result.ndim == rank - 1 else result
-        if result.ndim != rank:
-            raise ValueError("function is not returning an array of the correct shape")
-    return result

@@ -11,8 +11,8 @@ import numpy as np
 from pygpu import _core
 from pygpu._base.arguments import on_host
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy import quantiles
 from pygpu._numpy.creation import linspace
+from pygpu._numpy.statistics import quantiles
 from pygpu._numpy.views import moveaxis
 
 __all__ = ["pad"]

@@ -1,5 +1,6 @@
 """Sorting, and searching in sorted arrays. Every sort is stable, whatever `kind` asks for."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,22 +8,21 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from pygpu import _core
-from pygpu._base.arguments import as_result, together
+from pygpu._base.arguments import along, as_result, together, with_axis
 from pygpu._base.conversion import asnumpy
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy import take_and_put
-from pygpu._numpy.dtypes import iscomplexobj
+from pygpu._numpy import taking
+from pygpu._numpy.taking import take_along_axis
 
 __all__ = [
     "argpartition",
     "argsort",
-    "digitize",
-    "interp",
     "lexsort",
     "partition",
     "searchsorted",
     "sort",
     "sort_complex",
+    "top_k",
 ]
 
 _Key = tuple[GPUArray, bool]  # rows of real numbers, and whether they descend
@@ -47,8 +47,8 @@ def _keys(a: GPUArray, descending: bool, order: Any = None) -> list[_Key]:
 def _order_by(keys: Sequence[_Key]) -> GPUArray:
     order = _core.sort_rows(keys[0][0], True, keys[0][1])
     for key, descending in keys[1:]:
-        moves = _core.sort_rows(take_and_put.take_along_axis(key, order), True, descending)
-        order = take_and_put.take_along_axis(order, moves)
+        moves = _core.sort_rows(taking.take_along_axis(key, order), True, descending)
+        order = taking.take_along_axis(order, moves)
     return order
 
 
@@ -65,7 +65,7 @@ def _sorted(a: GPUArray, axis: Any, order: Any, indices: bool, descending: Any) 
     rows = _swapped(a, axis)
     if a.dtype.kind in "cV":
         result = _order_by(_keys(rows, bool(descending), order))
-        result = result if indices else take_and_put.take_along_axis(rows, result)
+        result = result if indices else taking.take_along_axis(rows, result)
     else:
         result = _core.sort_rows(rows, indices, descending)
     if axis == a.ndim - 1:
@@ -170,7 +170,7 @@ def argpartition(
     return argsort(a, axis, order=order, descending=descending)
 
 
-def _expect_vector(a: GPUArray, name: str) -> None:
+def expect_vector(a: GPUArray, name: str) -> None:
     if a.ndim != 1:
         raise ValueError(f"{name} must have one axis, not shape {a.shape}")
 
@@ -181,7 +181,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> GPUA
         error = ValueError if isinstance(side, str) else TypeError
         raise error(f"side must be 'left' or 'right', not {side!r}")
     a, v = together(a, v)
-    _expect_vector(a, "the sorted array")
+    expect_vector(a, "the sorted array")
     if sorter is not None:
         sorter = together(a, sorter)[1]
         if sorter.dtype.kind not in "iu":
@@ -192,72 +192,18 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> GPUA
     return _core.search_sorted(a, v, np.promote_types(a.dtype, v.dtype), side == "right")
 
 
-def digitize(x: Any, bins: Any, right: bool = False) -> GPUArray:
-    """The number of the bin that each value is in, between rising or falling edges."""
-    limits = bins if isinstance(bins, GPUArray) else np.asarray(bins)
-    x, bins = together(x, limits)
-    _expect_vector(bins, "bins")
-    if "c" in (x.dtype.kind, bins.dtype.kind):
-        raise TypeError("digitize() takes real numbers, not complex ones")
-    side = "left" if right else "right"
-    if not (limits[1:] < limits[:-1]).any():
-        return searchsorted(bins, x, side)
-    if (limits[1:] > limits[:-1]).any():
-        raise ValueError("bins must be monotonically increasing or decreasing")
-    return len(bins) - searchsorted(bins[::-1], x, side)
+def top_k(
+    a: Any, k: int, /, *, axis: int | None = -1, mode: str = "largest", sorted: bool = True
+) -> tuple[GPUArray, GPUArray]:
+    """The k largest or smallest elements along an axis, in order, and their indices.
 
-
-def _end_value(value: Any) -> Any:
-    if iscomplexobj(value):
-        raise TypeError(f"left and right must be real where fp is, not {value!r}")
-    return value
-
-
-def _interpolated(
-    x: GPUArray, xp: GPUArray, fp: GPUArray, passed: GPUArray, left: Any, right: Any
-) -> GPUArray:
-    """interp of real numbers, where each x has `passed` so many points."""
-    below, above = _core.maximum(passed - 1, 0), _core.minimum(passed, len(xp) - 1)
-    x0, x1, y0, y1 = (_core.gather(a, i * a.strides[0]) for a in (xp, fp) for i in (below, above))
-    slope = (y1 - y0) / (x1 - x0)
-    y = slope * (x - x0) + y0
-    # An infinite value makes NaN from one end of its interval, but perhaps not from the other.
-    y = _core.where(y == y, y, _core.where(y0 == y1, y0, slope * (x - x1) + y1))
-    y = _core.where((below == above) | (x == x0), y0, y)
-    if left is not None:
-        y = _core.where(passed == 0, left, y)
-    if right is not None:
-        y = _core.where(x > x1, right, y)
-    return _core.where(x == x, y, x) if len(xp) > 1 else _core.where(x == x, y, y0)
-
-
-def interp(
-    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
-) -> GPUArray:
-    """The values at x of the straight lines between the points (xp, fp), where xp rises."""
-    x, xp, fp = together(x, xp, fp)
-    _expect_vector(xp, "xp")
-    if fp.shape != xp.shape or not xp.size:
-        raise ValueError(f"xp and fp must have one length above zero, not {xp.shape}, {fp.shape}")
-    x, xp = (a.astype(float, casting="safe", copy=False) for a in (x, xp))
-    fp = fp.astype(complex if fp.dtype.kind == "c" else float, copy=False)
-    if period is not None:
-        if period == 0:
-            raise ValueError("period must be a non-zero value")
-        period, left, right = abs(period), None, None
-        x, xp = x % period, xp % period
-        order = argsort(xp)
-        xp, fp = xp[order], fp[order]
-        xp = _core.concatenate([xp[-1:] - period, xp, xp[:1] + period])
-        fp = _core.concatenate([fp[-1:], fp, fp[:1]])
-    passed = searchsorted(xp, x, "right")
-    if fp.dtype.kind != "c":
-        return as_result(_interpolated(x, xp, fp, passed, *map(_end_value, (left, right))))
-    ends = [None if end is None else as_array(end) for end in (left, right)]
-    real, imag = (
-        _interpolated(x, xp, getattr(fp, part), passed, *(getattr(end, part, None) for end in ends))
-        for part in ("real", "imag")
-    )
-    return as_result(
-        _core.make_complex(real, _core.where((x == x) | (len(xp) == 1), imag, 0), fp.dtype)
-    )
+    NaNs come last in either mode.
+    """
+    if mode not in ("largest", "smallest"):
+        raise ValueError(f"mode must be 'largest' or 'smallest', not {mode!r}")
+    (a, axis), k = with_axis(a, axis, strict=True), operator.index(k)
+    if k < 0 or (a.size and k > a.shape[axis]):
+        raise ValueError(f"k must be from 0 to the axis's length {a.shape[axis]}, not {k}")
+    order = argsort(a, axis, descending=mode == "largest")
+    indices = order[along(axis, slice(k))].copy()  # so that the rest of the order is freed
+    return take_along_axis(a, indices, axis), indices

@@ -1,6 +1,7 @@
 """Other views of an array's elements."""
 
 import operator
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -274,3 +275,14 @@ def shares_memory(a: Any, b: Any, /, max_work: Any = -1) -> bool:
 def may_share_memory(a: Any, b: Any, /, max_work: Any = 0) -> bool:
     """Whether the spans of the arrays in memory overlap."""
     return _compare_memory(np.may_share_memory, a, b, max_work)
+
+
+def to_end(a: GPUArray, axes: Sequence[int]) -> GPUArray:
+    """The array, or a view of it, with these axes last."""
+    last = range(-len(axes), 0)
+    return a if a.ndim >= len(axes) and [*axes] == [*last] else moveaxis(a, axes, last)
+
+
+def from_end(a: GPUArray, axes: Sequence[int]) -> GPUArray:
+    """The inverse of to_end."""
+    return moveaxis(a, range(-len(axes), 0), axes)

@@ -11,7 +11,7 @@ from typing import Any, cast
 from pygpu import _core
 from pygpu._base.arguments import Function, iterate_rows
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.take_and_put import take
+from pygpu._numpy.taking import take
 
 # GPUArray's methods that make arrays of their own elements, and mean the same for a peer.
 _REARRANGING = "compress diagonal flatten repeat squeeze swapaxes take to_device transpose"

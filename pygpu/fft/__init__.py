@@ -3,6 +3,7 @@
 The module is also a backend for SciPy: ``scipy.fft.set_backend(pygpu.fft)``.
 """
 
+from pygpu._base.naming import publish as _publish
 from pygpu._core import (
     fft,
     fft2,
@@ -51,3 +52,4 @@ __all__ = [
     "rfftfreq",
     "rfftn",
 ]
+_publish(__name__)

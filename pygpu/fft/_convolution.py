@@ -9,9 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import together
+from pygpu._base.arguments import Shape, together
 from pygpu._core import GPUArray
-from pygpu._numpy.products import Shape
 from pygpu._numpy.views import flip
 
 _MODES = ("full", "same", "valid", "circular")

@@ -1,11 +1,12 @@
 """The protocol by which scipy.fft hands its calls to a backend."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
+from pygpu import _core
 from pygpu._core import GPUArray
+from pygpu.fft import _hermitian
 
 __ua_domain__ = "numpy.scipy.fft"
 
@@ -40,7 +41,7 @@ def _many_axes(
 def __ua_function__(method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Runs a transform on the device. Device arrays stay there; host arrays come back."""
     name = method.__name__
-    function = getattr(sys.modules["pygpu.fft"], name, None)
+    function = getattr(_hermitian if "hfft" in name else _core, name, None)
     if function is None:
         if any(isinstance(value, GPUArray) for value in (*args, *kwargs.values())):
             raise TypeError(

@@ -2,8 +2,7 @@
 
 from numpy.lib import NumpyVersion, array_utils
 
-from pygpu import emath as scimath
-from pygpu.lib import stride_tricks
+from pygpu.lib import scimath, stride_tricks
 
 _scimath_impl = scimath  # the module that older NumPy names when it passes on a call to np.emath
 

@@ -12,14 +12,12 @@ from pygpu import _core
 from pygpu._base.arguments import as_result
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.comparing import array_equal
+from pygpu._numpy.comparing import array_equal, isclose
 from pygpu._numpy.creation import arange, eye, vander
-from pygpu._numpy.differences import convolve
 from pygpu._numpy.dtypes import isscalar
-from pygpu._numpy.elementwise import isclose
 from pygpu._numpy.joining import trim_zeros
+from pygpu._numpy.math.differences import convolve
 from pygpu._numpy.padding import pad
-from pygpu._numpy.reductions import binary_size
 from pygpu._numpy.sorting import sort
 from pygpu._numpy.views import atleast_1d
 
@@ -191,6 +189,7 @@ def polyfit(
 ) -> Any:
     """The least-squares polynomial through the points, or one for each column of y."""
     from pygpu import linalg
+    from pygpu.linalg._lapack import binary_size
 
     x, y, terms = as_array(x) + 0.0, as_array(y) + 0.0, _order(deg) + 1
     weights = _core.ones_like(x) if w is None else as_array(w)

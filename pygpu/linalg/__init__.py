@@ -2,6 +2,7 @@
 
 from numpy.linalg import LinAlgError
 
+from pygpu._base.naming import publish as _publish
 from pygpu.linalg import _decompositions, _least_squares, _norms, _products, _systems
 from pygpu.linalg._decompositions import *
 from pygpu.linalg._least_squares import *
@@ -15,3 +16,4 @@ __all__ += _least_squares.__all__
 __all__ += _norms.__all__
 __all__ += _products.__all__
 __all__ += _systems.__all__
+_publish(__name__)

@@ -8,7 +8,7 @@ import numpy as np
 from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu._numpy.creation import diagonal_numbers, tril, triu
-from pygpu._numpy.products import conjugated
+from pygpu._numpy.math.complex_numbers import conjugated
 from pygpu.linalg import _lapack
 from pygpu.linalg._lapack import matrices, new_matrices, new_vectors, row_major, working_dtype
 

@@ -10,7 +10,6 @@ from numpy.linalg import LinAlgError
 from pygpu import _core
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.creation import diagonal_numbers
-from pygpu._numpy.reductions import largest_part
 
 JACOBI_LIMIT = 32  # the largest matrices that cuSOLVER's batched Jacobi routines take
 
@@ -185,3 +184,16 @@ def iterate(
             result[failed] = part
     check(info, message)
     return results
+
+
+def largest_part(a: GPUArray) -> GPUArray:
+    """A size for each element which, unlike a complex modulus, cannot overflow."""
+    return _core.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
+
+
+def binary_size(a: GPUArray) -> GPUArray:
+    """For each column, a power of two near its largest element. Dividing by it loses nothing."""
+    sizes = largest_part(a)
+    exponent = _core.frexp(sizes.max(0) if len(a) else sizes.sum(0))[1]
+    lowest = np.finfo(sizes.dtype).minexp + 1  # so that the reciprocal is finite
+    return _core.ldexp(sizes.dtype.type(0.5), _core.maximum(exponent, lowest))

@@ -8,11 +8,16 @@ from numpy.linalg import LinAlgError
 from pygpu import _core
 from pygpu._base.arguments import together
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.products import conjugated
-from pygpu._numpy.reductions import binary_size
+from pygpu._numpy.math.complex_numbers import conjugated, squared_sizes
 from pygpu.linalg._decompositions import precise_svdvals, svd
-from pygpu.linalg._lapack import in_double, matrices, real_dtype, row_major, working_dtype
-from pygpu.linalg._norms import squared_sizes
+from pygpu.linalg._lapack import (
+    binary_size,
+    in_double,
+    matrices,
+    real_dtype,
+    row_major,
+    working_dtype,
+)
 
 __all__ = ["lstsq", "matrix_rank", "pinv"]
 

@@ -11,16 +11,13 @@ from pygpu import _core
 from pygpu._base.arguments import as_inexact, as_result
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray
-from pygpu._numpy.products import to_end
+from pygpu._numpy.math.complex_numbers import squared_sizes
+from pygpu._numpy.views import to_end
 from pygpu.linalg._decompositions import precise_svdvals, svdvals
 from pygpu.linalg._lapack import in_double, matrices, real_dtype, working_dtype
 from pygpu.linalg._systems import inverse
 
 __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
-
-
-def squared_sizes(x: GPUArray) -> GPUArray:
-    return _core.square(x.real) + _core.square(x.imag) if x.dtype.kind == "c" else _core.square(x)
 
 
 def _largest(sizes: GPUArray, axes: Any) -> GPUArray:

@@ -8,8 +8,8 @@ from numpy.linalg import LinAlgError
 
 from pygpu._base.arguments import together
 from pygpu._core import GPUArray, as_array, dot, matmul
-from pygpu._numpy import products
-from pygpu._numpy.products import tensordot, vecdot
+from pygpu._numpy.math import products
+from pygpu._numpy.math.products import tensordot, vecdot
 from pygpu._numpy.views import matrix_transpose
 
 __all__ = [

@@ -10,8 +10,7 @@ from pygpu import _core
 from pygpu._base.arguments import as_result, together
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.products import to_end
-from pygpu._numpy.views import broadcast_to
+from pygpu._numpy.views import broadcast_to, to_end
 from pygpu.linalg import _lapack
 from pygpu.linalg._lapack import matrices, working_dtype
 

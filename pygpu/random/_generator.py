@@ -4,77 +4,37 @@ import math
 import operator
 import warnings
 from collections.abc import Callable, MutableSequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-import pygpu
 from pygpu import _core, special
-from pygpu._base.arguments import as_dtype, as_result, as_shape, deliver
+from pygpu._base.arguments import Shape, as_dtype, as_result, deliver
 from pygpu._base.conversion import is_numeric
 from pygpu._core import GPUArray, as_array
+from pygpu._numpy.comparing import isclose
+from pygpu._numpy.math.scans import cumsum
+from pygpu._numpy.sorting import argsort, searchsorted
+from pygpu._numpy.taking import take_along_axis
+from pygpu._numpy.views import moveaxis
+from pygpu.random._parameters import (
+    NON_NEGATIVE,
+    POISSON_MEAN,
+    POSITIVE,
+    POSITIVE_PROBABILITY,
+    PROBABILITY,
+    URN_COUNT,
+    Rule,
+    drawn_shape,
+    holds_anywhere,
+    parameter,
+    vector_parameter,
+    within,
+)
 from pygpu.random._philox import Philox
 
-Shape = tuple[int, ...]
-
-
-class _Rule(NamedTuple):
-    text: str
-    broken: Callable[[Any], Any]  # by a number, or by each element of an array
-
-
-def _within(low: float, high: float, text: str) -> _Rule:
-    return _Rule(text, lambda x: (x < low) | (x > high) | (x != x))
-
-
-# As in NumPy, a NaN passes the first two and gives a NaN.
-_NON_NEGATIVE = _Rule("at least 0", lambda x: x < 0)
-_POSITIVE = _Rule("above 0", lambda x: x <= 0)
-_PROBABILITY = _within(0, 1, "from 0 to 1")
-_POSITIVE_PROBABILITY = _within(math.ulp(0), 1, "above 0 and at most 1")
-_POISSON_MEAN = _within(0, 2**63 - 10 * 2**31.5, "from 0 to about 9.2e18")
-_URN_COUNT = _within(0, 10**9 - 1, "at least 0 and below 10**9")
 _LARGEST_COUNT = float(2**63 - 1024)
-
-
-def _any(condition: Any) -> bool:
-    """Waits for the device if the condition is there."""
-    return condition if type(condition) is bool else bool(condition.any())
-
-
-def _parameter(name: str, value: Any, rule: _Rule | None = None, kind: type = float) -> Any:
-    """A checked Python number, or a device array of float64 or int64."""
-    if not isinstance(value, kind):
-        if value is None:  # which would be converted to NaN
-            raise TypeError(f"{name} must be a number or an array, not None")
-        if isinstance(value, GPUArray):
-            value = as_array(value)
-        elif not isinstance(value, np.ndarray):
-            value = np.asarray(value, kind)
-        value = value.astype(kind, casting="same_kind", copy=False)
-        value = value.item() if isinstance(value, np.ndarray) and not value.ndim else value
-    if rule and _any(rule.broken(value)):
-        found = f", not {value}" if isinstance(value, kind) else " in every element"
-        raise ValueError(f"{name} must be {rule.text}{found}")
-    return as_array(value) if isinstance(value, np.ndarray) else value
-
-
-def _shape(size: Any, *parameters: Any) -> Shape:
-    shapes = [p.shape for p in parameters if isinstance(p, GPUArray)]
-    if size is None:
-        return np.broadcast_shapes(*shapes) if shapes else ()
-    shape = (size,) if type(size) is int else as_shape(size)
-    if shapes and np.broadcast_shapes(shape, *shapes) != shape:
-        raise ValueError(f"parameters of shapes {shapes} do not broadcast to the size {shape}")
-    return shape
-
-
-def _vector(name: str, value: Any, rule: _Rule | None = None) -> GPUArray:
-    vector = _parameter(name, value, rule)
-    if not isinstance(vector, GPUArray) or vector.ndim != 1:
-        raise ValueError(f"{name} must have one axis")
-    return vector
 
 
 def _integer_bound(bound: Any) -> Any:
@@ -144,22 +104,23 @@ class Generator:
         if dtype.char not in "fd":
             raise TypeError(f"dtype must be float32 or float64, not {dtype}")
         if out is None:
-            return as_drawn(sample(_shape(size, *given), dtype))
+            return as_drawn(sample(drawn_shape(size, *given), dtype))
         if getattr(out, "dtype", None) != dtype:
             raise TypeError(f"out must be an array of {dtype}; pass its dtype as well")
-        if size is not None and _shape(size) != out.shape:
+        if size is not None and drawn_shape(size) != out.shape:
             raise ValueError(f"size is {size}, but out has shape {out.shape}")
         target = out.T if out.flags.fnc and not given else out  # NumPy fills in memory order
-        deliver(sample(_shape(target.shape, *given), dtype), target)
+        deliver(sample(drawn_shape(target.shape, *given), dtype), target)
         return out
 
-    def _between(self, low: Any, high: Any, size: Any, rule: _Rule | None) -> GPUArray:
-        low = _parameter("low", low)
-        width = _parameter("high", high) - low
-        if _any(width - width != 0):
+    def _between(self, low: Any, high: Any, size: Any, rule: Rule | None) -> GPUArray:
+        low = parameter("low", low)
+        width = parameter("high", high) - low
+        if holds_anywhere(width - width != 0):
             raise OverflowError("high - low must be finite")
         return as_drawn(
-            low + _parameter("high - low", width, rule) * self._draw("philox", _shape(size, width))
+            low
+            + parameter("high - low", width, rule) * self._draw("philox", drawn_shape(size, width))
         )
 
     def _exponential(self, shape: Shape, dtype: Any = "d") -> GPUArray:
@@ -184,7 +145,7 @@ class Generator:
 
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> GPUArray:
         """Uniform in [low, high)."""
-        return self._between(low, high, size, _NON_NEGATIVE)
+        return self._between(low, high, size, NON_NEGATIVE)
 
     def integers(
         self,
@@ -199,14 +160,14 @@ class Generator:
         if dtype.kind not in "biu":
             raise TypeError(f"dtype must be an integer type or bool, not {dtype}")
         low, high = map(_integer_bound, (0, low) if high is None else (low, high))
-        shape, excluded = _shape(size, low, high), int(not endpoint)
+        shape, excluded = drawn_shape(size, low, high), int(not endpoint)
         if 0 in shape:
             return _core.empty(shape, dtype)
         count = 2 if dtype.kind == "b" else 256**dtype.itemsize
         least = -count // 2 if dtype.kind == "i" else 0
         outside = (low < least) | (high >= least + count + excluded)
-        if _any(outside | (low > high if endpoint else low >= high)):
-            if _any(outside):
+        if holds_anywhere(outside | (low > high if endpoint else low >= high)):
+            if holds_anywhere(outside):
                 raise ValueError(f"low or high is out of bounds for {dtype}")
             raise ValueError("low must be at most high" if endpoint else "low must be below high")
         first = _as_word(low)
@@ -229,8 +190,8 @@ class Generator:
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> GPUArray:
         """Normal, with mean `loc` and deviation `scale`."""
-        loc, scale = _parameter("loc", loc), _parameter("scale", scale, _NON_NEGATIVE)
-        return as_drawn(loc + scale * self._draw("normal", _shape(size, loc, scale)))
+        loc, scale = parameter("loc", loc), parameter("scale", scale, NON_NEGATIVE)
+        return as_drawn(loc + scale * self._draw("normal", drawn_shape(size, loc, scale)))
 
     def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> GPUArray:
         """The exponential of a normal."""
@@ -244,129 +205,129 @@ class Generator:
 
     def exponential(self, scale: Any = 1.0, size: Any = None) -> GPUArray:
         """Exponential, with mean `scale`."""
-        scale = _parameter("scale", scale, _NON_NEGATIVE)
-        return as_drawn(scale * self._exponential(_shape(size, scale)))
+        scale = parameter("scale", scale, NON_NEGATIVE)
+        return as_drawn(scale * self._exponential(drawn_shape(size, scale)))
 
     def standard_gamma(
         self, shape: Any, size: Any = None, dtype: Any = np.float64, out: Any = None
     ) -> GPUArray:
         """Gamma, with scale 1."""
-        k = _parameter("shape", shape, _NON_NEGATIVE)
+        k = parameter("shape", shape, NON_NEGATIVE)
         return self._floats(
             lambda s, d: self._draw("standard_gamma", s, k, dtype=d), size, dtype, out, k
         )
 
     def gamma(self, shape: Any, scale: Any = 1.0, size: Any = None) -> GPUArray:
         """Gamma, with mean shape * scale."""
-        k = _parameter("shape", shape, _NON_NEGATIVE)
-        scale = _parameter("scale", scale, _NON_NEGATIVE)
-        return as_drawn(scale * self._draw("standard_gamma", _shape(size, k, scale), k))
+        k = parameter("shape", shape, NON_NEGATIVE)
+        scale = parameter("scale", scale, NON_NEGATIVE)
+        return as_drawn(scale * self._draw("standard_gamma", drawn_shape(size, k, scale), k))
 
     def beta(self, a: Any, b: Any, size: Any = None) -> GPUArray:
         """Beta, on [0, 1]."""
-        a, b = _parameter("a", a, _POSITIVE), _parameter("b", b, _POSITIVE)
+        a, b = parameter("a", a, POSITIVE), parameter("b", b, POSITIVE)
         # In logarithms, since for small a and b both gammas may underflow.
-        shape, factor = _shape(size, a, b), _magnifier(a + b)
+        shape, factor = drawn_shape(size, a, b), _magnifier(a + b)
         first, second = (self._draw("log_standard_gamma", shape, k * factor) for k in (a, b))
         ratio = _core.exp(-abs(first - second))  # unlike expit, this reaches the subnormals
         return as_drawn(_core.where(first > second, 1, ratio) / (1 + ratio))
 
     def chisquare(self, df: Any, size: Any = None) -> GPUArray:
         """Chi-square, with `df` degrees of freedom."""
-        df = _parameter("df", df, _POSITIVE)
-        return as_drawn(self._chisquare(_shape(size, df), df))
+        df = parameter("df", df, POSITIVE)
+        return as_drawn(self._chisquare(drawn_shape(size, df), df))
 
     def noncentral_chisquare(self, df: Any, nonc: Any, size: Any = None) -> GPUArray:
         """Noncentral chi-square, with mean df + nonc."""
-        df, nonc = _parameter("df", df, _POSITIVE), _parameter("nonc", nonc, _NON_NEGATIVE)
-        return as_drawn(self._noncentral_chisquare(_shape(size, df, nonc), df, nonc))
+        df, nonc = parameter("df", df, POSITIVE), parameter("nonc", nonc, NON_NEGATIVE)
+        return as_drawn(self._noncentral_chisquare(drawn_shape(size, df, nonc), df, nonc))
 
     def f(self, dfnum: Any, dfden: Any, size: Any = None) -> GPUArray:
         """Fisher's F."""
-        m, n = _parameter("dfnum", dfnum, _POSITIVE), _parameter("dfden", dfden, _POSITIVE)
-        shape = _shape(size, m, n)
+        m, n = parameter("dfnum", dfnum, POSITIVE), parameter("dfden", dfden, POSITIVE)
+        shape = drawn_shape(size, m, n)
         return as_drawn(self._chisquare(shape, m) * n / (self._chisquare(shape, n) * m))
 
     def noncentral_f(self, dfnum: Any, dfden: Any, nonc: Any, size: Any = None) -> GPUArray:
         """Noncentral F."""
-        m, n = _parameter("dfnum", dfnum, _POSITIVE), _parameter("dfden", dfden, _POSITIVE)
-        nonc = _parameter("nonc", nonc, _NON_NEGATIVE)
-        shape = _shape(size, m, n, nonc)
+        m, n = parameter("dfnum", dfnum, POSITIVE), parameter("dfden", dfden, POSITIVE)
+        nonc = parameter("nonc", nonc, NON_NEGATIVE)
+        shape = drawn_shape(size, m, n, nonc)
         return as_drawn(
             self._noncentral_chisquare(shape, m, nonc) * n / (self._chisquare(shape, n) * m)
         )
 
     def standard_t(self, df: Any, size: Any = None) -> GPUArray:
         """Student's t."""
-        df = _parameter("df", df, _POSITIVE)
-        shape = _shape(size, df)
+        df = parameter("df", df, POSITIVE)
+        shape = drawn_shape(size, df)
         return as_drawn(self._draw("normal", shape) * _core.sqrt(df / self._chisquare(shape, df)))
 
     def standard_cauchy(self, size: Any = None) -> GPUArray:
         """Cauchy, about 0 with half-width 1."""
-        return as_drawn(_core.tan(math.pi * (self._draw("open_uniform", _shape(size)) - 0.5)))
+        return as_drawn(_core.tan(math.pi * (self._draw("open_uniform", drawn_shape(size)) - 0.5)))
 
     def laplace(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> GPUArray:
         """Laplace, the two-sided exponential."""
-        loc, scale = _parameter("loc", loc), _parameter("scale", scale, _NON_NEGATIVE)
-        u = self._draw("open_uniform", _shape(size, loc, scale))
+        loc, scale = parameter("loc", loc), parameter("scale", scale, NON_NEGATIVE)
+        u = self._draw("open_uniform", drawn_shape(size, loc, scale))
         return as_drawn(
             loc + scale * _core.copysign(_core.log(2 * _core.minimum(u, 1 - u)), u - 0.5)
         )
 
     def logistic(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> GPUArray:
         """Logistic."""
-        loc, scale = _parameter("loc", loc), _parameter("scale", scale, _NON_NEGATIVE)
-        u = self._draw("open_uniform", _shape(size, loc, scale))
+        loc, scale = parameter("loc", loc), parameter("scale", scale, NON_NEGATIVE)
+        u = self._draw("open_uniform", drawn_shape(size, loc, scale))
         return as_drawn(loc + scale * _core.log(u / (1 - u)))
 
     def gumbel(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> GPUArray:
         """Gumbel, the distribution of maxima."""
-        loc, scale = _parameter("loc", loc), _parameter("scale", scale, _NON_NEGATIVE)
-        return as_drawn(loc - scale * _core.log(self._exponential(_shape(size, loc, scale))))
+        loc, scale = parameter("loc", loc), parameter("scale", scale, NON_NEGATIVE)
+        return as_drawn(loc - scale * _core.log(self._exponential(drawn_shape(size, loc, scale))))
 
     def rayleigh(self, scale: Any = 1.0, size: Any = None) -> GPUArray:
         """Rayleigh, with mode `scale`."""
-        scale = _parameter("scale", scale, _NON_NEGATIVE)
-        return as_drawn(scale * _core.sqrt(2 * self._exponential(_shape(size, scale))))
+        scale = parameter("scale", scale, NON_NEGATIVE)
+        return as_drawn(scale * _core.sqrt(2 * self._exponential(drawn_shape(size, scale))))
 
     def weibull(self, a: Any, size: Any = None) -> GPUArray:
         """Weibull, with shape `a` and scale 1."""
-        a = _parameter("a", a, _NON_NEGATIVE)
-        power = _core.exp(_core.log(self._exponential(_shape(size, a))) / a)
+        a = parameter("a", a, NON_NEGATIVE)
+        power = _core.exp(_core.log(self._exponential(drawn_shape(size, a))) / a)
         return as_drawn(as_result(_core.where(a == 0, 0, power)))
 
     def pareto(self, a: Any, size: Any = None) -> GPUArray:
         """Pareto of the second kind (Lomax), which starts at 0."""
-        a = _parameter("a", a, _POSITIVE)
-        return as_drawn(_core.expm1(self._exponential(_shape(size, a)) / a))
+        a = parameter("a", a, POSITIVE)
+        return as_drawn(_core.expm1(self._exponential(drawn_shape(size, a)) / a))
 
     def power(self, a: Any, size: Any = None) -> GPUArray:
         """On [0, 1], with density a * x**(a - 1)."""
-        a = _parameter("a", a, _POSITIVE)
-        return as_drawn(_core.exp(self._exponential(_shape(size, a)) / -a))
+        a = parameter("a", a, POSITIVE)
+        return as_drawn(_core.exp(self._exponential(drawn_shape(size, a)) / -a))
 
     def triangular(self, left: Any, mode: Any, right: Any, size: Any = None) -> GPUArray:
         """Triangular, from `left` over `mode` to `right`."""
-        left, mode = _parameter("left", left), _parameter("mode", mode)
-        right = _parameter("right", right)
-        if _any((left > mode) | (mode > right) | (left == right)):
+        left, mode = parameter("left", left), parameter("mode", mode)
+        right = parameter("right", right)
+        if holds_anywhere((left > mode) | (mode > right) | (left == right)):
             raise ValueError("triangular needs left <= mode <= right, and left < right")
-        width, u = right - left, self._draw("open_uniform", _shape(size, left, mode, right))
+        width, u = right - left, self._draw("open_uniform", drawn_shape(size, left, mode, right))
         rising = left + _core.sqrt(u * (width * (mode - left)))
         falling = right - _core.sqrt((1 - u) * (width * (right - mode)))
         return as_drawn(as_result(_core.where(u * width <= mode - left, rising, falling)))
 
     def vonmises(self, mu: Any, kappa: Any, size: Any = None) -> GPUArray:
         """Angles in [-pi, pi], concentrated about `mu`."""
-        mu, kappa = _parameter("mu", mu), _parameter("kappa", kappa, _NON_NEGATIVE)
-        angle = mu + self._draw("von_mises", _shape(size, mu, kappa), kappa)
+        mu, kappa = parameter("mu", mu), parameter("kappa", kappa, NON_NEGATIVE)
+        angle = mu + self._draw("von_mises", drawn_shape(size, mu, kappa), kappa)
         return as_drawn(angle - math.tau * _core.rint(angle / math.tau))
 
     def wald(self, mean: Any, scale: Any, size: Any = None) -> GPUArray:
         """Inverse Gaussian, by the two roots of Michael, Schucany and Haas (1976)."""
-        mean, scale = _parameter("mean", mean, _POSITIVE), _parameter("scale", scale, _POSITIVE)
-        shape = _shape(size, mean, scale)
+        mean, scale = parameter("mean", mean, POSITIVE), parameter("scale", scale, POSITIVE)
+        shape = drawn_shape(size, mean, scale)
         y = self._draw("normal", shape) ** 2 * (mean / (2 * scale))
         ratio = 1 + y + _core.sqrt(y * (2 + y))
         larger = self._draw("open_uniform", shape) * (1 + ratio) < 1
@@ -376,67 +337,67 @@ class Generator:
 
     def poisson(self, lam: Any = 1.0, size: Any = None) -> GPUArray:
         """Poisson, with mean `lam`."""
-        lam = _parameter("lam", lam, _POISSON_MEAN)
-        return as_drawn(self._draw("poisson", _shape(size, lam), lam, dtype="q"))
+        lam = parameter("lam", lam, POISSON_MEAN)
+        return as_drawn(self._draw("poisson", drawn_shape(size, lam), lam, dtype="q"))
 
     def binomial(self, n: Any, p: Any, size: Any = None) -> GPUArray:
         """The successes in n trials."""
-        n, p = _parameter("n", n, _NON_NEGATIVE, int), _parameter("p", p, _PROBABILITY)
-        return as_drawn(self._draw("binomial", _shape(size, n, p), n, p, dtype="q"))
+        n, p = parameter("n", n, NON_NEGATIVE, int), parameter("p", p, PROBABILITY)
+        return as_drawn(self._draw("binomial", drawn_shape(size, n, p), n, p, dtype="q"))
 
     def negative_binomial(self, n: Any, p: Any, size: Any = None) -> GPUArray:
         """The failures before the n-th success."""
-        n = _parameter("n", n, _within(math.ulp(0), math.inf, "above 0"))
-        p = _parameter("p", p, _POSITIVE_PROBABILITY)
-        odds, shape = (1 - p) / p, _shape(size, n, p)
-        _parameter("the mean n (1 - p) / p", odds * (n + 10 * n**0.5), _POISSON_MEAN)
+        n = parameter("n", n, within(math.ulp(0), math.inf, "above 0"))
+        p = parameter("p", p, POSITIVE_PROBABILITY)
+        odds, shape = (1 - p) / p, drawn_shape(size, n, p)
+        parameter("the mean n (1 - p) / p", odds * (n + 10 * n**0.5), POISSON_MEAN)
         mean = odds * self._draw("standard_gamma", shape, n)
         return as_drawn(self._draw("poisson", shape, mean, dtype="q"))
 
     def geometric(self, p: Any, size: Any = None) -> GPUArray:
         """The trials up to and including the first success."""
-        p = _parameter("p", p, _POSITIVE_PROBABILITY)
-        return as_drawn(_count(1 - self._exponential(_shape(size, p)) / _core.log1p(-p)))
+        p = parameter("p", p, POSITIVE_PROBABILITY)
+        return as_drawn(_count(1 - self._exponential(drawn_shape(size, p)) / _core.log1p(-p)))
 
     def hypergeometric(self, ngood: Any, nbad: Any, nsample: Any, size: Any = None) -> GPUArray:
         """The good items among `nsample` drawn without replacement."""
-        good = _parameter("ngood", ngood, _URN_COUNT, int)
-        bad = _parameter("nbad", nbad, _URN_COUNT, int)
-        sample = _parameter("nsample", nsample, _NON_NEGATIVE, int)
-        _parameter("ngood + nbad - nsample", good + bad - sample, _NON_NEGATIVE, int)
-        shape = _shape(size, good, bad, sample)
+        good = parameter("ngood", ngood, URN_COUNT, int)
+        bad = parameter("nbad", nbad, URN_COUNT, int)
+        sample = parameter("nsample", nsample, NON_NEGATIVE, int)
+        parameter("ngood + nbad - nsample", good + bad - sample, NON_NEGATIVE, int)
+        shape = drawn_shape(size, good, bad, sample)
         return as_drawn(self._draw("hypergeometric", shape, good << 32 | bad, sample, dtype="q"))
 
     def logseries(self, p: Any, size: Any = None) -> GPUArray:
         """The logarithmic series: a geometric whose parameter is random too (Kemp, 1981)."""
-        p = _parameter("p", p, _within(0, math.nextafter(1, 0), "at least 0 and below 1"))
-        shape = _shape(size, p)
+        p = parameter("p", p, within(0, math.nextafter(1, 0), "at least 0 and below 1"))
+        shape = drawn_shape(size, p)
         success = _core.exp(self._draw("open_uniform", shape) * _core.log1p(-p))
         return as_drawn(_count(1 - self._exponential(shape) / _core.log1p(-success)))
 
     def zipf(self, a: Any, size: Any = None) -> GPUArray:
         """Positive integers, with mass in proportion to k**-a."""
-        a = _parameter("a", a, _within(math.nextafter(1, 2), math.inf, "above 1"))
-        return as_drawn(self._draw("zipf", _shape(size, a), a, dtype="q"))
+        a = parameter("a", a, within(math.nextafter(1, 2), math.inf, "above 1"))
+        return as_drawn(self._draw("zipf", drawn_shape(size, a), a, dtype="q"))
 
     # Vectors
 
     def dirichlet(self, alpha: Any, size: Any = None) -> GPUArray:
         """Vectors that sum to one, along a new last axis."""
-        alpha = _vector("alpha", alpha, _NON_NEGATIVE)
+        alpha = vector_parameter("alpha", alpha, NON_NEGATIVE)
         alpha = alpha * _magnifier(alpha.sum())
-        logs = self._draw("log_standard_gamma", _shape(size) + alpha.shape, alpha)
+        logs = self._draw("log_standard_gamma", drawn_shape(size) + alpha.shape, alpha)
         return _core.where(alpha == 0, 0, special.softmax(logs, -1))
 
     def multinomial(self, n: Any, pvals: Any, size: Any = None) -> GPUArray:
         """How n trials fall into the categories of pvals' last axis. The last takes the rest."""
-        n, p = _parameter("n", n, _NON_NEGATIVE, int), _parameter("pvals", pvals, _PROBABILITY)
+        n, p = parameter("n", n, NON_NEGATIVE, int), parameter("pvals", pvals, PROBABILITY)
         if not isinstance(p, GPUArray) or p.shape[-1:] in ((), (0,)):
             raise ValueError("pvals must have a last axis with at least one category")
         rest = 1 - p[..., :-1].sum(-1)
-        if _any(rest < -1e-12):
+        if holds_anywhere(rest < -1e-12):
             raise ValueError("pvals[..., :-1] must sum to at most 1")
-        shape, categories = _shape(size, n, rest), p.shape[-1]
+        shape, categories = drawn_shape(size, n, rest), p.shape[-1]
         # Halving the categories takes a logarithmic number of binomials, each over a whole level.
         levels = [_core.zeros((*rest.shape, 1 << (categories - 1).bit_length()))]
         levels[0][..., : categories - 1] = p[..., :-1]
@@ -447,7 +408,7 @@ class Generator:
         for whole, halves in zip(levels[:0:-1], levels[-2::-1], strict=True):
             share = _core.where(whole > 0, halves[..., ::2] / whole, 0)
             left = self._draw("binomial", counts.shape, counts, share, dtype="q")
-            counts = pygpu.stack([left, counts - left], -1).reshape(*shape, halves.shape[-1])
+            counts = _core.stack([left, counts - left], -1).reshape(*shape, halves.shape[-1])
         return counts[..., :categories].copy()
 
     def multivariate_hypergeometric(
@@ -459,10 +420,10 @@ class Generator:
         stock = np.asarray(colors)
         if stock.ndim != 1 or (stock.size and stock.dtype.kind not in "iu") or (stock < 0).any():
             raise ValueError(f"colors must be a vector of counts, not {colors!r}")
-        rest = _parameter("sum(colors)", sum(stock.tolist()), _URN_COUNT, int)
-        allowed = _within(0, rest, "from 0 to sum(colors)")
-        shape = _shape(size)
-        wanted = _parameter("nsample", operator.index(nsample), allowed, int)
+        rest = parameter("sum(colors)", sum(stock.tolist()), URN_COUNT, int)
+        allowed = within(0, rest, "from 0 to sum(colors)")
+        shape = drawn_shape(size)
+        wanted = parameter("nsample", operator.index(nsample), allowed, int)
         counts = _core.empty((*shape, len(stock)), np.int64)
         for colour, good in enumerate(stock.tolist()):
             rest -= good
@@ -489,7 +450,7 @@ class Generator:
             raise ValueError(
                 f"check_valid must be 'warn', 'raise' or 'ignore', not {check_valid!r}"
             )
-        mean, cov = _vector("mean", mean), as_array(_parameter("cov", cov))
+        mean, cov = vector_parameter("mean", mean), as_array(parameter("cov", cov))
         if cov.shape != 2 * mean.shape:
             raise ValueError(f"cov must have shape {2 * mean.shape}, not {cov.shape}")
         if method == "cholesky":
@@ -498,12 +459,12 @@ class Generator:
             # The symmetric root, which unlike the eigenvectors is the same on every device.
             values, vectors = linalg.eigh(cov)
             factor = (vectors * _core.sqrt(abs(values))) @ vectors.T
-            if check_valid != "ignore" and not pygpu.isclose(factor @ factor, cov, tol, tol).all():
+            if check_valid != "ignore" and not isclose(factor @ factor, cov, tol, tol).all():
                 problem = "covariance is not symmetric positive-semidefinite."
                 if check_valid == "raise":
                     raise ValueError(problem)
                 warnings.warn(problem, RuntimeWarning, stacklevel=2)
-        return mean + self._draw("normal", _shape(size) + mean.shape) @ factor
+        return mean + self._draw("normal", drawn_shape(size) + mean.shape) @ factor
 
     # Orders and samples
 
@@ -530,9 +491,9 @@ class Generator:
         x = as_array(x)
         if axis is None:
             return deliver(self.permutation(x.ravel()).reshape(x.shape), out, "safe")
-        lines = pygpu.moveaxis(x, axis, -1)
+        lines = moveaxis(x, axis, -1)
         order = self.bit_generator._shuffled(lines.shape, lines.shape[-1])
-        return deliver(pygpu.take_along_axis(x, pygpu.moveaxis(order, -1, axis), axis), out, "safe")
+        return deliver(take_along_axis(x, moveaxis(order, -1, axis), axis), out, "safe")
 
     def choice(
         self,
@@ -552,7 +513,7 @@ class Generator:
                 length = operator.index(a)
             except TypeError:
                 raise ValueError(f"a must be an array or an integer, not {a!r}") from None
-        shape = _shape(size)
+        shape = drawn_shape(size)
         if math.prod(shape) > max(length, 0) and (length <= 0 or not replace):
             raise ValueError(f"cannot take a sample of size {shape} from {length} items")
         if p is not None:
@@ -564,17 +525,22 @@ class Generator:
         return as_drawn(chosen) if population is None else _take(population, chosen, axis)
 
     def _weighted_sample(self, shape: Shape, length: int, replace: bool, given: Any) -> GPUArray:
-        p = _vector("p", given, _within(0, math.inf, "at least 0"))
+        p = vector_parameter("p", given, within(0, math.inf, "at least 0"))
         if len(p) != length:
             raise ValueError(f"p has {len(p)} entries for {length} items")
         precision = given.dtype if getattr(given, "dtype", p.dtype).char in "ef" else float
         if not abs((total := float(p.sum())) - 1) <= np.finfo(precision).eps ** 0.5:
             raise ValueError(f"p must sum to 1, not {total}")
         if replace:
-            below = pygpu.cumsum(p)
-            return pygpu.searchsorted(below / below[-1], self._draw("philox", shape), "right")
+            below = cumsum(p)
+            return searchsorted(below / below[-1], self._draw("philox", shape), "right")
         if int((p > 0).sum()) < math.prod(shape):
             raise ValueError(f"p has too few non-zero entries for a sample of size {shape}")
         # Exponential clocks with rates p ring in the order of draws made one after another.
         times = _core.log(self._exponential(p.shape)) - _core.log(p)
-        return as_result(pygpu.argsort(times)[: math.prod(shape)].reshape(shape).copy())
+        return as_result(argsort(times)[: math.prod(shape)].reshape(shape).copy())
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """A Generator from a seed, a SeedSequence or a bit generator; unpredictable for None."""
+    return seed if isinstance(seed, Generator) else Generator(seed)

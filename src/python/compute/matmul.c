@@ -1,4 +1,4 @@
-/* matmul, dot and the @ operator. Their rarer arguments are composed in pygpu._numpy.products. */
+/* matmul, dot and the @ operator. pygpu._numpy.math.products composes their rarer arguments. */
 #include "python/compute/elementwise.h"
 
 #include "engine/primitives/matmul.h"

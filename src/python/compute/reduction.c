@@ -1,5 +1,5 @@
 /* sum, prod, min, max, any, all, mean, argmin and argmax, as functions and as methods.
- * The keywords `initial` and `where` are composed in pygpu._numpy.reductions. */
+ * The keywords `initial` and `where` are composed in pygpu._numpy.math.reductions. */
 #include "python/array/array.h"
 
 #include <math.h>

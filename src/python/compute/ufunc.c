@@ -256,7 +256,7 @@ static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PG_FASTCALL) {
         return PyErr_Format(PyExc_TypeError, "__array_ufunc__ takes a ufunc and a method's name");
     PyObject *own = PyDict_GetItemWithError(by_numpy_ufunc, args[0]);
     if (!own) {
-        own = PyErr_Occurred() ? NULL : PG_CALL_PYTHON(ufuncs, adopt, "(O)", args[0]);
+        own = PyErr_Occurred() ? NULL : PG_CALL_PYTHON(_ufuncs, adopt, "(O)", args[0]);
         if (!own)
             return NULL;
         Py_DECREF(own); /* by_numpy_ufunc now holds it */

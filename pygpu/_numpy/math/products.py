@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -10,10 +10,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import as_result, deliver, sole_output, together
+from pygpu._base.arguments import Shape, as_result, deliver, sole_output, together
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray, as_array, dot, matmul
-from pygpu._numpy.views import broadcast_to, moveaxis
+from pygpu._numpy.math.complex_numbers import conjugated
+from pygpu._numpy.views import broadcast_to, from_end, to_end
 
 __all__ = [
     "cross",
@@ -31,24 +32,6 @@ __all__ = [
     "vecdot",
     "vecmat",
 ]
-
-Shape = tuple[int, ...]
-
-
-def conjugated(a: GPUArray) -> GPUArray:
-    """The conjugate, which for real numbers is the array itself."""
-    return _core.conjugate(a) if a.dtype.kind == "c" else a
-
-
-def to_end(a: GPUArray, axes: Sequence[int]) -> GPUArray:
-    """The array, or a view of it, with these axes last."""
-    last = range(-len(axes), 0)
-    return a if a.ndim >= len(axes) and [*axes] == [*last] else moveaxis(a, axes, last)
-
-
-def from_end(a: GPUArray, axes: Sequence[int]) -> GPUArray:
-    """The inverse of to_end."""
-    return moveaxis(a, range(-len(axes), 0), axes)
 
 
 def _generalized(
@@ -283,7 +266,7 @@ def einsum(*operands: Any, out: Any = None, optimize: Any = False, **options: An
 
     The order of the pairs is always chosen for speed, whatever `optimize` says.
     """
-    from pygpu._numpy.einsum import evaluate
+    from pygpu._numpy.math.einsum import evaluate
 
     return evaluate(operands, out, **options)
 

@@ -8,49 +8,27 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import as_dtype, as_operand, as_result, deliver, together
+from pygpu._base.arguments import (
+    as_dtype,
+    as_operand,
+    as_result,
+    deliver,
+    together,
+)
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._base.host_objects import check_missing
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy import elementwise
 from pygpu._numpy.dtypes import result_type
-from pygpu._numpy.reductions import result_dtype, spread_mask, spread_weights, without_nan
+from pygpu._numpy.math.complex_numbers import parts_of
+from pygpu._numpy.math.reductions import expect_inexact, result_dtype, spread_mask
 
-__all__ = [
-    "allclose",
-    "average",
-    "corrcoef",
-    "cov",
-    "nanargmax",
-    "nanargmin",
-    "nanmax",
-    "nanmean",
-    "nanmin",
-    "nanprod",
-    "nanstd",
-    "nansum",
-    "nanvar",
-    "ptp",
-    "std",
-    "var",
-]
-
-
-def _parts(a: GPUArray) -> list[GPUArray]:
-    return [a.real, a.imag] if a.dtype.kind == "c" else [a]
+__all__ = ["average", "corrcoef", "cov", "nanstd", "nanvar", "std", "var"]
 
 
 def _line_length(a: GPUArray, axis: Any) -> int:
     if axis is None:
         return int(a.size)
     return math.prod(a.shape[i] for i in normalize_axis_tuple(axis, a.ndim))
-
-
-def _expect_inexact(dtype: Any, out: Any) -> None:
-    """For a result that may be NaN or a root."""
-    for given in dtype, getattr(out, "dtype", None):
-        if given is not None and as_dtype(given).kind not in "fc":
-            raise TypeError(f"dtype and out must be float or complex here, not {as_dtype(given)}")
 
 
 def _squared_deviations(
@@ -65,13 +43,13 @@ def _squared_deviations(
     """Their sum over the elements that the mask keeps, in one pass where it can be."""
     if mean is None and (mask is None or skip_nan):
         reducer = "squared_deviations" if mask is None else "nan_squared_deviations"
-        parts = [p if mask is None else _core.where(mask, p, math.nan) for p in _parts(a)]
+        parts = [p if mask is None else _core.where(mask, p, math.nan) for p in parts_of(a)]
         totals = [_core.reduce(reducer, p, axis, working, None, keepdims, 0) for p in parts]
     else:
         a = a.astype(np.promote_types(a.dtype, working), copy=False)
         kept = True if mask is None else mask
         centred = a - (a.mean(axis, keepdims=True, where=kept) if mean is None else mean)
-        totals = [(p * p).sum(axis, keepdims=keepdims, where=kept) for p in _parts(centred)]
+        totals = [(p * p).sum(axis, keepdims=keepdims, where=kept) for p in parts_of(centred)]
     return totals[0] + totals[1] if len(totals) > 1 else totals[0]
 
 
@@ -82,7 +60,7 @@ def _narrowed_deviations(
     and from each square."""
     kept = True if mask is None else mask
     centred = a - (a.mean(axis, dtype, keepdims=True, where=kept) if mean is None else mean)
-    squares = sum(part * part for part in _parts(centred))
+    squares = sum(part * part for part in parts_of(centred))
     return as_array(squares).sum(axis, dtype, keepdims=keepdims, where=kept)
 
 
@@ -112,14 +90,14 @@ def _spread_function(name: str, doc: str) -> Any:
         mask = None if where is True else spread_mask(where, a)
         skip_nan = name.startswith("nan") and a.dtype.kind in "fc"
         if skip_nan:
-            _expect_inexact(dtype, out)
+            expect_inexact(dtype, out)
             mask = a == a if mask is None else mask & (a == a)
         if asked and (dtype.kind in "biu" or (dtype.kind, a.dtype.kind) == ("f", "c")):
             total = _narrowed_deviations(a, axis, dtype, keepdims, mask, mean)
         else:
             total = _squared_deviations(a, axis, working, keepdims, mask, mean, skip_nan)
         if name.endswith("std") and (total.ndim or out is not None):
-            _expect_inexact(dtype if out is None else None, out)
+            expect_inexact(dtype if out is None else None, out)
         if mask is None:
             freedom = max(_line_length(a, axis) - ddof, 0)
             if not freedom:
@@ -141,87 +119,6 @@ var = _spread_function("var", "The variance, in one pass that survives a large m
 std = _spread_function("std", "The standard deviation, in one pass.")
 nanvar = _spread_function("nanvar", "The variance of the elements that are not NaN.")
 nanstd = _spread_function("nanstd", "The standard deviation of the elements that are not NaN.")
-
-
-@heeding_errstate
-def nansum(a: Any, *args: Any, **options: Any) -> GPUArray:
-    """As sum, with NaN counted as zero."""
-    return without_nan(a, 0).sum(*args, **options)
-
-
-@heeding_errstate
-def nanprod(a: Any, *args: Any, **options: Any) -> GPUArray:
-    """As prod, with NaN counted as one."""
-    return without_nan(a, 1).prod(*args, **options)
-
-
-@heeding_errstate
-def nanmean(
-    a: Any,
-    axis: Any = None,
-    dtype: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
-    *,
-    where: Any = True,
-) -> GPUArray:
-    """The mean of the elements that are not NaN."""
-    a = as_array(a)
-    if a.dtype.kind in "fc":
-        _expect_inexact(dtype, out)
-        where = a == a if where is True else spread_mask(where, a) & (a == a)
-    return a.mean(axis, dtype, out, keepdims, where=where)
-
-
-def nanmax(
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
-) -> GPUArray:
-    """The largest element that is not NaN, or NaN if there is none."""
-    return _core.fmax.reduce(a, axis, None, out, keepdims, initial, where)
-
-
-def nanmin(
-    a: Any,
-    axis: Any = None,
-    out: Any = None,
-    keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
-) -> GPUArray:
-    """The smallest element that is not NaN, or NaN if there is none."""
-    return _core.fmin.reduce(a, axis, None, out, keepdims, initial, where)
-
-
-def _nan_position(find: Any, worst: float, a: Any, axis: Any, out: Any, keepdims: bool) -> GPUArray:
-    a = as_array(a)
-    position = find(without_nan(a, worst), axis, keepdims=keepdims)
-    if a.dtype.kind in "fc" and _core.isnan(a).all(axis).any():
-        raise ValueError("All-NaN slice encountered")
-    if hasattr(out, "dtype") and not np.can_cast(out.dtype, position.dtype):
-        raise TypeError(f"out must have an integer dtype within int64, not {out.dtype}")
-    return deliver(position, out, "unsafe")
-
-
-def nanargmax(a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> GPUArray:
-    """The first position of the largest element that is not NaN."""
-    return _nan_position(_core.argmax, -math.inf, a, axis, out, keepdims)
-
-
-def nanargmin(a: Any, axis: Any = None, out: Any = None, *, keepdims: bool = False) -> GPUArray:
-    """The first position of the smallest element that is not NaN."""
-    return _nan_position(_core.argmin, math.inf, a, axis, out, keepdims)
-
-
-@heeding_errstate
-def ptp(a: Any, axis: Any = None, out: Any = None, keepdims: bool = False) -> GPUArray:
-    """The largest element minus the smallest."""
-    a = as_array(a)
-    return deliver(a.max(axis, keepdims=keepdims) - a.min(axis, keepdims=keepdims), out)
 
 
 @heeding_errstate
@@ -310,10 +207,19 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -
     if not c.ndim:
         return c / c
     deviation = _core.sqrt(c.diagonal().real)
-    parts = [part.clip(-1, 1) for part in _parts(c / deviation[:, None] / deviation)]
+    parts = [part.clip(-1, 1) for part in parts_of(c / deviation[:, None] / deviation)]
     return _core.make_complex(parts[0], parts[1], c.dtype) if len(parts) > 1 else parts[0]
 
 
-def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
-    """Whether every element of a is within atol + rtol * abs(b) of b's."""
-    return bool(elementwise.isclose(a, b, rtol, atol, equal_nan).all())
+def spread_weights(weights: Any, a: GPUArray, axis: Any) -> GPUArray:
+    """Weights of the array's shape, or of its shape along `axis`, made to broadcast against it."""
+    weights = together(a, weights)[1]
+    if weights.shape == a.shape:
+        return as_array(weights)
+    if axis is None:
+        raise TypeError(f"weights of shape {weights.shape} for an array of {a.shape} need an axis")
+    axes = normalize_axis_tuple(axis, a.ndim)
+    if weights.shape != tuple(a.shape[i] for i in axes):
+        raise ValueError(f"weights of shape {weights.shape} do not fit axes {axes} of {a.shape}")
+    in_order = weights.transpose(sorted(range(len(axes)), key=axes.__getitem__))
+    return as_array(in_order.reshape([n if i in axes else 1 for i, n in enumerate(a.shape)]))

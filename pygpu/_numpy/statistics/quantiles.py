@@ -15,9 +15,10 @@ from pygpu import _core
 from pygpu._base.arguments import deliver
 from pygpu._base.conversion import asnumpy
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.reductions import result_dtype, spread_weights
+from pygpu._numpy.math.reductions import result_dtype
 from pygpu._numpy.sorting import argsort, sort
-from pygpu._numpy.take_and_put import take_along_axis
+from pygpu._numpy.statistics.moments import spread_weights
+from pygpu._numpy.taking import take_along_axis
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import along, together
+from pygpu._base.arguments import along, as_result, together
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.views import broadcast_to
+from pygpu._numpy.dtypes import iscomplexobj
+from pygpu._numpy.math.scans import cumsum
+from pygpu._numpy.sorting import argsort, expect_vector, searchsorted
+from pygpu._numpy.views import broadcast_to, moveaxis
 
-__all__ = ["convolve", "correlate", "diff", "ediff1d", "gradient", "trapezoid"]
+__all__ = ["convolve", "correlate", "diff", "ediff1d", "gradient", "interp", "trapezoid", "unwrap"]
 
 
 def _cut(a: GPUArray, axis: int, start: int | None, stop: int | None) -> GPUArray:
@@ -198,3 +201,74 @@ def correlate(a: Any, v: Any, mode: Any = "valid") -> GPUArray:
     if len(v) > len(a):
         return _slide(v[::-1], a[::-1], mode, (len(a) - 1) // 2)
     return _slide(a, v, mode, len(v) // 2)
+
+
+def unwrap(p: Any, discont: Any = None, axis: int = -1, *, period: Any = 2 * np.pi) -> GPUArray:
+    """Removes jumps of more than half a period, by adding whole periods."""
+    p = moveaxis(as_array(p), operator.index(axis), -1)
+    steps = diff(p)
+    dtype = np.result_type(p.dtype, period)
+    half = period // 2 if dtype.kind in "iu" else period / 2
+    wrapped = (steps + half) % period - half
+    if 2 * half == period:  # a step of exactly half a period keeps its direction
+        wrapped = _core.where((wrapped == -half) & (steps > 0), half, wrapped)
+    small = abs(steps) < (period / 2 if discont is None else discont)
+    result = p.astype(dtype)
+    result[..., 1:] = p[..., 1:] + cumsum(_core.where(small, 0, wrapped - steps), -1)
+    return moveaxis(result, -1, axis)
+
+
+def _end_value(value: Any) -> Any:
+    if iscomplexobj(value):
+        raise TypeError(f"left and right must be real where fp is, not {value!r}")
+    return value
+
+
+def _interpolated(
+    x: GPUArray, xp: GPUArray, fp: GPUArray, passed: GPUArray, left: Any, right: Any
+) -> GPUArray:
+    """interp of real numbers, where each x has `passed` so many points."""
+    below, above = _core.maximum(passed - 1, 0), _core.minimum(passed, len(xp) - 1)
+    x0, x1, y0, y1 = (_core.gather(a, i * a.strides[0]) for a in (xp, fp) for i in (below, above))
+    slope = (y1 - y0) / (x1 - x0)
+    y = slope * (x - x0) + y0
+    # An infinite value makes NaN from one end of its interval, but perhaps not from the other.
+    y = _core.where(y == y, y, _core.where(y0 == y1, y0, slope * (x - x1) + y1))
+    y = _core.where((below == above) | (x == x0), y0, y)
+    if left is not None:
+        y = _core.where(passed == 0, left, y)
+    if right is not None:
+        y = _core.where(x > x1, right, y)
+    return _core.where(x == x, y, x) if len(xp) > 1 else _core.where(x == x, y, y0)
+
+
+def interp(
+    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None
+) -> GPUArray:
+    """The values at x of the straight lines between the points (xp, fp), where xp rises."""
+    x, xp, fp = together(x, xp, fp)
+    expect_vector(xp, "xp")
+    if fp.shape != xp.shape or not xp.size:
+        raise ValueError(f"xp and fp must have one length above zero, not {xp.shape}, {fp.shape}")
+    x, xp = (a.astype(float, casting="safe", copy=False) for a in (x, xp))
+    fp = fp.astype(complex if fp.dtype.kind == "c" else float, copy=False)
+    if period is not None:
+        if period == 0:
+            raise ValueError("period must be a non-zero value")
+        period, left, right = abs(period), None, None
+        x, xp = x % period, xp % period
+        order = argsort(xp)
+        xp, fp = xp[order], fp[order]
+        xp = _core.concatenate([xp[-1:] - period, xp, xp[:1] + period])
+        fp = _core.concatenate([fp[-1:], fp, fp[:1]])
+    passed = searchsorted(xp, x, "right")
+    if fp.dtype.kind != "c":
+        return as_result(_interpolated(x, xp, fp, passed, *map(_end_value, (left, right))))
+    ends = [None if end is None else as_array(end) for end in (left, right)]
+    real, imag = (
+        _interpolated(x, xp, getattr(fp, part), passed, *(getattr(end, part, None) for end in ends))
+        for part in ("real", "imag")
+    )
+    return as_result(
+        _core.make_complex(real, _core.where((x == x) | (len(xp) == 1), imag, 0), fp.dtype)
+    )

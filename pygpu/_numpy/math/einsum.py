@@ -15,9 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pygpu import _core
-from pygpu._base.arguments import as_result, deliver, together
+from pygpu._base.arguments import Shape, as_result, deliver, together
 from pygpu._core import GPUArray
-from pygpu._numpy.products import Shape
 
 # The axes of an ellipsis get labels of their own from here on, counted from its right end.
 _FIRST_BROADCAST_LABEL = 0x100

@@ -10,10 +10,10 @@ from pygpu import _core
 from pygpu._base.arguments import on_host, together
 from pygpu._base.conversion import asnumpy
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.quantiles import percentile
-from pygpu._numpy.sorting import searchsorted
+from pygpu._numpy.sorting import expect_vector, searchsorted
+from pygpu._numpy.statistics.quantiles import percentile
 
-__all__ = ["bincount", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
+__all__ = ["bincount", "digitize", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
 _Edges = np.ndarray[Any, Any]
 
@@ -244,3 +244,18 @@ def histogram2d(
         bins = [bins, bins]
     totals, (x_edges, y_edges) = histogramdd(together(x, y), bins, range, density, weights)
     return totals, x_edges, y_edges
+
+
+def digitize(x: Any, bins: Any, right: bool = False) -> GPUArray:
+    """The number of the bin that each value is in, between rising or falling edges."""
+    limits = bins if isinstance(bins, GPUArray) else np.asarray(bins)
+    x, bins = together(x, limits)
+    expect_vector(bins, "bins")
+    if "c" in (x.dtype.kind, bins.dtype.kind):
+        raise TypeError("digitize() takes real numbers, not complex ones")
+    side = "left" if right else "right"
+    if not (limits[1:] < limits[:-1]).any():
+        return searchsorted(bins, x, side)
+    if (limits[1:] > limits[:-1]).any():
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return len(bins) - searchsorted(bins[::-1], x, side)

@@ -11,7 +11,7 @@ from pygpu._base.arguments import along, as_dtype, deliver
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._base.host_objects import check_missing
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.reductions import without_nan
+from pygpu._numpy.math.reductions import without_nan
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "nancumprod", "nancumsum"]
 

@@ -1,0 +1,1 @@
+"""Arithmetic beyond the ufuncs: on each element, on neighbours, over axes, and products."""

@@ -1,0 +1,1 @@
+"""Statistics: moments, quantiles and histograms."""
