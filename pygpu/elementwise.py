@@ -2,89 +2,28 @@
 
 from typing import Any
 
-from pygpu._kernels.c_types import ScalarArg, VectorArg, dtype_to_ctype, parse_arguments
-from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options
+from pygpu._base.naming import publish
+from pygpu._kernels.c_types import ScalarArg, VectorArg, dtype_to_ctype
+from pygpu._kernels.snippets import ElementwiseKernel
+from pygpu._peers.cuda.stock_kernels import (
+    get_axpbyz_kernel,
+    get_axpbz_kernel,
+    get_copy_kernel,
+    get_elwise_kernel,
+    get_elwise_module,
+    get_fill_kernel,
+)
 
 __all__ = [
-    "ElementwiseKernel",
-    "ScalarArg",
-    "VectorArg",
-    "dtype_to_ctype",
-    "get_axpbyz_kernel",
-    "get_axpbz_kernel",
-    "get_copy_kernel",
-    "get_elwise_kernel",
-    "get_elwise_module",
+    "ElementwiseKernel", "ScalarArg", "VectorArg", "dtype_to_ctype", "get_axpbyz_kernel",
+    "get_axpbz_kernel", "get_copy_kernel", "get_elwise_kernel", "get_elwise_module",
     "get_fill_kernel",
-]
-
-
-def get_elwise_module(
-    arguments: Arguments,
-    operation: str,
-    name: str = "kernel",
-    keep: bool = False,
-    options: Options = None,
-    preamble: str = "",
-    loop_prep: str = "",
-    after_loop: str = "",
-) -> Any:
-    """A SourceModule whose kernel loops over `operation`. The last parameter must be `n`."""
-    from pygpu.compiler import SourceModule
-
-    declarations = ", ".join(each.declarator() for each in parse_arguments(arguments))
-    source = f"""#include "{ElementwiseKernel._header}"
-        {preamble}
-        extern "C" __global__ void {name}({declarations}) {{
-            unsigned tid = threadIdx.x, cta_start = blockIdx.x * blockDim.x;
-            unsigned total_threads = gridDim.x * blockDim.x;
-            {loop_prep}
-            ;for (size_t i = cta_start + tid; i < n; i += total_threads) {{
-                {operation}
-            ;}}
-            {after_loop}
-        ;}}"""
-    return SourceModule(source, options=options, keep=keep, no_extern_c=True)
-
-
-def get_elwise_kernel(
-    arguments: Arguments,
-    operation: str,
-    name: str = "kernel",
-    keep: bool = False,
-    options: Options = None,
-    **code: str,
-) -> Any:
-    """A prepared driver.Function, which takes the number of elements after its own arguments."""
-    parameters = [*parse_arguments(arguments), *parse_arguments("size_t n")]
-    module = get_elwise_module(parameters, operation, name, keep, options, **code)
-    return module.get_function(name).prepare("".join(each.struct_char for each in parameters))
-
-
-def get_axpbyz_kernel(dtype_x: Any, dtype_y: Any, dtype_z: Any) -> Any:
-    """z = a * x + b * y, called with a, x, b, y, z and the size."""
-    x, y, z = map(dtype_to_ctype, (dtype_x, dtype_y, dtype_z))
-    arguments = f"{x} a, {x} *x, {y} b, {y} *y, {z} *z"
-    return get_elwise_kernel(arguments, "z[i] = a * x[i] + b * y[i]", "axpbyz")
-
-
-def get_axpbz_kernel(dtype_x: Any, dtype_z: Any) -> Any:
-    """z = a * x + b, called with a, x, b, z and the size."""
-    x, z = map(dtype_to_ctype, (dtype_x, dtype_z))
-    return get_elwise_kernel(f"{z} a, {x} *x, {z} b, {z} *z", "z[i] = a * x[i] + b", "axpb")
-
-
-def get_copy_kernel(dtype_dest: Any, dtype_src: Any) -> Any:
-    """dest = src, called with dest, src and the size."""
-    arguments = [VectorArg(dtype_dest, "dest"), VectorArg(dtype_src, "src")]
-    return get_elwise_kernel(arguments, "dest[i] = src[i]", "copy")
-
-
-def get_fill_kernel(dtype: Any) -> Any:
-    """z = a, called with a, z and the size."""
-    return get_elwise_kernel([ScalarArg(dtype, "a"), VectorArg(dtype, "z")], "z[i] = a", "fill")
+]  # fmt: skip
 
 
 def __getattr__(name: str) -> Any:
     advice = "; write it as array operations, which fuse, or as an ElementwiseKernel"
     raise AttributeError(f"pygpu.elementwise has no {name!r}{advice * name.startswith('get_')}")
+
+
+publish(__name__)

@@ -12,8 +12,9 @@ from pygpu._base.elements import own_memory
 from pygpu._base.exchange import import_array
 from pygpu._core import DeviceAllocation, Function, GPUArray
 from pygpu._kernels.parameters import ADDRESS, POINTER, UNDESCRIBED, VALUE, Parameter
+from pygpu._kernels.textures import no_textures
+from pygpu._kernels.timing import timed
 from pygpu._peers.cuda.memory import device_address
-from pygpu._peers.methods import NO_TEXTURES, timer_since
 
 
 def declare(
@@ -71,7 +72,7 @@ def _format_items(arg_types: str) -> list[str]:
 
 def refuse_textures(texrefs: Any) -> None:
     if texrefs:
-        raise NotImplementedError(NO_TEXTURES)
+        no_textures()
 
 
 def prepare(self: Function, arg_types: str | Iterable[Any], texrefs: Any = None) -> Function:
@@ -92,9 +93,7 @@ def prepare(self: Function, arg_types: str | Iterable[Any], texrefs: Any = None)
 def prepared_timed_call(
     self: Function, grid: Any, block: Any, *args: Any, shared_size: int = 0
 ) -> Callable[[], float]:
-    start = _core.Event().record()
-    self.prepared_call(grid, block, *args, shared_size=shared_size)
-    return timer_since(start)
+    return timed(lambda: self.prepared_call(grid, block, *args, shared_size=shared_size))[1]
 
 
 def launch_in_steps(self: Function, *args: Any) -> NoReturn:

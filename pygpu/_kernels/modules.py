@@ -9,7 +9,7 @@ from pygpu._base.errors import Error, LogicError
 from pygpu._core import DeviceAllocation, Function
 from pygpu._kernels import launch
 from pygpu._kernels.parameters import Outline, Signatures
-from pygpu._peers.methods import NO_TEXTURES
+from pygpu._kernels.textures import no_textures
 
 
 class Module:
@@ -47,11 +47,7 @@ class Module:
             ) from None
         return variable.gpudata, variable.nbytes
 
-    def get_texref(self, name: str) -> Any:
-        """Raises NotImplementedError: pass the data as a pointer."""
-        raise NotImplementedError(NO_TEXTURES)
-
-    get_surfref = get_texref
+    get_texref = get_surfref = no_textures
 
 
 def module_from_buffer(buffer: Any, options: Any = (), message_handler: Any = None) -> Module:

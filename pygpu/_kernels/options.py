@@ -7,6 +7,9 @@ from collections.abc import Iterable
 
 from pygpu._kernels.c_types import CHAR_IS_SIGNED
 
+# For kernels that are given no options. Programs change it as pygpu.compiler.DEFAULT_NVCC_FLAGS.
+DEFAULT_NVCC_FLAGS = os.environ.get("PYCUDA_DEFAULT_NVCC_FLAGS", "").split()
+
 _SEVERAL_FLAGS = re.compile(r"\s*-[^\s\"]+(\s+(-[DUIO]|--)[^\s\"]+)+\s*")  # as in "-DA=1 -DB=2"
 
 # nvcc's names for each option that takes a value, and the prefix that NVRTC wants before it.
@@ -92,3 +95,8 @@ def translate_options(options: str | Iterable[str] | None) -> list[str]:
         if prefix and not (name == "std" and value in ("c++03", "c++11", "c++14")):
             translated.append(prefix + value)
     return translated
+
+
+def flags_for(options: str | Iterable[str] | None) -> list[str]:
+    """NVRTC's flags for a kernel with these options, or for None with the default ones."""
+    return translate_options(DEFAULT_NVCC_FLAGS if options is None else options)

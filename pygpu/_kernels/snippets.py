@@ -19,8 +19,8 @@ from pygpu._base.exchange import import_array
 from pygpu._kernels import type_checks
 from pygpu._kernels.c_types import Argument, VectorArg, parse_arguments, struct_name_in, vec
 from pygpu._kernels.snippet_analysis import Analysis
+from pygpu._kernels.textures import no_textures
 from pygpu._kernels.tokens import AS_DIRECTIVES, Token, directives_for, edited, plain_text, tokenize
-from pygpu._peers.methods import NO_TEXTURES
 
 __all__ = ["ElementwiseKernel", "ReductionKernel"]
 
@@ -88,14 +88,11 @@ class _Snippet(_core.SnippetKernel):
         result: Argument | None = None,
     ) -> None:
         """`texts` are the user's pieces of code by label, and `body` labels the one for each i."""
-        from pygpu import compiler
         from pygpu._kernels import headers
-        from pygpu._kernels.options import translate_options
+        from pygpu._kernels.options import flags_for
 
         self.name, self.arguments = name, parse_arguments(arguments)
-        self._given_options = flags = translate_options(
-            compiler.DEFAULT_NVCC_FLAGS if options is None else options
-        )
+        self._given_options = flags = flags_for(options)
         self._options = (
             "-default-device",
             "-w",
@@ -306,9 +303,7 @@ class ElementwiseKernel(_Snippet):
             f"{kernel} {{ {run}; }}\n"
         )
 
-    def get_texref(self, name: str, use_range: bool = False) -> None:
-        """Raises NotImplementedError: pass the data as a pointer."""
-        raise NotImplementedError(NO_TEXTURES)
+    get_texref = no_textures
 
 
 class ReductionKernel(_Snippet):

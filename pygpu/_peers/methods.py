@@ -4,7 +4,7 @@ Whatever a stream or queue says, array operations run on the default stream, whe
 stream is ordered against every other, so the results are those that the given one would give.
 """
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -13,11 +13,8 @@ from pygpu import _core
 from pygpu._array.attaching import attribute, method
 from pygpu._base.arguments import deliver
 from pygpu._core import DeviceAllocation, GPUArray, Stream
-
-NO_TEXTURES = (
-    "pygpu has no textures or surfaces, whose references CUDA 12 removed; "
-    "pass the data as a `const T *` parameter"
-)
+from pygpu._kernels.textures import NO_TEXTURES
+from pygpu._kernels.timing import timed
 
 
 def check_stream(stream: Any) -> None:
@@ -94,17 +91,11 @@ def mul_add(
 
     `add_timer` is called with the number of operations, and a function that gives their seconds.
     """
-    start = _core.Event().record() if callable(add_timer) else None
-    result = placed(weak(selffac) * self + weak(otherfac) * other, stream, None, out)
-    if start:
-        add_timer(3 * result.size, timer_since(start))
+    if not callable(add_timer):
+        return placed(weak(selffac) * self + weak(otherfac) * other, stream, None, out)
+    result, seconds = timed(partial(mul_add, self, selffac, other, otherfac, None, stream, out))
+    add_timer(3 * result.size, seconds)
     return result
-
-
-def timer_since(start: _core.Event) -> Callable[[], float]:
-    """A function that waits for the work since an event, and gives its time in seconds."""
-    end = _core.Event().record()
-    return lambda: start.time_till(end) / 1000
 
 
 @method
@@ -234,6 +225,6 @@ def map_to_host(self: GPUArray, *args: Any, **kwargs: Any) -> NoReturn:
 @method
 def __dask_tokenize__(self: GPUArray) -> tuple[Any, ...]:
     """Dask asks for this before it uses an array, so pygpu.dask need not be imported by hand."""
-    from pygpu.dask import token_of
+    from pygpu._peers.dask import token_of
 
     return token_of(self)

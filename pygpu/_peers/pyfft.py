@@ -191,7 +191,7 @@ class Plan:
         return None
 
     def _new_stream(self) -> _core.Stream:
-        from pygpu import cl
+        from pygpu._peers.opencl.platform import CommandQueue, Context
 
-        is_opencl = isinstance(self._context, cl.Context)
-        return cl.CommandQueue(self._context) if is_opencl else _core.Stream()
+        is_opencl = isinstance(self._context, Context)
+        return CommandQueue(self._context) if is_opencl else _core.Stream()

@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-import pygpu
 from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import ScalarArg, VectorArg, parse_arguments
 from pygpu._kernels.snippets import Arguments, Options
+from pygpu._numpy.sorting import argsort
 from pygpu._peers.arrays import gathered
 from pygpu._peers.opencl.dialect import first_array
 from pygpu._peers.opencl.platform import Context, Event, queue_of
@@ -125,5 +125,5 @@ class RadixSort:
         event = self._write_keys(keys, *args)
         if key_bits is not None and key_bits < 8 * keys.itemsize:
             keys &= 2**key_bits - 1
-        order = pygpu.argsort(keys, stable=True)
+        order = argsort(keys, stable=True)
         return [gathered(args[position], order) for position in self._positions], event

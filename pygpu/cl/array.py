@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-import pygpu
-from pygpu import _core, gpuarray
+from pygpu import _core
 from pygpu._core import GPUArray, as_array
+from pygpu._numpy import scans
 from pygpu._peers.arrays import PeerArray, as_stored, gathered, giving, is_peers, total_dtype
+from pygpu._peers.cuda import arrays as cuda_arrays
+from pygpu._peers.cuda import gathering, pointwise, reductions
 from pygpu._peers.opencl.platform import (
     CommandQueue,
     Context,
@@ -102,7 +104,7 @@ def zeros(shape: Any, dtype: Any, order: str = "C", allocator: Any = None) -> GP
 @on_queue
 def arange(*args: Any, allocator: Any = None, wait_for: Any = None, **kwargs: Any) -> GPUArray:
     """arange(queue, [start,] stop[, step][, dtype])."""
-    return gpuarray.arange(*args, **kwargs)
+    return cuda_arrays.arange(*args, **kwargs)
 
 
 @_like_first
@@ -140,7 +142,7 @@ def dot(
     a: GPUArray, b: GPUArray, dtype: Any = None, queue: Any = None, slice: Any = None
 ) -> GPUArray:
     """As pygpu.gpuarray.dot: for two arrays of one size, the flat inner product."""
-    return gpuarray.dot(_part(a, slice), _part(b, slice), dtype)
+    return reductions.dot(_part(a, slice), _part(b, slice), dtype)
 
 
 @pyopencls
@@ -187,7 +189,7 @@ def cumsum(
 ) -> Any:
     """The running sum in memory order, in the array's own dtype unless another is given."""
     stored = as_stored(a)
-    result = pygpu.cumsum(stored, dtype=a.dtype if output_dtype is None else output_dtype)
+    result = scans.cumsum(stored, dtype=a.dtype if output_dtype is None else output_dtype)
     if is_peers(a) and a.ndim != 1:
         result = result.reshape(a.shape, order="F" if a._is_f_contiguous else "C")
     return (Event(queue or queue_of(a.device)), result) if return_event else result
@@ -216,17 +218,17 @@ def _logical(function: Callable[..., GPUArray]) -> Callable[..., GPUArray]:
 
 
 _own_view = pyopencls(GPUArray.view)
-if_positive = _taking_queue(gpuarray.if_positive)
+if_positive = _taking_queue(pointwise.if_positive)
 maximum = _taking_queue(_core.maximum)
 minimum = _taking_queue(_core.minimum)
-logical_and = _taking_queue(_logical(gpuarray.logical_and))
-logical_or = _taking_queue(_logical(gpuarray.logical_or))
-logical_not = _taking_queue(_logical(gpuarray.logical_not))
-take = _taking_queue(gpuarray.take)
-multi_take = _taking_queue(gpuarray.multi_take)
-multi_put = _taking_queue(gpuarray.multi_put)
-reshape = _like_first(gpuarray.reshape)
-transpose = _like_first(gpuarray.transpose)
+logical_and = _taking_queue(_logical(pointwise.logical_and))
+logical_or = _taking_queue(_logical(pointwise.logical_or))
+logical_not = _taking_queue(_logical(pointwise.logical_not))
+take = _taking_queue(gathering.take)
+multi_take = _taking_queue(gathering.multi_take)
+multi_put = _taking_queue(gathering.multi_put)
+reshape = _like_first(cuda_arrays.reshape)
+transpose = _like_first(cuda_arrays.transpose)
 
 
 @pyopencls
@@ -240,19 +242,19 @@ def subset_dot(
 ) -> GPUArray:
     """The inner product of the elements at these flat indices, or at a slice of them."""
     subset = _part(subset, slice)
-    return gpuarray.dot(gathered(a, subset), gathered(b, subset), dtype)
+    return reductions.dot(gathered(a, subset), gathered(b, subset), dtype)
 
 
 @pyopencls
 def subset_max(subset: GPUArray, a: GPUArray, queue: Any = None, slice: Any = None) -> GPUArray:
     """The largest of the elements at these flat indices, skipping NaN."""
-    return gpuarray.subset_max(_part(subset, slice), a)
+    return reductions.subset_max(_part(subset, slice), a)
 
 
 @pyopencls
 def subset_min(subset: GPUArray, a: GPUArray, queue: Any = None, slice: Any = None) -> GPUArray:
     """The smallest of the elements at these flat indices, skipping NaN."""
-    return gpuarray.subset_min(_part(subset, slice), a)
+    return reductions.subset_min(_part(subset, slice), a)
 
 
 @pyopencls
@@ -267,7 +269,7 @@ def multi_take_put(
 ) -> list[GPUArray]:
     """out[k][dest_indices] = arrays[k][src_indices + src_offsets[k]], with flat indices."""
     indices = dest_indices, src_indices
-    return gpuarray.multi_take_put(arrays, *indices, dest_shape, out, None, src_offsets)
+    return gathering.multi_take_put(arrays, *indices, dest_shape, out, None, src_offsets)
 
 
 @_like_first
@@ -275,13 +277,13 @@ def concatenate(
     arrays: Sequence[GPUArray], axis: int = 0, queue: Any = None, allocator: Any = None
 ) -> GPUArray:
     """The arrays joined along an existing axis."""
-    return gpuarray.concatenate(arrays, axis)
+    return cuda_arrays.concatenate(arrays, axis)
 
 
 @_like_first
 def stack(arrays: Sequence[GPUArray], axis: int = 0, queue: Any = None) -> GPUArray:
     """The arrays joined along a new axis."""
-    return gpuarray.stack(arrays, axis)
+    return cuda_arrays.stack(arrays, axis)
 
 
 @_like_first
@@ -289,7 +291,7 @@ def hstack(arrays: Sequence[GPUArray], queue: Any = None) -> GPUArray:
     """The arrays joined along their last axis. Dtypes of one size give way to the first."""
     if len({a.itemsize for a in arrays}) == 1 and is_peers(arrays[0]):
         arrays = [a.astype(arrays[0].dtype, copy=False) for a in arrays]
-    return gpuarray.concatenate(arrays, -1)
+    return cuda_arrays.concatenate(arrays, -1)
 
 
 @pyopencls

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from math import pi
 from typing import Any
 
-import pygpu
-from pygpu import _core, cumath, special
+from pygpu import _core, special
 from pygpu._base.arguments import as_operand
 from pygpu._core import GPUArray
+from pygpu._peers.cuda import pointwise
 from pygpu.cl.array import pyopencls
 
 
@@ -49,11 +49,13 @@ def _ilogb(x: GPUArray) -> GPUArray:
 
 
 _SAME_NAME = (
-    "acos acosh asin asinh atan atanh cbrt ceil cos cosh exp exp2 expm1 floor log log10 log1p log2 "
+    "cbrt ceil cos cosh exp exp2 expm1 floor log log10 log1p log2 "
     "rint sin sinh sqrt tan tanh trunc frexp modf"
 )
+_INVERTED = "cos cosh sin sinh tan tanh"  # NumPy's arccos is OpenCL's acos
 _UNARY: dict[str, Callable[..., Any]] = {
-    **{name: getattr(pygpu, name) for name in _SAME_NAME.split()},
+    **{name: getattr(_core, name) for name in _SAME_NAME.split()},
+    **{f"a{name}": getattr(_core, f"arc{name}") for name in _INVERTED.split()},
     "fabs": _core.absolute,
     "acospi": lambda x: _core.arccos(x) / pi,
     "asinpi": lambda x: _core.arcsin(x) / pi,
@@ -76,7 +78,7 @@ _BINARY: dict[str, Callable[..., Any]] = {
     "atan2pi": lambda y, x: _core.arctan2(y, x) / pi,
     "fmod": _core.fmod,
     "hypot": _core.hypot,
-    "ldexp": cumath.ldexp,
+    "ldexp": pointwise.ldexp,
 }
 
 globals().update({name: _function(name, compute) for name, compute in _UNARY.items()})

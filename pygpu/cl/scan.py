@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from pygpu import _core, scan
+from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import get_or_register_dtype, parse_arguments, struct_name_in
 from pygpu._kernels.snippets import Arguments, Options, _neutral_text
+from pygpu._peers.cuda import scan
 from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
 from pygpu._peers.opencl.platform import Context, Event, enqueue, native_device, queue_of, using
 from pygpu.cl.elementwise import _Kernel as Elementwise

@@ -6,10 +6,10 @@ import numpy as np
 
 from pygpu._kernels import c_types
 from pygpu._kernels.c_types import ScalarArg, VectorArg, get_or_register_dtype, register_dtype
+from pygpu._peers.cuda.pools import DeviceMemoryPool
 from pygpu._peers.opencl.dialect import complex_names
 from pygpu._peers.opencl.platform import create_some_context
 from pygpu.cl import cltypes
-from pygpu.tools import DeviceMemoryPool
 
 __all__ = [
     "DeferredAllocator",

@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 import pygpu
 from pygpu import compiler, driver
 from pygpu._kernels.parameters import Signatures
+from pygpu._kernels.programs import Program
 from pygpu.compiler import SourceModule
 
 ONE = {"block": (1, 1, 1)}
@@ -249,7 +250,7 @@ def test_nvrtc_agrees_with_the_current_device(kernel, target, request, monkeypat
         return nvrtc_image(text, options, target)
 
     monkeypatch.setattr(pygpu._core, "compile_image", compile_image)
-    program = compiler._Program(SOURCE, [], True, None)
+    program = Program(SOURCE, [], True, None)
     found = Signatures(program.build(compile_image), program.outline, partial(program.answer, None))
     assert [found.of(name) for name in names] == expected
 

@@ -372,6 +372,15 @@ def test_options_and_headers_that_change(tmp_path):
         assert x.item() == 40 + number
 
 
+def test_default_flags_can_be_rebound_and_changed(monkeypatch):
+    monkeypatch.setattr(compiler, "DEFAULT_NVCC_FLAGS", ["-DBASE=40"])
+    compiler.DEFAULT_NVCC_FLAGS.append("-DMORE=2")
+    x = pygpu.zeros(1, "i4")
+    SourceModule("__global__ void k(int *x) { *x = BASE + MORE; }").get_function("k")(x, **ONE)
+    pygpu.ElementwiseKernel("int *x", "x[i] += BASE * MORE")(x)
+    assert x.item() == 122
+
+
 def test_nvcc_options():
     given = "-O2 -DA=1 -U B -std=c++11 -gencode arch=compute_70,code=sm_70 --fmad false -lineinfo"
     assert translate_options(given) == ["-DA=1", "-UB", "--fmad=false", "-lineinfo"]

@@ -236,7 +236,7 @@ class Context:
         Context._preferences["shared"] = sc
 
 
-def default_device(default: int = 0) -> Device:
+def get_default_device(default: int = 0) -> Device:
     """That of PYGPU_DEVICE, else of CUDA_DEVICE or ~/.cuda_device, else number `default`."""
     ordinal = default_ordinal()
     if ordinal == CPU or os.environ.get("PYGPU_DEVICE"):

@@ -6,14 +6,15 @@ They run on the default stream, which is ordered against any stream that is give
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 from pygpu import _core
 from pygpu._core import DeviceAllocation, GPUArray
+from pygpu._kernels.textures import no_textures
 from pygpu._peers.cuda.memory import device_address
-from pygpu._peers.methods import NO_TEXTURES, check_stream
+from pygpu._peers.methods import check_stream
 
 __all__ = [
     "Memcpy2D", "Memcpy3D", "Memcpy3DPeer", "memset_d2d8", "memset_d2d8_async", "memset_d2d16",
@@ -83,11 +84,7 @@ class Memcpy2D:
         """Copies to memory on either side."""
         self._ends["dst"] = _unified(buffer)
 
-    def set_src_array(self, array: Any) -> NoReturn:
-        """Raises NotImplementedError: there are no texture arrays."""
-        raise NotImplementedError(NO_TEXTURES)
-
-    set_dst_array = set_src_array
+    set_src_array = set_dst_array = no_textures
 
     def _view(self, end: str) -> Any:
         if end not in self._ends:

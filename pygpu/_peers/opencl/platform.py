@@ -12,9 +12,11 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any, NoReturn, Self
 
-from pygpu import _core, driver
+from pygpu import _core
 from pygpu._base.devices import find_device
 from pygpu._base.errors import Error
+from pygpu._peers.cuda import contexts
+from pygpu._peers.cuda.driver import get_driver_version
 
 __all__ = [
     "CommandQueue",
@@ -168,7 +170,7 @@ class Device(_HasInfo):
 
     def _attribute(self, name: str, on_the_cpu: int) -> int:
         on_gpu = self._native.kind == "cuda"
-        return getattr(driver.Device(self._native.ordinal), name) if on_gpu else on_the_cpu
+        return getattr(contexts.Device(self._native.ordinal), name) if on_gpu else on_the_cpu
 
     @property
     def max_compute_units(self) -> int:
@@ -181,7 +183,7 @@ class Device(_HasInfo):
 
     @property
     def driver_version(self) -> str:
-        return str(driver.get_driver_version())
+        return str(get_driver_version())
 
     def __repr__(self) -> str:
         return f"<pygpu.cl.Device {self.name!r}>"
