@@ -12,7 +12,7 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy import scans
+from pygpu._numpy.math import scans
 from pygpu._peers.arrays import PeerArray, as_stored, gathered, giving, is_peers, total_dtype
 from pygpu._peers.cuda import arrays as cuda_arrays
 from pygpu._peers.cuda import gathering, pointwise, reductions

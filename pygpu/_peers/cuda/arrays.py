@@ -11,7 +11,7 @@ from pygpu import _core
 from pygpu._base.arguments import on_host
 from pygpu._core import GPUArray as AnyArray
 from pygpu._core import as_array
-from pygpu._numpy import creation, joining, views
+from pygpu._numpy import creation, views
 from pygpu._peers.arrays import (
     PeerArray,
     giving,
@@ -129,7 +129,7 @@ def _arange(
 @pycudas_like_first
 def concatenate(arrays: Arrays, axis: int = 0, allocator: Any = None) -> AnyArray:
     """The arrays joined along an existing axis, in C order."""
-    return placed(_core.asarray(joining.concatenate(arrays, axis), order="C"), None, allocator)
+    return placed(_core.asarray(_core.concatenate(arrays, axis), order="C"), None, allocator)
 
 
 @pycudas_like_first
@@ -137,12 +137,12 @@ def stack(arrays: Arrays, axis: int = 0, allocator: Any = None) -> AnyArray:
     """The arrays joined along a new axis. Past axis 0, vectors give Fortran order."""
     pieces = [*map(as_array, arrays)]
     if not (axis and pieces and all(piece._is_f_contiguous for piece in pieces)):
-        return placed(_core.asarray(joining.stack(pieces, axis), order="C"), None, allocator)
+        return placed(_core.asarray(_core.stack(pieces, axis), order="C"), None, allocator)
     shape = list(pieces[0].shape)
     shape.insert(normalize_axis_index(axis, len(shape) + 1), len(pieces))
     dtype = np.result_type(*(piece.dtype for piece in pieces))
     out = _core.empty(shape, dtype, "F", device=pieces[0].device)
-    return placed(joining.stack(pieces, axis, out), None, allocator)
+    return placed(_core.stack(pieces, axis, out), None, allocator)
 
 
 @pycudas_like_first

@@ -7,7 +7,7 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy import take_and_put
+from pygpu._numpy.putting import put
 from pygpu._peers.arrays import as_numbers, as_stored, gathered
 from pygpu._peers.cuda.arrays import Arrays, pycudas, pycudas_like_first
 from pygpu._peers.methods import check_stream, placed
@@ -51,7 +51,7 @@ def multi_put(
     if out is None:
         out = [_core.zeros_like(a, order="C", shape=dest_shape) for a in arrays]
     for a, target in zip(arrays, _one_each(arrays, out, "out"), strict=True):
-        take_and_put.put(as_stored(target), as_numbers(dest_indices), as_stored(a))
+        put(as_stored(target), as_numbers(dest_indices), as_stored(a))
     return list(out)
 
 

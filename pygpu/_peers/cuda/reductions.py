@@ -6,7 +6,6 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy import products
 from pygpu._peers.arrays import as_stored, gathered, is_peers, total_dtype
 from pygpu._peers.cuda.arrays import pycudas
 from pygpu._peers.methods import placed
@@ -52,7 +51,7 @@ def dot(
         a, b = a.ravel(order), b.ravel(order)
     if is_flat and dtype is not None and np.dtype(dtype).kind in "iu":
         return placed(_core.sum(a * b, dtype=dtype), stream, allocator)  # each term is truncated
-    result = products.dot(a, b)
+    result = _core.dot(a, b)
     return placed(result if dtype is None else result.astype(dtype, copy=False), stream, allocator)
 
 
