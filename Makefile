@@ -15,7 +15,7 @@ PIP := $(BIN)/python -m pip install --quiet
 PACKAGE := $(VENV)/.package-$(CUDA)
 C_FILES := $(shell find src -name '*.c')
 JOBS := $(shell nproc)
-C_FLAGS = -std=c11 -D_GNU_SOURCE -Isrc -Wall -Wextra -Werror $(shell $(BIN)/python -c \
+C_FLAGS = -std=c11 -D_GNU_SOURCE -Isrc -idirafter kernels -Wall -Wextra -Werror $(shell $(BIN)/python -c \
 	"import numpy, sysconfig; print('-isystem', numpy.get_include(), '-isystem', sysconfig.get_path('include'))")
 tests = $(wildcard $(1:%=tests/*/test_%.py))
 # What the slower configurations run.

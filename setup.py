@@ -10,6 +10,8 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("kernels")
+# For kernels/pg/abi/. Searched last, since kernels/ also has stand-ins for <limits.h> and the like.
+SHARED_HEADERS = ["-idirafter", str(KERNELS)]
 # Recording an operation is many small calls, which these inline or make direct.
 OPTIMISATION = ["-O3", "-fvisibility=hidden", "-fno-plt"]
 
@@ -56,7 +58,7 @@ setup(
             depends=[str(path) for path in files(Path("src"), "*.[hd]*") + files(KERNELS, "*")],
             include_dirs=["src", numpy.get_include()],
             define_macros=[("_GNU_SOURCE", "1")],
-            extra_compile_args=["-std=c11", *OPTIMISATION, "-Wall", "-Wextra"],
+            extra_compile_args=["-std=c11", *SHARED_HEADERS, *OPTIMISATION, "-Wall", "-Wextra"],
             libraries=["dl", "pthread"],
         )
     ],

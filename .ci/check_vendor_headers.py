@@ -50,7 +50,8 @@ def assertions(path: Path) -> str:
 
 def compiles(source: str) -> bool:
     flags = ["-std=c11", "-D_GNU_SOURCE", "-DPG_VENDOR_HEADERS", "-I.", "-Isrc", "-Werror"]
-    command = ["cc", *flags, "-isystem", str(INCLUDE), "-fsyntax-only", "-xc", "-"]
+    flags += ["-idirafter", "kernels", "-isystem", str(INCLUDE)]
+    command = ["cc", *flags, "-fsyntax-only", "-xc", "-"]
     return subprocess.run(command, input=source, text=True).returncode == 0
 
 

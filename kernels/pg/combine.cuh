@@ -1,6 +1,8 @@
 // Merging the partial results of threads and of blocks, in an order that the geometry fixes.
 // Block sizes are powers of two and at least a warp.
 #pragma once
+#include "pg/abi/common.h"
+#include "pg/abi/workspace.h"
 #include "pg/types.cuh"
 
 namespace pg {
@@ -17,8 +19,9 @@ template <class T> struct Words {
     PG_DEVICE void copy_to(T &value) const { memcpy((void *)&value, parts, sizeof value); }
 };
 
-// Merges along x, or along y, and gives every thread the result of its line. All threads of the
-// block must call it. Along y the block has at most 256 threads.
+// Merges the values of each row of the block's threads, or with `along_y` of each column, and gives
+// the result to all of that row or column: first by shuffles within a warp, then through shared
+// memory. All threads of the block must call it; along y there are at most PG_BLOCK_THREADS.
 template <bool along_y, class T, class Merge> PG_DEVICE T combine(T value, Merge merge) {
     const u32 thread = threadIdx.y * blockDim.x + threadIdx.x;
     const u32 spacing = along_y ? blockDim.x : 1,
@@ -38,7 +41,7 @@ template <bool along_y, class T, class Merge> PG_DEVICE T combine(T value, Merge
     const u32 apart = spacing > 32 ? spacing : 32; // threads this far apart still differ
     if (span <= apart)
         return value;
-    __shared__ Words<T> slots[along_y ? 256 : 32];
+    __shared__ Words<T> slots[along_y ? PG_BLOCK_THREADS : PG_MAX_BLOCK_THREADS / 32];
     __syncthreads(); // an earlier call may still be reading
     if (along_y || thread % 32 == 0)
         slots[along_y ? thread : thread / 32] = Words<T>::of(value);
@@ -57,9 +60,8 @@ template <bool along_y, class T, class Merge> PG_DEVICE T combine(T value, Merge
     return value;
 }
 
-// src/runtime/context.h has the same layout.
-constexpr int TICKET_BYTES = 16 << 10;
-
+// The blocks of one reduction meet in the workspace. Each publishes its partial result in a slot of
+// its own, and the last to arrive collects them all.
 template <class T> PG_DEVICE void publish(char *partials, u32 slot, const T &value) {
     reinterpret_cast<Words<T> *>(partials)[slot] = Words<T>::of(value);
 }
@@ -74,13 +76,13 @@ template <class T> PG_DEVICE void collect(const char *partials, u32 slot, T &val
 }
 
 // True in the last of `blocks` blocks to arrive, which then sees all that they published.
-// It leaves the ticket at zero for the next kernel.
-PG_DEVICE bool arrives_last(char *workspace, u32 ticket, u32 blocks) {
+// It leaves the counter at zero for the next kernel.
+PG_DEVICE bool arrives_last(char *workspace, u32 counter, u32 blocks) {
     __threadfence();
     __syncthreads();
     bool last = false;
     if (threadIdx.x == 0 && threadIdx.y == 0) {
-        last = atomicInc(reinterpret_cast<u32 *>(workspace) + ticket, blocks - 1) == blocks - 1;
+        last = atomicInc(reinterpret_cast<u32 *>(workspace) + counter, blocks - 1) == blocks - 1;
         __threadfence();
     }
     return __syncthreads_or(last);

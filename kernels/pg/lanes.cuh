@@ -1,5 +1,7 @@
-// Moving a thread's few elements, its lanes, between memory and registers.
+// Moving a thread's lanes between memory and registers. Its lanes are the few elements that it
+// works on at once, as in a CPU's vector register: say four floats, which one instruction loads.
 #pragma once
+#include "pg/abi/common.h"
 #include "pg/types.cuh"
 
 namespace pg {
@@ -8,9 +10,9 @@ template <int bytes> struct alignas(bytes) Word { u32 parts[bytes / 4]; };
 template <> struct Word<1> { u8 part; };
 template <> struct Word<2> { u16 part; };
 
-// Whole words of at most 16 bytes. The address must be aligned to one of them.
+// Whole words of at most PG_WORD_BYTES. The address must be aligned to one of them.
 template <class T, int count> PG_DEVICE void load_packed(T (&values)[count], const void *from) {
-    typedef Word<(sizeof values < 16 ? sizeof values : 16)> W;
+    typedef Word<(sizeof values < PG_WORD_BYTES ? sizeof values : PG_WORD_BYTES)> W;
     W words[sizeof values / sizeof(W)];
 #pragma unroll
     for (int i = 0; i < sizeof values / sizeof(W); i++)
@@ -19,7 +21,7 @@ template <class T, int count> PG_DEVICE void load_packed(T (&values)[count], con
 }
 
 template <class T, int count> PG_DEVICE void store_packed(void *to, const T (&values)[count]) {
-    typedef Word<(sizeof values < 16 ? sizeof values : 16)> W;
+    typedef Word<(sizeof values < PG_WORD_BYTES ? sizeof values : PG_WORD_BYTES)> W;
     W words[sizeof values / sizeof(W)];
     memcpy(words, values, sizeof values);
 #pragma unroll

@@ -1,7 +1,9 @@
 // The element types, their traits and the conversions between them.
 #pragma once
+#include "pg/abi/faults.h"
 
 #define PG_DEVICE __device__ __forceinline__
+// A kernel's parameter of struct type. The cpu device would copy it for every thread.
 #ifdef PG_CPU
 #define PG_PARAMETER(Type) const Type &
 #else
@@ -112,17 +114,12 @@ template <class To, class From> PG_DEVICE To cast(From x) {
         return To(x);
 }
 
-// A kernel reports a fault here, in host memory, because a trap would end CUDA for the process.
-struct Fault {
-    enum Code { INDEX = 1, NEGATIVE_POWER = 2 };
-    i64 code, value, limit;
-};
-
-// Lanes past the end of the data compute on zeros, and must not report what they find there.
+// Writes a fault to its record in host memory, because a trap would end CUDA for the process.
+// Lanes past the end of the data compute on zeros; they are not `active`, and report nothing.
 struct Reporter {
-    volatile Fault *fault;
+    volatile pg_fault *fault;
     bool active;
-    PG_DEVICE void operator()(Fault::Code code, i64 value = 0, i64 limit = 0) const {
+    PG_DEVICE void operator()(pg_fault_code code, i64 value = 0, i64 limit = 0) const {
         if (active) {
             fault->value = value;
             fault->limit = limit;

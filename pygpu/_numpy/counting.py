@@ -8,7 +8,7 @@ from pygpu._core import GPUArray, as_array
 
 __all__ = ["argwhere", "compress", "count_nonzero", "extract", "flatnonzero", "nonzero"]
 
-_latest_count = (0, 0)  # a mask's edition, and how many of its elements are true
+_latest_count = (0, 0)  # a mask's version, and how many of its elements are true
 
 
 def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> GPUArray:
@@ -19,10 +19,10 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> GPUArr
 def _count_true(mask: GPUArray) -> int:
     """One mask often selects from several arrays, as in x[m], y[m]. Only the first has to wait."""
     global _latest_count
-    edition, (counted, count) = _core.edition(mask), _latest_count
-    if not edition or edition != counted:
+    version, (counted, count) = _core.contents_version(mask), _latest_count
+    if not version or version != counted:
         count = int(mask.sum())
-        _latest_count = edition, count
+        _latest_count = version, count
     return count
 
 

@@ -5,8 +5,7 @@
 #include <stdio.h>
 
 #include "device/device.h"
-/* By path: kernels/ holds stand-ins for system headers, so it cannot be searched. */
-#include "../../kernels/pg/cpu/abi.h"
+#include "pg/abi/cpu.h"
 
 /* The system's C++ compiler: $CXX, or c++. */
 const char *pg_cpu_compiler(void);

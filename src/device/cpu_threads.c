@@ -17,7 +17,6 @@
 #include "device/error.h"
 #include "device/host.h"
 
-enum { MAX_THREADS = PG_MAX_BLOCK_THREADS, WARP = 32 };
 /* A GPU gives a thread up to 512 KiB of local arrays. Only the pages in use take memory. */
 enum { STACK_BYTES = 576 << 10 };
 /* Below each stack lies a guard, and the handler for an overflow into it has a stack of its own. */
@@ -48,13 +47,13 @@ static struct {
     visiting_order threads;
     unsigned started, fibers_in_use;
     int votes, last_votes;
-    fiber *running, *fiber_of[MAX_THREADS]; /* NULL unless the thread has had to wait */
+    fiber *running, *fiber_of[PG_MAX_BLOCK_THREADS]; /* NULL unless the thread has had to wait */
     jmp_buf scheduler;
     volatile sig_atomic_t fatal_signal;
     volatile uintptr_t fatal_address;
 } block;
 
-static fiber fibers[MAX_THREADS];
+static fiber fibers[PG_MAX_BLOCK_THREADS];
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b) {
     return b ? greatest_common_divisor(b, a % b) : a;
@@ -87,7 +86,7 @@ static pg_cpu_dim unflatten(uint64_t flat, pg_cpu_dim size) {
 
 static void become(const fiber *self) {
     block.kernel->state->thread = self->position;
-    block.kernel->state->lane = self->thread % WARP;
+    block.kernel->state->lane = self->thread % PG_WARP_THREADS;
 }
 
 static void suspend(fiber_status status) {
@@ -208,9 +207,9 @@ static int resume(fiber *next) {
 
 /* Completes the exchange that `self` waits in, if all its partners have arrived. */
 static bool complete_exchange(const fiber *self) {
-    fiber **warp = &block.fiber_of[self->thread - self->thread % WARP];
+    fiber **warp = &block.fiber_of[self->thread - self->thread % PG_WARP_THREADS];
     pg_cpu_exchange result = {.present = 0};
-    for (unsigned lane = 0; lane < WARP; lane++) {
+    for (unsigned lane = 0; lane < PG_WARP_THREADS; lane++) {
         const fiber *partner = !self->mask || self->mask >> lane & 1 ? warp[lane] : NULL;
         bool has_arrived = partner && partner->status == AT_EXCHANGE && partner->mask == self->mask;
         if (partner && !has_arrived && self->mask)
@@ -220,7 +219,7 @@ static bool complete_exchange(const fiber *self) {
         result.values[lane] = partner->offered;
         result.present |= 1u << lane;
     }
-    for (unsigned lane = 0; lane < WARP; lane++)
+    for (unsigned lane = 0; lane < PG_WARP_THREADS; lane++)
         if (result.present >> lane & 1) {
             warp[lane]->received = result;
             warp[lane]->status = RUNNABLE;
@@ -251,7 +250,7 @@ static int wake_threads(void) {
 
 /* Fibers stopped inside a failed kernel must not be resumed by the next one. */
 static int abandon_block(void) {
-    for (unsigned i = 0; i < MAX_THREADS; i++) {
+    for (unsigned i = 0; i < PG_MAX_BLOCK_THREADS; i++) {
         fibers[i].exists &= fibers[i].status == FINISHED;
         block.fiber_of[i] = NULL;
     }
@@ -275,11 +274,12 @@ static int run_block(void) {
 int pg_cpu_launch(const pg_cpu_kernel *kernel, const pg_grid *grid, void **arguments) {
     uint64_t threads = (uint64_t)grid->block[0] * grid->block[1] * grid->block[2];
     uint64_t blocks = (uint64_t)grid->grid[0] * grid->grid[1] * grid->grid[2];
-    if (!threads || threads > MAX_THREADS || !blocks || grid->shared_bytes > PG_CPU_SHARED_BYTES)
+    if (!threads || threads > PG_MAX_BLOCK_THREADS || !blocks ||
+        grid->shared_bytes > PG_CPU_SHARED_BYTES)
         return pg_fail(PG_DEVICE_ERROR,
                        "a launch needs a block, 1 to %d threads in each, and at most %d bytes of "
                        "shared memory",
-                       MAX_THREADS, PG_CPU_SHARED_BYTES);
+                       PG_MAX_BLOCK_THREADS, PG_CPU_SHARED_BYTES);
     const char *shuffle = getenv("PYGPU_CPU_SHUFFLE");
     bool shuffled = shuffle && *shuffle == '1';
     *kernel->state = (pg_cpu_state){

@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "pg/abi/common.h"
+
 typedef struct pg_device pg_device;
 typedef uintptr_t pg_address;
 
@@ -18,7 +20,8 @@ typedef struct {
 } pg_grid;
 
 enum { PG_MAX_DEVICES = 65 }; /* the cpu, then the GPUs */
-enum { PG_MAX_KERNEL_PARAMETERS = 1024, PG_MAX_BLOCK_THREADS = 1024 };
+enum { PG_MAX_KERNEL_PARAMETERS = 1024 };
+enum { PG_MAX_ARGUMENT_BYTES = 4096 }; /* of one launch: the most that every GPU takes */
 
 /* The values of CUfunction_attribute that pygpu itself reads. */
 enum { PG_FUNCTION_MAX_THREADS = 0, PG_FUNCTION_MAX_DYNAMIC_SHARED = 8 };

@@ -55,7 +55,7 @@ int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *
 int pg_record_scatter(const pg_view *target, const pg_input *offsets, const pg_input *values);
 /* Reduces the axes whose bits are set, none of them empty, in the input's dtype. `out` has the
  * input's rank, with length one on those axes. */
-int pg_record_reduce(pg_reducer, const pg_input *, uint32_t axes, const pg_view *out);
+int pg_record_reduction(pg_reducer, const pg_input *, uint32_t axes, const pg_view *out);
 
 /* If this view is its storage's only one, and its pending value is bools cast to numbers, forgets
  * that write and returns true. The caller must record it again. */
@@ -82,8 +82,8 @@ static inline void pg_gate_take_back(pg_storage *storage) { storage->escaped--; 
 int pg_copy_to_host(void *host, const pg_view *);
 int pg_copy_from_host(const pg_view *, const void *host);
 /* Notes that the kernel just launched on the default stream also writes all of this storage to
- * the context's mirror, so that reading it back takes only a wait. */
-void pg_note_mirrored(pg_storage *);
+ * the context's result_copy, so that reading it back takes only a wait. */
+void pg_note_result_copied(pg_storage *);
 
 typedef struct {
     bool fusion;

@@ -4,7 +4,9 @@
 #include "engine/tape/tape.h"
 #include "runtime/transfer.h"
 
-void pg_note_mirrored(pg_storage *storage) { storage->context->engine->mirrored = storage; }
+void pg_note_result_copied(pg_storage *storage) {
+    storage->context->engine->copied_result = storage;
+}
 
 static int read_mapped(pg_context *context, void *host, const char *mapped, size_t size) {
     context->stats.downloads++;
@@ -15,18 +17,18 @@ static int read_mapped(pg_context *context, void *host, const char *mapped, size
 }
 
 /* The copy joins the tape that computes the view, so one kernel does both. */
-static int read_through_mailbox(void *host, const pg_view *view, size_t size) {
+static int store_and_read_back(void *host, const pg_view *view, size_t size) {
     pg_context *context = view->storage->context;
-    pg_view mailbox;
-    pg_view_copy(&mailbox, view);
-    mailbox.storage = context->engine->mailbox;
-    mailbox.offset = 0;
-    pg_view_set_strides(&mailbox, NULL);
-    if (pg_record_copy(view, &mailbox) < 0) {
-        pg_tapes_drop_writes(mailbox.storage);
+    pg_view readback;
+    pg_view_copy(&readback, view);
+    readback.storage = context->engine->readback;
+    readback.offset = 0;
+    pg_view_set_strides(&readback, NULL);
+    if (pg_record_copy(view, &readback) < 0) {
+        pg_tapes_drop_writes(readback.storage);
         return -1;
     }
-    return read_mapped(context, host, context->mapped->mailbox, size);
+    return read_mapped(context, host, context->mapped->readback, size);
 }
 
 int pg_copy_to_host(void *host, const pg_view *view) {
@@ -38,11 +40,11 @@ int pg_copy_to_host(void *host, const pg_view *view) {
         return -1;
     if (!size)
         return 0;
-    pg_note_fetch(context, pg_storage_heed(storage));
-    if (dense && context->engine->mirrored == storage)
-        return read_mapped(context, host, context->mapped->mirror + view->offset, size);
-    if (size <= PG_MAILBOX_BYTES && (!dense || (storage->writers && size == storage->size)))
-        return read_through_mailbox(host, view, size);
+    pg_note_fetch(context, pg_storage_note_use(storage));
+    if (dense && context->engine->copied_result == storage)
+        return read_mapped(context, host, context->mapped->result_copy + view->offset, size);
+    if (size <= PG_READBACK_BYTES && (!dense || (storage->writers && size == storage->size)))
+        return store_and_read_back(host, view, size);
     if (dense) {
         if (pg_gate(storage, PG_READ, &context->default_stream) < 0)
             return -1;

@@ -30,7 +30,7 @@ typedef struct {
 extern const pg_operation_facts pg_operations[PG_OPERATION_COUNT + 1];
 
 typedef enum {
-#define PG_REDUCER(constant, name, positional) PG_REDUCE_##constant,
+#define PG_REDUCER(constant, name, positional) PG_REDUCER_##constant,
 #include "engine/reducers.def"
 #undef PG_REDUCER
     PG_REDUCER_COUNT

@@ -47,11 +47,11 @@ static void give_back_block(pg_storage *storage) {
 }
 
 void pg_storage_collect(pg_storage *storage) {
-    if (!storage->dead || storage->readers || storage->pinned)
+    if (!storage->dead || storage->readers || storage->kept_for_call)
         return;
     struct pg_engine *engine = storage->context->engine;
-    if (engine->mirrored == storage)
-        engine->mirrored = NULL;
+    if (engine->copied_result == storage)
+        engine->copied_result = NULL;
     give_back_block(storage);
     storage->next_free = engine->spare_storage;
     engine->spare_storage = storage;
@@ -72,14 +72,14 @@ int pg_storage_free(pg_storage *storage) {
     return 0;
 }
 
-int64_t pg_storage_edition(pg_storage *storage) {
-    static atomic_llong editions;
+int64_t pg_storage_version(pg_storage *storage) {
+    static atomic_llong versions;
     struct pg_engine *engine = storage->context->engine;
-    if (storage->known_to_kernels && storage->edition <= engine->edition_before_kernel)
-        storage->edition = 0;
-    if (!storage->edition && !storage->escaped && !storage->lent_to_host)
-        storage->edition = engine->latest_edition = ++editions;
-    return storage->edition;
+    if (storage->known_to_kernels && storage->version <= engine->version_before_kernel)
+        storage->version = 0;
+    if (!storage->version && !storage->escaped && !storage->lent_to_host)
+        storage->version = engine->latest_version = ++versions;
+    return storage->version;
 }
 
 int pg_storage_check_usable(const pg_storage *storage) {

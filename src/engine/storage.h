@@ -17,9 +17,9 @@ typedef struct pg_storage {
     atomic_long handles;
     uint8_t readers, writers; /* one bit for each tape */
     bool dead;
-    bool freed;        /* the user released its memory while handles remain */
-    bool pinned;       /* kept for the call in progress, even if dead */
-    bool lent_to_host; /* a writable buffer is out, and will overwrite it */
+    bool freed;         /* the user released its memory while handles remain */
+    bool kept_for_call; /* kept for the call in progress, even if dead */
+    bool lent_to_host;  /* a writable buffer is out, and will overwrite it */
     /* A user's kernel was given its address and may have kept it, so any later one may use it. */
     bool known_to_kernels;
     bool holds_truths; /* see pg_mask_kind_of; a write clears it */
@@ -27,7 +27,7 @@ typedef struct pg_storage {
     pg_ticket_set tickets; /* under which a fault would have spoilt its contents */
     /* These share a word, since past 80 bytes a record is cleared by a much slower instruction. */
     union {
-        int64_t edition;              /* see pg_storage_edition; a write clears it */
+        int64_t version;              /* see pg_storage_version; a write clears it */
         struct pg_storage *next_free; /* while it is spare */
     };
 } pg_storage;
@@ -61,11 +61,12 @@ int pg_storage_free(pg_storage *);
 
 /* A number that no other contents have had, in any storage, so that a fact about them can be kept.
  * 0 if they may change unseen. */
-int64_t pg_storage_edition(pg_storage *);
+int64_t pg_storage_version(pg_storage *);
 
 /* Call when this thread uses the contents. Returns the tickets that pass on to the results. */
-static inline uint64_t pg_storage_heed(pg_storage *storage) {
-    return storage->tickets.members ? pg_heed_tickets(storage->context, &storage->tickets) : 0;
+static inline uint64_t pg_storage_note_use(pg_storage *storage) {
+    return storage->tickets.members ? pg_note_use_of_tickets(storage->context, &storage->tickets)
+                                    : 0;
 }
 
 /* Fails if the storage is freed, or while it is lent to the host. */

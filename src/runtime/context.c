@@ -98,9 +98,9 @@ pg_address pg_stream_workspace(pg_context *context, pg_stream *stream) {
     if (stream->workspace)
         return stream->workspace;
     pg_address address;
-    if (pg_allocate_unpooled(context, PG_TICKET_BYTES + PG_PARTIAL_BYTES, &address) < 0)
+    if (pg_allocate_unpooled(context, PG_COUNTER_BYTES + PG_PARTIAL_BYTES, &address) < 0)
         return 0;
-    if (PG_CALL(context->device, fill, address, 0, 1, PG_TICKET_BYTES, stream->native) < 0) {
+    if (PG_CALL(context->device, fill, address, 0, 1, PG_COUNTER_BYTES, stream->native) < 0) {
         PG_CALL(context->device, release, address);
         return 0;
     }

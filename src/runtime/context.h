@@ -10,6 +10,7 @@
 #include "device/device.h"
 #include "device/error.h"
 #include "device/host.h"
+#include "pg/abi/workspace.h"
 #include "runtime/faults.h"
 
 typedef struct {
@@ -17,21 +18,17 @@ typedef struct {
     size_t bytes_in_use, bytes_reserved, peak_bytes_in_use;
 } pg_stats;
 
-/* Zeroed counters followed by scratch space, for kernels that finish a reduction across blocks.
- * Each kernel leaves the counters zero. kernels/pg/combine.cuh has the same layout. */
-enum { PG_TICKET_BYTES = 16 << 10, PG_PARTIAL_BYTES = 8 << 20 };
-
 typedef struct {
     void *native;         /* NULL for the default stream */
     pg_address workspace; /* one for each stream, since streams run side by side */
 } pg_stream;
 
-enum { PG_MAILBOX_BYTES = 64 << 10, PG_MIRROR_BYTES = 64 };
+enum { PG_READBACK_BYTES = 64 << 10, PG_RESULT_COPY_BYTES = 64 };
 
 /* Host memory that kernels write, so that a small result needs a wait but no copy call. */
 typedef struct {
-    _Alignas(256) char mailbox[PG_MAILBOX_BYTES];
-    _Alignas(64) char mirror[PG_MIRROR_BYTES];
+    _Alignas(256) char readback[PG_READBACK_BYTES];
+    _Alignas(64) char result_copy[PG_RESULT_COPY_BYTES];
     volatile pg_fault faults[PG_TICKETS];
 } pg_mapped;
 

@@ -1,6 +1,5 @@
 #include "runtime/faults.h"
 
-#include <inttypes.h>
 #include <stdatomic.h>
 
 #include "runtime/context.h"
@@ -98,7 +97,7 @@ static uint64_t kept_for_this_thread(const pg_ticket_office *office) {
     return office->kept_for_all | owned(office, office->kept_for_owner);
 }
 
-uint64_t pg_heed_tickets(pg_context *context, pg_ticket_set *set) {
+uint64_t pg_note_use_of_tickets(pg_context *context, pg_ticket_set *set) {
     account *own = account_of(context);
     uint64_t tickets = members_of(&context->tickets, set);
     pg_add_tickets(context, &own->concerns, tickets);
@@ -123,8 +122,8 @@ static int fail_with(const pg_fault *fault) {
         return pg_fail(PG_VALUE_ERROR, "an earlier operation raised integers to a negative integer "
                                        "power; convert the base to a float type first");
     return pg_fail(PG_INDEX_ERROR,
-                   "index %" PRId64 " is out of bounds for an axis with size %" PRId64
-                   ", in an earlier operation with an index array on the device",
+                   "index %lld is out of bounds for an axis with size %lld, in an earlier "
+                   "operation with an index array on the device",
                    fault->value, fault->limit);
 }
 

@@ -14,11 +14,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* kernels/pg/types.cuh has the same layout and codes. */
-typedef struct {
-    int64_t code, value, limit;
-} pg_fault;
-enum { PG_FAULT_INDEX = 1, PG_FAULT_NEGATIVE_POWER = 2 };
+#include "pg/abi/faults.h"
 
 enum { PG_TICKETS = 64 };
 
@@ -40,7 +36,7 @@ struct pg_context;
  */
 uint64_t pg_take_ticket(struct pg_context *, uint64_t held);
 /* Concerns this thread with the set's tickets, and returns them. */
-uint64_t pg_heed_tickets(struct pg_context *, pg_ticket_set *);
+uint64_t pg_note_use_of_tickets(struct pg_context *, pg_ticket_set *);
 /* Says that this thread's next wait is for data with these tickets. */
 void pg_note_fetch(struct pg_context *, uint64_t tickets);
 /* The tickets whose faults could reach what this thread computes next. */

@@ -206,7 +206,7 @@ static int empty_table(pg_context *context) {
 }
 
 int pg_kernel_if_recurring(pg_context *context, const pg_kernel_family *family, const void *key,
-                           size_t key_size, unsigned patience, void **function) {
+                           size_t key_size, unsigned min_repeats, void **function) {
     struct pg_kernel_cache *cache = context->kernels;
     entry **bucket = &cache->buckets[pg_hash(key, key_size) % BUCKETS], *found = *bucket;
     while (found && (found->family != family || found->key_size != key_size ||
@@ -223,7 +223,7 @@ int pg_kernel_if_recurring(pg_context *context, const pg_kernel_family *family, 
         cache->count++;
     }
     int status =
-        found->function ? 1 : build_entry(context, found, key, found->requests++ >= patience);
+        found->function ? 1 : build_entry(context, found, key, found->requests++ >= min_repeats);
     *function = found->function;
     if (context->trace && status > 0) {
         char *text = source_of(family, key);

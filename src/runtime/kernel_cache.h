@@ -21,10 +21,10 @@ struct pg_kernel_cache *pg_kernel_cache_new(void);
  * The function stays valid until the next call, so launch it before asking for another. */
 void *pg_kernel(pg_context *, const pg_kernel_family *, const void *key, size_t key_size);
 
-/* As pg_kernel, but compiles only a key that has been asked for `patience` times before. Returns
+/* As pg_kernel, but compiles only a key that has been asked for `min_repeats` times before. Returns
  * 1 with the function, 0 if it declined to compile, or -1. */
 int pg_kernel_if_recurring(pg_context *, const pg_kernel_family *, const void *key, size_t key_size,
-                           unsigned patience, void **function);
+                           unsigned min_repeats, void **function);
 
 /* Users' source, compiled or from disk, as a loaded module and as its image. Either may be NULL,
  * and the caller owns what it asks for. */

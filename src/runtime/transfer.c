@@ -262,11 +262,11 @@ int pg_download(pg_context *context, void *host, pg_address device, size_t size)
     context->stats.downloads++;
     void *paused = pg_host.pause();
     int status = -1;
-    if (size <= PG_MAILBOX_BYTES) {
-        char *mailbox = context->mapped->mailbox;
-        if (PG_CALL(source, copy, (pg_address)mailbox, device, size, NULL) == 0 &&
+    if (size <= PG_READBACK_BYTES) {
+        char *readback = context->mapped->readback;
+        if (PG_CALL(source, copy, (pg_address)readback, device, size, NULL) == 0 &&
             (status = pg_wait(context, stream)) == 0)
-            memcpy(host, mailbox, size);
+            memcpy(host, readback, size);
     } else if (pg_wait(context, stream) == 0) {
         if (source->is_cuda && size >= MIN_FOR_TEAM && !PG_CALL(source, is_pinned, host))
             status = copy_by_team(context, host, device, size, false);

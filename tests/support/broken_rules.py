@@ -32,14 +32,14 @@ RULES = [
      "escaped |= storage->escaped != 0", "escaped = 0"),
     ("the gate runs pending writes", "tape.c", "storage->writers | (intent", "0 | (intent"),
     ("the gate runs pending reads", "tape.c", "? 0 : storage->readers", "? 0 : 0"),
-    ("a loan reads no changing memory", "borrow.c", "|| storage->writers ||", "||"),
-    ("a loan does not read its own output", "borrow.c", "storage == s->being_written ||", ""),
-    ("a loan stays within the value", "borrow.c", "low < 0 || high >= extent", "false"),
+    ("borrowing reads no changing memory", "borrow.c", "|| storage->writers ||", "||"),
+    ("borrowing does not read its own output", "borrow.c", "storage == s->being_written ||", ""),
+    ("borrowing stays within the value", "borrow.c", "low < 0 || high >= extent", "false"),
     ("reads follow a renamed block", "rename.c", "storage = prepared;", "storage = storage;"),
     ("a kernel waits for work on known memory", "tape.c",
      "flush_tapes(context, engine->tapes_on_known_memory,", "flush_tapes(context, 0,"),
     ("known memory keeps its block", "rename.c", "!storage->known_to_kernels &&", ""),
-    ("a write ends an edition", "tape.c", "storage->edition = 0;", ""),
+    ("a write ends a version", "tape.c", "storage->version = 0;", ""),
 ]  # fmt: skip
 
 

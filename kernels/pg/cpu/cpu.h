@@ -1,7 +1,7 @@
 // CUDA C++ for the host's compiler: what NVRTC has built in, on top of the launcher's state.
 // It includes no system header, since <cmath> alone would triple the time of a compile.
 #pragma once
-#include "pg/cpu/abi.h"
+#include "pg/abi/cpu.h"
 #include "pg/cpu/vectors.h"
 
 #define PG_CPU 1

@@ -1,4 +1,8 @@
-// What a thread holds of one reduction in a generated kernel.
+// An accumulator: what one thread of a generated kernel holds of one reduction while it runs.
+//
+// A reducer (math/reducers.cuh) knows how to take an element and how to merge. The accumulator
+// holds one for each lane, and merges them in a fixed order: lanes, then the threads of a block,
+// then the blocks of a split line. src/engine/tape/borrow.c repeats that order for short sums.
 #pragma once
 #include "pg/combine.cuh"
 #include "pg/math/reducers.cuh"
@@ -8,13 +12,16 @@ namespace pg {
 constexpr bool ALONG_Y = Layout::REDUCES_Y;
 constexpr int RESULTS = ALONG_Y ? LANES : 1;
 
-// A long running sum of floats drifts, so each run of this many terms is set aside.
+// A long running sum of floats drifts, as each small term is rounded to a large total. So a thread
+// sums this many terms from zero, and then sets that run aside by adding it to `earlier`.
 constexpr int RUN_LENGTH = 32;
 template <class Reducer> constexpr bool drifts = false;
 template <class T> constexpr bool drifts<reducer::sum<T>> = !is_integer<T>;
 template <class T> constexpr bool drifts<reducer::signed_sum<T>> = true;
 
-template <class Reducer> struct Reduction {
+template <template <class> class Kind, class Element> struct Accumulator {
+    typedef Kind<Element> Reducer;
+    static_assert(sizeof(Words<Reducer>) <= PG_REDUCER_BYTES(sizeof(Element)));
     Reducer lanes[LANES], earlier[LANES];
 
     // The lanes of a row share one reducer, which saves registers, unless that would cost accuracy.
@@ -46,6 +53,7 @@ template <class Reducer> struct Reduction {
             });
     }
 
+    // Among the workspace's partials, where one of the blocks that share a line puts its result.
     static PG_DEVICE u32 slot(u32 split, int lane) {
         const u32 lines = ALONG_Y ? blockDim.x : blockDim.y;
         const u32 line = ALONG_Y ? threadIdx.x : threadIdx.y;
@@ -64,7 +72,7 @@ template <class Reducer> struct Reduction {
 
     // Replaces this block's result by that of all the blocks that share its lines.
     PG_DEVICE void combine_blocks(const char *partials, u32 thread, u32 threads) {
-        *this = Reduction();
+        *this = Accumulator();
 #pragma unroll 2
         for (u32 split = thread; split < gridDim.y; split += threads)
 #pragma unroll

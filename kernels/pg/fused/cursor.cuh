@@ -1,11 +1,13 @@
 // Where a thread of a generated kernel is, and how it reaches its operands from there.
 //
 // The iteration space is two groups of axes: threads' x runs over the first, their y over the
-// second. A thread holds LANES elements of one group: adjacent ones, or else ones that lie
-// a fraction of the outermost axis apart.
-// Operands with equal strides share a class, so their offsets are computed once.
-// The generated text before this file defines `Layout`; src/engine/tape/launch.c fills `Arguments`.
+// second. A thread holds LANES elements of one group: ADJACENT ones, or else distant ones, which
+// lie `lane_step` apart on the outermost axis. Operands with equal strides share a stride set, so
+// their offsets are computed once. src/engine/tape/geometry.c chooses all this, with examples.
+//
+// The generated text before this file defines `Layout`, the constants of one kernel.
 #pragma once
+#include "pg/abi/fused.h"
 #include "pg/lanes.cuh"
 #include "pg/math/operations.cuh"
 
@@ -14,31 +16,30 @@ typedef Layout::Index Index;
 typedef wrapping<Index> Count;
 constexpr int LANES = Layout::LANES, RANK = Layout::RANK_X + Layout::RANK_Y;
 
-enum Access {
-    EACH,      // lane by lane
-    PACKED,    // the lanes are adjacent and aligned
-    SAME,      // all lanes are one element
-    UNALIGNED, // byte by byte; the strides count bytes, where otherwise they count elements
-};
-
 // Division by multiplication, exact for dividends below half of Count's range.
 struct Divisor {
-    Count value, magic, shift;
+    Count PG_DIVISOR_COUNTS;
     PG_DEVICE Count quotient(Count n) const {
         return (Count(sizeof n == 8 ? __umul64hi(n, magic) : __umulhi(n, magic)) + n) >> shift;
     }
 };
 
+// The types of the kinds of field in PG_FUSED_ARGUMENTS.
+namespace field {
+typedef char *address;
+typedef u64 word;
+typedef Count count;
+typedef Divisor divisor;
+typedef Index stride;
+} // namespace field
+
 struct Arguments {
-    char *pointers[Layout::OPERANDS];
-    char *workspace;
-    u64 scalars[Layout::SCALAR_WORDS + 1];
-    Count elements[2]; // of each group
-    Count threads[2];  // that each group needs
-    Count lane_step;   // along the outermost axis, if lanes are not adjacent
-    Divisor blocks_x;  // blockIdx.x counts blocks along x, then along y
-    Divisor extents[RANK];
-    Index strides[Layout::CLASSES][RANK]; // a rolled class is followed by its shifts
+#define PG_ONE(kind, name) field::kind name;
+#define PG_ARRAY(kind, name, length) field::kind name[length];
+    PG_FUSED_ARGUMENTS(PG_ONE, PG_ARRAY, Layout::OPERANDS, Layout::SCALAR_WORDS, RANK,
+                       Layout::STRIDE_SETS)
+#undef PG_ARRAY
+#undef PG_ONE
 
     template <class T> PG_DEVICE T scalar(int word) const {
         T value;
@@ -49,7 +50,7 @@ struct Arguments {
 
 struct Cursor {
     const Arguments &arguments;
-    Index offsets[Layout::CLASSES][LANES];
+    Index offsets[Layout::STRIDE_SETS][LANES];
     int count; // of lanes that lie within the data
 
     // x and y are positions of threads, not of elements.
@@ -62,7 +63,7 @@ struct Cursor {
         count = 1;
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++, flat[group]++) {
-            if (Layout::AFFINE && lane) {
+            if (Layout::AFFINE && lane) { // it lies on the same axis, so no division is needed
                 positions[lane_axis] += step;
             } else {
                 unflatten<0, Layout::RANK_X>(positions, flat[0]);
@@ -71,8 +72,8 @@ struct Cursor {
             count += lane && (Layout::ADJACENT ? flat[group] < a.elements[group]
                                                : positions[0] < a.extents[0].value);
 #pragma unroll
-            for (int c = 0; c < Layout::CLASSES; c++)
-                offsets[c][lane] = offset_at(positions, c);
+            for (int set = 0; set < Layout::STRIDE_SETS; set++)
+                offsets[set][lane] = offset_at(positions, set);
         }
     }
 
@@ -85,77 +86,81 @@ struct Cursor {
         }
     }
 
-    PG_DEVICE Index offset_at(const Count *positions, int c) const {
+    PG_DEVICE Index offset_at(const Count *positions, int set) const {
         Count offset = 0;
 #pragma unroll
         for (int axis = 0; axis < RANK; axis++) {
             Count position = positions[axis];
-            if (Layout::rolled_axes(c) >> axis & 1) {
-                position -= arguments.strides[c + 1][axis];
+            if (Layout::rolled_axes(set) >> axis & 1) { // the next set holds the shifts
+                position -= arguments.strides[(set + 1) * RANK + axis];
                 position += Index(position) < 0 ? arguments.extents[axis].value : 0;
             }
-            offset += position * arguments.strides[c][axis];
+            offset += position * arguments.strides[set * RANK + axis];
         }
         return offset;
     }
 
-    template <Access access, class T> PG_DEVICE char *address(int operand, int c, int lane) const {
+    template <pg_access access, class T>
+    PG_DEVICE char *address(int operand, int set, int lane) const {
         return arguments.pointers[operand] +
-               i64(offsets[c][lane]) * i64(access == UNALIGNED ? 1 : sizeof(T));
+               i64(offsets[set][lane]) * i64(access == PG_ACCESS_UNALIGNED ? 1 : sizeof(T));
     }
 
-    template <bool full, Access access, class T>
-    PG_DEVICE void load(T (&values)[LANES], int operand, int c) const {
-        if constexpr (access == PACKED && full) {
-            load_packed(values, address<access, T>(operand, c, 0));
+    // `full` says that all lanes lie within the data. Those past its end are loaded as zero.
+    template <bool full, pg_access access, class T>
+    PG_DEVICE void load(T (&values)[LANES], int operand, int set) const {
+        if constexpr (access == PG_ACCESS_PACKED && full) {
+            load_packed(values, address<access, T>(operand, set, 0));
         } else {
 #pragma unroll
             for (int lane = 0; lane < LANES; lane++)
-                if (access == SAME && lane)
+                if (access == PG_ACCESS_SAME && lane)
                     values[lane] = values[0];
                 else if (full || !lane || lane < count)
-                    values[lane] =
-                        load_one<T, access != UNALIGNED>(address<access, T>(operand, c, lane));
+                    values[lane] = load_one<T, access != PG_ACCESS_UNALIGNED>(
+                        address<access, T>(operand, set, lane));
                 else
                     values[lane] = T();
         }
     }
 
-    template <bool full, Access access, class T>
-    PG_DEVICE void store(const T (&values)[LANES], int operand, int c) const {
-        if constexpr (access == PACKED && full) {
-            store_packed(address<access, T>(operand, c, 0), values);
+    template <bool full, pg_access access, class T>
+    PG_DEVICE void store(const T (&values)[LANES], int operand, int set) const {
+        if constexpr (access == PG_ACCESS_PACKED && full) {
+            store_packed(address<access, T>(operand, set, 0), values);
         } else {
 #pragma unroll
             for (int lane = 0; lane < LANES; lane++)
                 if (full || lane < count)
-                    store_one<access != UNALIGNED>(address<access, T>(operand, c, lane),
-                                                   values[lane]);
+                    store_one<access != PG_ACCESS_UNALIGNED>(address<access, T>(operand, set, lane),
+                                                             values[lane]);
         }
     }
 
-    // An operand with strides but no memory: its value is its offset. The mask changes no value; it
-    // shows the compiler which lanes draw from the same block of random numbers.
-    template <Access access> PG_DEVICE i64 index(int operand, int c, int lane) const {
+    // An operand with strides but no memory, as for arange: its value is its offset. Packed lanes
+    // start at a multiple of LANES, as in 8, 9, 10, 11, so the mask changes no value. It shows the
+    // compiler that index / 4, the number of a block of random numbers, is the same in all four.
+    template <pg_access access> PG_DEVICE i64 index(int operand, int set, int lane) const {
         const i64 start = i64(arguments.pointers[operand]);
-        return access == PACKED ? (start + offsets[c][0]) & -i64(LANES) | lane
-                                : start + offsets[c][lane];
+        return access == PG_ACCESS_PACKED ? (start + offsets[set][0]) & -i64(LANES) | lane
+                                          : start + offsets[set][lane];
     }
 
-    template <Access access, class T> PG_DEVICE T gather(int operand, int lane, i64 offset) const {
-        if (lane >= count || offset == op::NOWHERE)
+    template <pg_access access, class T>
+    PG_DEVICE T gather(int operand, int lane, i64 offset) const {
+        if (lane >= count || offset == PG_NOWHERE)
             return T();
-        return load_one<T, access != UNALIGNED>(arguments.pointers[operand] + offset);
+        return load_one<T, access != PG_ACCESS_UNALIGNED>(arguments.pointers[operand] + offset);
     }
 
-    template <Access access, class T>
+    template <pg_access access, class T>
     PG_DEVICE void scatter(int operand, int lane, i64 offset, T value) const {
-        if (lane < count && offset != op::NOWHERE)
-            store_one<access != UNALIGNED>(arguments.pointers[operand] + offset, value);
+        if (lane < count && offset != PG_NOWHERE)
+            store_one<access != PG_ACCESS_UNALIGNED>(arguments.pointers[operand] + offset, value);
     }
 
     PG_DEVICE Reporter reporter(int word, int lane) const {
-        return {reinterpret_cast<Fault *>(arguments.scalars[word]), lane < count};
+        return {reinterpret_cast<pg_fault *>(arguments.scalars[word]), lane < count};
     }
 };
 
@@ -166,10 +171,12 @@ PG_DEVICE void locate_thread(const Arguments &a, Count &x, Count &y) {
     y = Layout::RANK_Y ? block_y * blockDim.y + threadIdx.y : 0;
 }
 
+// Picks one stage's overload among Program's functions. A map kernel has only stage 0.
 template <int number> struct Stage {};
 } // namespace pg
 
-// One branch around all of a step's accesses, so that they are issued together.
+// One branch around all the loads, or all the stores, of Program::step, so that they are issued
+// together. `at` is its Cursor.
 #define PG_ACCESS(...)                                                                             \
     if (at.count == pg::LANES) {                                                                   \
         constexpr bool full = true;                                                                \

@@ -1,9 +1,12 @@
 // The kernel for a tape with reductions. The generated text before it defines `Program`.
 //
-// A line is the elements that give one result. A block owns a few lines and sweeps them once for
-// each stage; a later stage may use an earlier one's results while the line is still in cache.
-// With Layout::SPLIT, the gridDim.y blocks of a line share one stage and the last to arrive
-// finishes it. Program::finish then stores what there is one of per line.
+// A line is the elements that give one result, as a row is for a.sum(axis=1). A block owns a few
+// lines, and a stage is one sweep over them. A later stage may use an earlier one's results while
+// the line is still in cache. A softmax has three: the maximum, the sum of exponentials, and the
+// stores of the quotients.
+//
+// With Layout::SPLIT there is one stage, gridDim.y blocks share each line, and the last of them to
+// arrive merges their results. Program::finish then stores what there is one of per line.
 #pragma once
 
 namespace pg {
@@ -26,26 +29,26 @@ struct Sweep {
         for (Count position = blockIdx.y * threads + thread; position < end; position += stride) {
             program.step(Stage<stage>(), cursor(position));
             if (++steps % RUN_LENGTH == 0)
-                program.each_reduction(Stage<stage>(), [](auto &r) { r.set_aside(); });
+                program.each_accumulator(Stage<stage>(), [](auto &each) { each.set_aside(); });
         }
-        program.each_reduction(Stage<stage>(), [](auto &r) { r.combine_threads(); });
+        program.each_accumulator(Stage<stage>(), [](auto &each) { each.combine_threads(); });
         if constexpr (stage + 1 < Layout::STAGES)
             run_stages<stage + 1>(program);
     }
 
     PG_DEVICE bool combine_blocks(Program &program) const {
-        char *partials = a.workspace + TICKET_BYTES;
-        program.each_reduction(Stage<0>(), [&](auto &r) {
+        char *partials = a.workspace + PG_COUNTER_BYTES;
+        program.each_accumulator(Stage<0>(), [&](auto &each) {
             if (thread == 0)
-                r.publish_to(partials);
-            partials += r.partial_bytes();
+                each.publish_to(partials);
+            partials += each.partial_bytes();
         });
         if (!arrives_last(a.workspace, blockIdx.x, gridDim.y))
             return false;
-        partials = a.workspace + TICKET_BYTES;
-        program.each_reduction(Stage<0>(), [&](auto &r) {
-            r.combine_blocks(partials, thread, threads);
-            partials += r.partial_bytes();
+        partials = a.workspace + PG_COUNTER_BYTES;
+        program.each_accumulator(Stage<0>(), [&](auto &each) {
+            each.combine_blocks(partials, thread, threads);
+            partials += each.partial_bytes();
         });
         return true;
     }

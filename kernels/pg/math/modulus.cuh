@@ -1,3 +1,4 @@
+// The length of (x, y), which the ufuncs and pycuda-complex.hpp share.
 #pragma once
 #include "pg/types.cuh"
 

@@ -190,7 +190,7 @@ PG_BINARY(lcm) { return x == 0 ? 0 : magnitude(x) / gcd(x, y) * magnitude(y); }
 template <class T> PG_DEVICE T power(Reporter report, T x, T y) {
     if constexpr (is_integer<T>) {
         if (y < 0)
-            report(Fault::NEGATIVE_POWER);
+            report(PG_FAULT_NEGATIVE_POWER);
         wrapping<T> result = 1, base = x;
         for (; y > 0; y >>= 1, base *= base)
             result *= y & 1 ? base : 1;
@@ -310,18 +310,15 @@ PG_BINARY(logaddexp2) {
 
 // Indexed access
 
-// The byte offset at which a gather gives zero and a scatter stores nothing.
-constexpr i64 NOWHERE = i64(1ull << 63);
-
 // Moves `offset` to element `index` of an axis, counting a negative index from the end.
 template <class T>
 PG_DEVICE i64 index_step(Reporter report, i64 offset, T index, i64 extent, i64 stride) {
     const i64 position = index < 0 ? i64(index) + extent : i64(index);
     if (u64(position) >= u64(extent)) {
-        report(Fault::INDEX, i64(index), extent);
-        return NOWHERE;
+        report(PG_FAULT_INDEX, i64(index), extent);
+        return PG_NOWHERE;
     }
-    return offset == NOWHERE ? NOWHERE : offset + position * stride;
+    return offset == PG_NOWHERE ? PG_NOWHERE : offset + position * stride;
 }
 
 #undef PG_UNARY

@@ -322,8 +322,8 @@ PG_DEVICE f64 von_mises(random::Batch<f64> &, u64 position, u64 key, f64 kappa) 
 // again until it lands inside (Black and Rogaway, "Ciphers with Arbitrary Finite Domains", 2002).
 PG_DEVICE i64 shuffled(random::Batch<i64> &, u64 index, u64 key, u64 length, u64 first) {
     using namespace random;
-    const u64 line = index / length;
-    const Block<u32> keys = Stream::of<i64>(SHUFFLE, first + line, key).next();
+    const u64 permutation = index / length;
+    const Block<u32> keys = Stream::of<i64>(SHUFFLE, first + permutation, key).next();
     // On an odd side every round would be an even permutation. Small squares mix slowly.
     const u32 side = length < 16 ? 4 : (u32(::sqrt(f64(length))) + 2) & ~1u;
     const int rounds = side < 256 ? 16 : 6;
@@ -331,7 +331,7 @@ PG_DEVICE i64 shuffled(random::Batch<i64> &, u64 index, u64 key, u64 length, u64
         const u32 step = __umulhi(random_bits, side);
         return x >= side - step ? x - (side - step) : x + step;
     };
-    u64 cell = index - line * length;
+    u64 cell = index - permutation * length;
     u32 row = u32(cell / side), column = u32(cell - u64(row) * side);
     do {
         for (u32 round = 0, salt = 0; round < rounds; round++, salt += 0xBB67AE85u) {

@@ -1,5 +1,6 @@
-// One reducer for each row of src/engine/reducers.def. A reducer is its own partial result:
-// it starts empty, takes elements, merges with another and gives a result.
+// One reducer for each row of src/engine/reducers.def. A reducer is the rule of a reduction, such
+// as sum or argmax, as a struct that holds a partial result: it starts empty, takes elements,
+// merges with another and gives a result.
 #pragma once
 #include "pg/math/operations.cuh"
 #include "pg/math/scaled.cuh"
@@ -24,7 +25,9 @@ template <class T> PG_DEVICE T extreme(bool highest) {
         PG_DEVICE T result() const { return value; }                                               \
     };
 PG_FOLD(sum, add, T(0))
-PG_FOLD(signed_sum, add, op::negative(T(0))) // adding -0 changes nothing, not even a -0
+// NumPy's sum starts from +0, and so is never -0, unless `initial` takes the place of that +0. This
+// one is for that case: adding -0 changes nothing, not even a -0.
+PG_FOLD(signed_sum, add, op::negative(T(0)))
 PG_FOLD(wrapping_prod, multiply, T(1))
 PG_FOLD(max, maximum, extreme<T>(false))
 PG_FOLD(min, minimum, extreme<T>(true))
@@ -63,8 +66,7 @@ template <class T> using argmax = position_of<T, true>;
 template <class T> using argmin = position_of<T, false>;
 
 // The sum of squared distances from the mean, in one pass (Welford; Chan, Golub and LeVeque for the
-// merge). The mean is kept relative to the first element, so a large one costs no digits. T is
-// real.
+// merge), for a real T. The mean is relative to the first element, so a large one costs no digits.
 template <class T, bool skips_nan> struct deviations {
     T count = 0, origin = 0, mean = 0, total = 0;
     PG_DEVICE void take(T x) {

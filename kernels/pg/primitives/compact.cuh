@@ -1,5 +1,6 @@
 // Keeps the elements whose mask byte is not zero, in order and in a single pass.
-// The text before it defines the type Item, ROUNDS, and POSITIONS: whether to keep their indices.
+// The text before it defines the type Item, ROUNDS, the elements for each thread, and POSITIONS:
+// whether to keep their indices instead.
 #pragma once
 #include "pg/lanes.cuh"
 #include "pg/primitives/lookback.cuh"
@@ -9,7 +10,8 @@ struct Position { // as large as any Item
     i64 index, unused;
 };
 
-// One bit for each of ROUNDS mask bytes.
+// One bit for each of ROUNDS mask bytes. Four at a time, the top bit of each byte is set if any of
+// its bits is, and one multiplication then gathers the four top bits side by side.
 PG_DEVICE u32 mask_bits(const u8 *mask, i64 start, i64 size) {
     u32 bits = 0;
     if (start + ROUNDS <= size && u64(mask) % 16 == 0) {
@@ -29,16 +31,16 @@ PG_DEVICE u32 mask_bits(const u8 *mask, i64 start, i64 size) {
 } // namespace pg
 
 // A thread reads adjacent mask bytes, but moves every 32nd element, so both are coalesced.
-extern "C" __global__ void __launch_bounds__(pg::TILE_THREADS, 4)
+extern "C" __global__ void __launch_bounds__(PG_TILE_THREADS, 4)
     pygpu_compact(const pg::u8 *mask, const Item *__restrict__ from, Item *__restrict__ to,
                   pg::i64 size, pg::i64 capacity, pg::u64 *memory) {
     using namespace pg;
-    __shared__ u32 totals[TILE_WARPS], bits_of[TILE_THREADS];
+    __shared__ u32 totals[TILE_WARPS], bits_of[PG_TILE_THREADS];
     const Progress<i64> progress{memory};
     const u32 tile = progress.claim(), warp = threadIdx.x / 32, lane = lane_number();
     const i64 start = (i64(tile) * TILE_WARPS + warp) * 32 * ROUNDS;
     const u32 bits = mask_bits(mask, start + lane * ROUNDS, size);
-    prefetch_later_tile(mask, start, TILE_THREADS * ROUNDS, size);
+    prefetch_later_tile(mask, start, PG_TILE_THREADS * ROUNDS, size);
     const u32 running = warp_running_sum<u32>(__popc(bits));
     bits_of[threadIdx.x] = bits;
     if (lane == 31)
@@ -65,8 +67,9 @@ extern "C" __global__ void __launch_bounds__(pg::TILE_THREADS, 4)
         before = other == warp ? total : before;
         total += totals[other];
     }
-    if (!POSITIONS && 8 * total > TILE_THREADS * ROUNDS) // a sparse mask leaves most of them unread
-        prefetch_later_tile(from, start, TILE_THREADS * ROUNDS, size);
+    if (!POSITIONS &&
+        8 * total > PG_TILE_THREADS * ROUNDS) // a sparse mask leaves most of them unread
+        prefetch_later_tile(from, start, PG_TILE_THREADS * ROUNDS, size);
     i64 prefix = 0;
     progress.look_back<false>(
         0, tile, total, true, [](i64 a, i64 b) { return a + b; },

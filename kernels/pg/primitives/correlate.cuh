@@ -5,7 +5,7 @@
 #include "pg/combine.cuh"
 #include "pg/math/operations.cuh"
 
-extern "C" __global__ void __launch_bounds__(1024)
+extern "C" __global__ void __launch_bounds__(PG_MAX_BLOCK_THREADS)
     pygpu_correlate(const Stored *__restrict__ signal, pg::i64 length,
                     const Stored *__restrict__ taps, pg::i64 tap_count, pg::i64 first,
                     Element *__restrict__ out, pg::i64 size) {

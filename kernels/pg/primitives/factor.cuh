@@ -1,22 +1,13 @@
 // Factorisations of small matrices, each by a team of threads in shared memory.
 //
-// A team is one row of its block. Each of its lanes owns one column of two matrices, and writes no
-// other unless a comment says so. The work is in double precision, as NumPy's is.
+// A team is one row of its block, and its threads are its lanes. It keeps two matrices, a and b,
+// and a row of notes through which the lanes pass numbers to one another. Each lane owns one column
+// of them, and writes no other unless a comment says so. Like NumPy, it works in double precision.
 #pragma once
+#include "pg/abi/factor.h"
 #include "pg/math/operations.cuh"
 
 namespace pg::factor {
-// src/engine/primitives/factor.c has the same struct and size. Matrices are dense, in C order.
-struct Problem {
-    const void *a, *b;
-    void *first, *second;
-    i64 a_step, b_step; // in elements; 0 for one matrix that serves all
-    i64 count, sides;   // `first` has `sides` columns
-    i64 chunks;         // the teams that share those columns, each factoring the matrix for itself
-    int m, n;
-};
-constexpr int CELLS = 65 * 33;
-
 template <class T> using Wide = typename choose<is_complex<T>, c128, f64>::type;
 
 // LAPACK's measure for choosing a pivot.
@@ -37,13 +28,13 @@ template <class W> PG_DEVICE W quotient(W x, W y) {
 
 template <class T> struct Team {
     typedef Wide<T> W;
-    const Problem &p;
+    const pg_factor_problem &p;
     const int lane = threadIdx.x, pitch = blockDim.x * blockDim.y | 1;
     W *cells;
     i64 matrix, column; // of `first`
     bool stores;        // teams past the end repeat the last one's work, to reach each barrier
 
-    PG_DEVICE Team(const Problem &problem, W *shared)
+    PG_DEVICE Team(const pg_factor_problem &problem, W *shared)
         : p(problem), cells(shared + threadIdx.y * blockDim.x) {
         const i64 own = i64(blockIdx.x) * blockDim.y + threadIdx.y, teams = p.count * p.chunks;
         stores = own < teams;
@@ -143,7 +134,7 @@ template <class T> PG_DEVICE Elimination eliminate(const Team<T> &t, bool with_b
 // first = the solutions, for the identity if there is no b. second = whether a is singular.
 template <class T> PG_DEVICE void solve(const Team<T> &t) {
     typedef Wide<T> W;
-    const Problem &p = t.p;
+    const pg_factor_problem &p = t.p;
     const bool with_b = t.column < p.sides;
     const i64 start = t.matrix * p.b_step + t.column;
     for (int i = 0; i < p.n && with_b; i++)
@@ -221,7 +212,7 @@ template <class T> PG_DEVICE void reflect(const Team<T> &t, Wide<T> *own, int k,
 
 // first = Q, of `sides` columns. second = R, of as many rows.
 template <class T> PG_DEVICE void qr(const Team<T> &t) {
-    const Problem &p = t.p;
+    const pg_factor_problem &p = t.p;
     const int lane = t.lane, steps = p.m < p.n ? p.m : p.n;
     for (int k = 0; k < steps; k++) {
         if (lane == k)

@@ -1,22 +1,26 @@
-// How a tile learns the total of all tiles before it, within one pass over the data.
+// How a tile, the stretch of elements that one block takes, learns the total of all tiles before it
+// within one pass over the data. Here and in the kernels that use this, a lane is a thread of a
+// warp.
 //
 // Totals are published in a tree with 32 children to a node: for each tile, for each 32 tiles, and
 // so on. A tile's prefix is the sum of its earlier siblings on every level, and each warp fetches
-// one level. No tile waits for another's prefix, so there is no serial chain, and the order of the
-// sum is fixed, so floats give the same bits in every run.
+// one level. So tile 70 = 2 * 32 + 6 adds tiles 64 to 69 and the first two groups of 32. No tile
+// waits for another's prefix, so there is no serial chain, and the order of the sum is fixed, so
+// floats give the same bits in every run.
 #pragma once
+#include "pg/abi/scan.h"
 #include "pg/combine.cuh"
 
 namespace pg {
-constexpr int TILE_WARPS = 8, TILE_THREADS = 32 * TILE_WARPS;
+constexpr int TILE_WARPS = PG_TILE_THREADS / 32;
 
 // Tiles are numbered in the order in which blocks start, so a block only waits for running ones.
-PG_DEVICE u32 claim_tile(u32 *ticket) {
+PG_DEVICE u32 claim_tile(u32 *tiles_claimed) {
     __shared__ u32 claimed;
     if (gridDim.x == 1)
         return 0;
     if (threadIdx.x == 0)
-        claimed = atomicAdd(ticket, 1u);
+        claimed = atomicAdd(tiles_claimed, 1u);
     __syncthreads();
     return claimed;
 }
@@ -56,7 +60,7 @@ template <class T> PG_DEVICE T warp_running_sum(T value) {
     return value;
 }
 
-// Zeroed memory: a ticket, then the tree. src/engine/primitives/scan.c sizes it.
+// The totals that tiles have published so far, laid out as abi/scan.h says.
 template <class T> struct Progress {
     u64 *memory;
 
@@ -66,7 +70,7 @@ template <class T> struct Progress {
         u64 start = 0;
         for (u32 below = 0; below < level; below++)
             start += gridDim.x >> 5 * below;
-        return memory + 1 + (start + number) * Words<T>::COUNT;
+        return memory + PG_PROGRESS_TREE_START + (start + number) * Words<T>::COUNT;
     }
 
     // Each 32 bits travel with their own flag in one word, which saves the fences.
@@ -121,8 +125,8 @@ template <class T> struct Progress {
     }
 
     // Gives `take` the totals of a few stretches that make up tiles first..tile-1, nearest first.
-    // `total` is this tile's, needed in warp 0; it `continues` them unless a new line starts within
-    // the tile. All TILE_THREADS threads call it. For `monotonic`, see scan.cuh.
+    // `total` is this tile's, needed in warp 0; it `continues` them unless a new row starts within
+    // the tile. All PG_TILE_THREADS threads call it. For `monotonic`, see scan.cuh.
     template <bool monotonic, class Join, class Take>
     PG_DEVICE void look_back(u32 first, u32 tile, T total, bool continues, Join join,
                              Take take) const {

@@ -1,9 +1,10 @@
 // Finds the last of the positions that name each element; see src/engine/primitives/repeats.h.
 // The text before this file defines `Position`.
 #pragma once
+#include "pg/abi/common.h"
 #include "pg/types.cuh"
 
-extern "C" __global__ void __launch_bounds__(256)
+extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS)
     pygpu_note_latest(char *latest, const pg::i64 *places, pg::i64 count) {
     const pg::i64 i = pg::i64(blockIdx.x) * blockDim.x + threadIdx.x;
     if (i >= count)

@@ -21,17 +21,19 @@ template <class Scan> struct RowScan {
     typedef typename Scan::In In;
     typedef typename Scan::Value Value;
     typedef typename Scan::Out Out;
-    // In each round, a warp takes 32 adjacent chunks. src/engine/primitives/scan.c has the same
-    // rule.
+    // A chunk is the adjacent elements that a thread loads at once, and in each round a warp takes
+    // 32 adjacent chunks. For floats that is 8 rounds of 4 each: a warp spans 1024, and a tile
+    // 8192.
     static constexpr u32 BYTES = sizeof(Value);
     static constexpr u32 CHUNK = BYTES == 8 || (BYTES == 16 && sizeof(Out) == 8) ? 2
                                  : 4 % BYTES                                     ? 1
                                                                                  : 4;
-    static constexpr u32 ROUNDS = BYTES <= 8 ? 8 : BYTES <= 16 ? 8 / CHUNK : BYTES <= 64 ? 2 : 1;
+    static constexpr u32 ROUNDS = PG_SCAN_VALUES(BYTES) / CHUNK;
     static constexpr u32 WARP_SPAN = 32 * CHUNK * ROUNDS, TILE = TILE_WARPS * WARP_SPAN;
 
-    u32 count;                 // of the tile's elements
-    u32 head, period, inverse; // rows start at head, head + period, ...
+    u32 count;        // of the tile's elements
+    u32 head, period; // within the tile, rows start at head, head + period, ...
+    u32 inverse;      // about 2**31 / period, for dividing by multiplying
     Value values[ROUNDS][CHUNK];
 
     static PG_DEVICE u32 warp_start() { return threadIdx.x / 32 * WARP_SPAN; }
@@ -168,6 +170,7 @@ template <class Scan> struct RowScan {
         return sum;
     }
 
+    // Joins `prefix` to the values of the row that was under way when this warp's span began.
     PG_DEVICE void add_to_open_row(const Value &prefix) {
         const u32 start = warp_start(), before = depth(start);
         const u32 end = start < head ? head : before ? start + period - before : start;
@@ -180,6 +183,8 @@ template <class Scan> struct RowScan {
                     values[round][i] = Scan::join(prefix, values[round][i]);
     }
 
+    // Makes the scan exclusive: each value moves one place on, and `carry` becomes the warp's
+    // first.
     PG_DEVICE void shift_in(Value carry) {
 #pragma unroll
         for (u32 round = 0; round < ROUNDS; round++) {
@@ -247,7 +252,7 @@ PG_DEVICE void scan_rows(const In *from, Out *to, i64 size, i64 length, u64 *pro
 } // namespace pg
 
 #define PG_SCAN_KERNEL(name, Scan)                                                                 \
-    extern "C" __global__ void __launch_bounds__(pg::TILE_THREADS,                                 \
+    extern "C" __global__ void __launch_bounds__(PG_TILE_THREADS,                                  \
                                                  sizeof(Scan::Value) <= 8 ? 4 : 2)                 \
         name(const Scan::In *pg_from, Scan::Out *pg_to, pg::i64 pg_size, pg::i64 pg_length,        \
              pg::u64 *pg_progress) {                                                               \

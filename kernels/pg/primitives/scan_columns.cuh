@@ -3,6 +3,7 @@
 // A thread walks down one piece of one column. If columns are cut into several pieces, a first
 // launch stores only the pieces' totals, and the scan of those, `ends`, seeds the second.
 #pragma once
+#include "pg/abi/common.h"
 
 // The result where a piece's own running sum has reached `sum`, for a MONOTONIC scan. The results
 // `before` the piece and at its `end` come from a scan that rounded in another order. Stopping at
@@ -12,7 +13,7 @@ template <class T> PG_DEVICE T between_ends(T sum, T total, T before, T end) {
     return (sum <= total && value > end) || (sum >= total && value < end) ? end : value;
 }
 
-extern "C" __global__ void __launch_bounds__(256, 4)
+extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, 4)
     pygpu_scan_columns(const Scan::In *__restrict__ from, Scan::Out *__restrict__ to,
                        Scan::Value *totals, const Scan::Value *__restrict__ ends, pg::i64 threads,
                        pg::i64 length, pg::i64 inner, pg::i64 piece_length, pg::i64 pieces) {

@@ -4,7 +4,7 @@
 #include "pg/primitives/sort_keys.cuh"
 
 namespace pg {
-constexpr u32 RUN = 8, MAX_PLACES = 512 * RUN; // src/engine/primitives/sort.c has the same
+constexpr u32 RUN = PG_SORT_RUN, MAX_PLACES = PG_SORT_MAX_SHORT_ROW;
 
 // Skewed, so that threads that are RUN places apart use different banks.
 template <class T> struct Places {

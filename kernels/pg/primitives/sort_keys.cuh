@@ -1,6 +1,7 @@
 // Sorting moves elements as raw Bits, and compares the unsigned keys that are made from them.
-// The text before it defines the types Element and Bits.
+// The text before it defines the types Element, Bits and Count.
 #pragma once
+#include "pg/abi/sort.h"
 #include "pg/types.cuh"
 
 namespace pg {

@@ -2,15 +2,18 @@
 // (Adinets and Merrill, "Onesweep", 2022). A tile sorts itself by one byte of the keys in shared
 // memory, learns from earlier tiles where its elements of each digit go, and stores them in runs.
 //
-// The text before it defines THREADS, ITEMS for each thread, INDICES, and Count, which holds a
+// The text before it defines ITEMS for each thread, INDICES, and Count, which holds a
 // row's length with two bits to spare.
 #pragma once
 #include "pg/primitives/lookback.cuh"
 #include "pg/primitives/sort_keys.cuh"
 
 namespace pg {
-constexpr u32 DIGITS = 256, WARPS = THREADS / 32, TILE = THREADS * ITEMS;
-// A status is zero, or one tile's count of a digit, or where the next tile's run of it starts.
+constexpr u32 THREADS = PG_SORT_RADIX_THREADS, DIGITS = PG_SORT_DIGITS;
+constexpr u32 WARPS = THREADS / 32, TILE = THREADS * ITEMS;
+// Each tile publishes a status for each digit. It is zero at first, then COUNTED with the number of
+// the tile's elements that have the digit, and at last PLACED with where the next tile's run
+// starts.
 constexpr Count COUNTED = Count(1) << (8 * sizeof(Count) - 2), PLACED = 2 * COUNTED;
 
 // The lanes that hold the same digit. The match instruction is slower, with so many values.
@@ -70,22 +73,10 @@ PG_DEVICE Count start_of_run(const volatile Count *status, u32 earlier_tiles) {
         }
     }
 }
-
-struct Pass {
-    const Bits *from;
-    Bits *to;                  // null in an argsort's last pass
-    const Count *from_indices; // null in the first pass
-    void *to_indices;          // Count, but i64 in the last pass
-    const Count *counts;       // from pygpu_sort_count
-    Count *statuses;           // zeroed, with shape (tiles, DIGITS)
-    u32 *ticket;
-    i64 length;
-    u32 tiles_per_row, byte, descending;
-};
 } // namespace pg
 
-extern "C" __global__ void __launch_bounds__(THREADS, 3)
-    pygpu_sort_radix(PG_PARAMETER(pg::Pass) pass) {
+extern "C" __global__ void __launch_bounds__(PG_SORT_RADIX_THREADS, 3)
+    pygpu_sort_radix(PG_PARAMETER(pg_radix_pass) pass) {
     using namespace pg;
     __shared__ u32 next_place[WARPS][DIGITS]; // first each warp's counts
     __shared__ Count shift_of[DIGITS];        // from a place in the tile to one in the row
@@ -95,7 +86,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 3)
 #pragma unroll
     for (u32 i = 0; i < DIGITS / 32; i++)
         next_place[warp][i * 32 + lane] = 0;
-    const u32 tile = claim_tile(pass.ticket), row = tile / pass.tiles_per_row;
+    const u32 tile = claim_tile(pass.tiles_claimed), row = tile / pass.tiles_per_row;
     const u32 earlier_tiles = tile - row * pass.tiles_per_row;
     const i64 row_start = row * pass.length, start = i64(earlier_tiles) * TILE;
     const u32 count = pass.length - start < TILE ? u32(pass.length - start) : TILE;

@@ -4,6 +4,7 @@
 // numbers. The text before it also defines WEIGHTED, Total, and LOCAL_BINS: if it is not zero, the
 // bins fit in shared memory, where each block fills its own.
 #pragma once
+#include "pg/abi/tally.h"
 #include "pg/primitives/search.cuh"
 
 namespace pg {
@@ -33,32 +34,32 @@ struct Bins {
 };
 } // namespace pg
 
-extern "C" __global__ void __launch_bounds__(512)
+extern "C" __global__ void __launch_bounds__(PG_TALLY_THREADS)
     pygpu_tally(const Query *__restrict__ elements, const Total *__restrict__ weights, pg::i64 size,
                 const Entry *__restrict__ edges, pg::i64 count, Total *totals) {
     using namespace pg;
     typedef choose<WEIGHTED, Total, u32>::type Local;
-    constexpr int BATCH = 4; // loads in flight
+    constexpr int THREADS = PG_TALLY_THREADS, BATCH = PG_TALLY_LOADS;
     __shared__ Local local[LOCAL_BINS ? LOCAL_BINS : 1];
     if (LOCAL_BINS) {
-        for (u32 bin = threadIdx.x; bin < count; bin += 512)
+        for (u32 bin = threadIdx.x; bin < count; bin += THREADS)
             local[bin] = 0;
         __syncthreads();
     }
     const Bins bins(edges, count);
-    for (i64 at = i64(blockIdx.x) * 512 * BATCH + threadIdx.x; at < size;
-         at += i64(gridDim.x) * 512 * BATCH) {
+    for (i64 at = i64(blockIdx.x) * THREADS * BATCH + threadIdx.x; at < size;
+         at += i64(gridDim.x) * THREADS * BATCH) {
         Query batch[BATCH];
         Local amounts[BATCH];
 #pragma unroll
         for (int i = 0; i < BATCH; i++)
-            if (at + i * 512 < size) {
-                batch[i] = elements[at + i * 512];
-                amounts[i] = WEIGHTED ? weights[at + i * 512] : 1;
+            if (at + i * THREADS < size) {
+                batch[i] = elements[at + i * THREADS];
+                amounts[i] = WEIGHTED ? weights[at + i * THREADS] : 1;
             }
 #pragma unroll
         for (int i = 0; i < BATCH; i++) {
-            const i64 bin = at + i * 512 < size ? bins.of(batch[i]) : -1;
+            const i64 bin = at + i * THREADS < size ? bins.of(batch[i]) : -1;
             if (u64(bin) < u64(count) && LOCAL_BINS)
                 atomicAdd(&local[bin], amounts[i]);
             else if (u64(bin) < u64(count))
@@ -67,7 +68,7 @@ extern "C" __global__ void __launch_bounds__(512)
     }
     if (LOCAL_BINS) {
         __syncthreads();
-        for (u32 bin = threadIdx.x; bin < count; bin += 512)
+        for (u32 bin = threadIdx.x; bin < count; bin += THREADS)
             if (local[bin] != 0)
                 atomicAdd(&totals[bin], Total(local[bin]));
     }

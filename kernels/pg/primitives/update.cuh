@@ -2,6 +2,7 @@
 // The text before it defines Element, the values' type Given, `update`, and whether that ADDS,
 // RAISES or LOWERS. Given is wider than Element only for floats and complex numbers.
 #pragma once
+#include "pg/abi/common.h"
 #include "pg/math/operations.cuh"
 
 namespace pg {
@@ -69,10 +70,10 @@ template <class T, class U> PG_DEVICE void update_atomically(T *element, U value
 } // namespace pg
 
 // `step` is 1, or 0 if there is a single value for all offsets.
-extern "C" __global__ void __launch_bounds__(256)
+extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS)
     pygpu_update(char *target, const pg::i64 *offsets, const Given *values, pg::i64 step,
                  pg::i64 size) {
     const pg::i64 at = pg::i64(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (at < size && offsets[at] != pg::op::NOWHERE)
+    if (at < size && offsets[at] != PG_NOWHERE)
         pg::update_atomically(reinterpret_cast<Element *>(target + offsets[at]), values[at * step]);
 }

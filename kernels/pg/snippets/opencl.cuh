@@ -44,13 +44,12 @@ template <class V> struct Vector {};
 // clang-format off
 PG_VECTORS(char) PG_VECTORS(short) PG_VECTORS(int) PG_VECTORS(long) PG_VECTORS(float)
 PG_VECTORS(uchar) PG_VECTORS(ushort) PG_VECTORS(uint) PG_VECTORS(ulong) PG_VECTORS(double)
-// clang-format on
 #undef PG_VECTORS
 #undef PG_VECTOR
 
-        template <class V>
-        using Part = typename Vector<V>::Part;
+template <class V> using Part = typename Vector<V>::Part;
 template <class N> using Number = decltype(double(N()));
+// clang-format on
 
 template <class V> PG_DEVICE Part<V> &part(V &vector, int k) { return (&vector.x)[k]; }
 // A number stands for a vector of equal parts.

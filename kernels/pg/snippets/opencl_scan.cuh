@@ -1,4 +1,4 @@
-// What comes before the text of a scan kernel in OpenCL C (pygpu/cl/scan.py).
+// What comes before the text of a scan kernel of pygpu.cl, which is in OpenCL C.
 #pragma once
 #include "pg/snippets/scan.cuh"
 

@@ -1,4 +1,4 @@
-// What comes before the text of an InclusiveScanKernel or ExclusiveScanKernel (pygpu/scan.py).
+// What comes before the text of an InclusiveScanKernel or ExclusiveScanKernel.
 #pragma once
 #include "pg/primitives/scan.cuh"
 #include "pg/snippets/snippet.cuh"

@@ -1,10 +1,11 @@
 // The loops around users' snippets, and what every snippet may use without an #include.
-// pygpu/_kernels/snippets.py writes the text that follows this file;
-// src/engine/primitives/snippet.c launches it.
+// pygpu/_kernels/snippets.py writes the text that follows this file, and
+// src/engine/primitives/snippet.c launches the kernel.
 #pragma once
 #include "float.h"
 #include "limits.h"
 #include "math.h"
+#include "pg/abi/snippet.h"
 #include "pg/combine.cuh"
 #include "pg/lanes.cuh"
 #include "pycuda-complex.hpp"
@@ -19,20 +20,11 @@ typedef unsigned long ulong;
 typedef long ssize_t;
 #define __global
 
-#define PG_SNIPPET_KERNEL extern "C" __global__ void __launch_bounds__(256)
+#define PG_SNIPPET_KERNEL extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS)
 
 namespace pg {
-// src/engine/primitives/snippet.c has the same two layouts.
-struct Bounds {
-    i64 size, index, exceeded;
-};
-
-struct Call {
-    u64 size, count; // of the first array, and of the loop
-    i64 start, stop, step;
-    char *result, *mirror, *workspace;
-    Bounds *bounds; // one for each parameter, in host memory, when indices are checked
-};
+typedef pg_snippet_bounds Bounds;
+typedef pg_snippet_loop Call;
 
 // For the text after a user's preamble, where `size` or `count` may be a macro.
 PG_DEVICE u64 size_of(const Call &call) { return call.size; }
@@ -141,7 +133,7 @@ PG_DEVICE void reduce_lanes(const Call &call, T neutral, Merge merge, Operand...
     total = combine<false>(total, merge);
 
     if (gridDim.x > 1) {
-        char *partials = call.workspace + TICKET_BYTES;
+        char *partials = call.workspace + PG_COUNTER_BYTES;
         if (threadIdx.x == 0)
             publish(partials, blockIdx.x, total);
         if (!arrives_last(call.workspace, 0, gridDim.x))
@@ -157,8 +149,8 @@ PG_DEVICE void reduce_lanes(const Call &call, T neutral, Merge merge, Operand...
     }
     if (threadIdx.x == 0) {
         memcpy(call.result, &total, sizeof total); // out= may be misaligned
-        if (call.mirror)
-            *reinterpret_cast<Words<T> *>(call.mirror) = Words<T>::of(total);
+        if (call.result_copy)
+            *reinterpret_cast<Words<T> *>(call.result_copy) = Words<T>::of(total);
     }
 }
 } // namespace pg

@@ -1,6 +1,6 @@
-// What a type is, as one number that the compiler works out. pygpu/_kernels/parameters.py reads
-// these for the parameters of whole kernels, and pg/snippets/type_checks.cuh compares them with
-// dtypes.
+// What a type is, as one number that the compiler works out: `const float *` is
+// code('f', 4, CONST_POINTER). pygpu/_kernels/parameters.py decodes these for the parameters of
+// whole kernels, and type_checks.cuh compares them with dtypes.
 #pragma once
 
 // Not `pg`, which a whole kernel's source may use as a name.

@@ -1,7 +1,8 @@
 /* The direct sum behind numpy.correlate and numpy.convolve: kernels/pg/primitives/correlate.cuh. */
 #include "engine/primitives/primitives.h"
+#include "engine/tuning.h"
 
-enum { BLOCK = 256, MAX_TEAM = 1024, BUSY_THREADS = 1 << 17, MIN_TERMS = 16 };
+enum { MIN_TERMS = 16 };
 
 static void write_correlate(FILE *out, const void *key) {
     pg_dtype dtype = *(const pg_dtype *)key;
@@ -17,9 +18,10 @@ int pg_correlate(const pg_view *signal, const pg_view *taps, int64_t first, cons
     static const pg_kernel_family family = {"pygpu_correlate", write_correlate};
     int64_t length = pg_view_size(signal), tap_count = pg_view_size(taps), size = pg_view_size(out);
     unsigned team = 1; /* the threads for each result */
-    while (team < MAX_TEAM && team * size < BUSY_THREADS && team * MIN_TERMS < tap_count)
+    while (team < PG_MAX_BLOCK_THREADS && team * size < PG_BUSY_THREADS &&
+           team * MIN_TERMS < tap_count)
         team *= 2;
-    unsigned teams = team < BLOCK ? BLOCK / team : 1;
+    unsigned teams = team < PG_BLOCK_THREADS ? PG_BLOCK_THREADS / team : 1;
     pg_scratch scratch = pg_scratch_for(out);
     pg_address x = pg_scratch_input(&scratch, signal), y = pg_scratch_input(&scratch, taps);
     pg_address to = pg_scratch_output(&scratch, out);

@@ -4,15 +4,6 @@
 
 #include "engine/primitives/primitives.h"
 
-/* kernels/pg/primitives/factor.cuh has the same size and struct, and explains the terms. */
-enum { CELLS = (2 * PG_MAX_SMALL_MATRIX + 1) * (PG_MAX_SMALL_MATRIX + 1), MAX_THREADS = 256 };
-
-typedef struct {
-    pg_address a, b, first, second;
-    int64_t a_step, b_step, count, sides, chunks;
-    int m, n;
-} problem;
-
 enum { SOLVE, SLOGDET, CHOLESKY, QR, ROUTINE_COUNT };
 static const char *const routines[] = {"solve", "slogdet", "cholesky", "qr"};
 
@@ -27,10 +18,10 @@ static void write_source(FILE *out, const void *bytes) {
     fprintf(out,
             "#include \"pg/primitives/factor.cuh\"\n"
             "extern \"C\" __global__ void __launch_bounds__(%d)\n"
-            "pygpu_factor(PG_PARAMETER(factor::Problem) problem) {\n"
-            "    __shared__ factor::Wide<%s> cells[factor::CELLS];\n"
+            "pygpu_factor(PG_PARAMETER(pg_factor_problem) problem) {\n"
+            "    __shared__ factor::Wide<%s> cells[PG_FACTOR_CELLS];\n"
             "    factor::%s(factor::Team<%s>(problem, cells));\n}\n",
-            MAX_THREADS, type, routines[key->routine], type);
+            PG_BLOCK_THREADS, type, routines[key->routine], type);
 }
 
 static int64_t step_of(const pg_view *stack) {
@@ -39,10 +30,10 @@ static int64_t step_of(const pg_view *stack) {
 }
 
 /* As many teams to a block as fit in its shared memory, whose rows have an odd length. */
-static pg_grid grid_for(const problem *p, int lanes) {
-    int threads = (CELLS / (2 * p->m + 1) - 1) | 1;
+static pg_grid grid_for(const pg_factor_problem *p, int lanes) {
+    int threads = (PG_FACTOR_CELLS / (2 * p->m + 1) - 1) | 1;
     int64_t teams = p->count * p->chunks;
-    int64_t each = (threads < MAX_THREADS ? threads : MAX_THREADS) / lanes;
+    int64_t each = (threads < PG_BLOCK_THREADS ? threads : PG_BLOCK_THREADS) / lanes;
     each = each < teams ? each : teams;
     return (pg_grid){
         {(unsigned)pg_divide_up(teams, each), 1, 1}, {(unsigned)lanes, (unsigned)each, 1}, 0};
@@ -56,12 +47,12 @@ int pg_factor_small(const char *routine, const pg_view *a, const pg_view *b, con
         if (++key.routine == ROUTINE_COUNT)
             return pg_fail(PG_VALUE_ERROR, "there is no %s for small matrices", routine);
     bool gives_matrices = key.routine != SLOGDET;
-    problem p = {.a_step = step_of(a),
-                 .b_step = b ? step_of(b) : 0,
-                 .count = pg_shape_size(first->shape, first->rank - 2 * gives_matrices),
-                 .sides = gives_matrices ? first->shape[first->rank - 1] : 1,
-                 .m = (int)a->shape[a->rank - 2],
-                 .n = (int)a->shape[a->rank - 1]};
+    pg_factor_problem p = {.a_step = step_of(a),
+                           .b_step = b ? step_of(b) : 0,
+                           .count = pg_shape_size(first->shape, first->rank - 2 * gives_matrices),
+                           .sides = gives_matrices ? first->shape[first->rank - 1] : 1,
+                           .m = (int)a->shape[a->rank - 2],
+                           .n = (int)a->shape[a->rank - 1]};
     int lanes = key.routine == QR && p.sides > p.n ? (int)p.sides : p.n;
     p.chunks = pg_divide_up(p.sides, lanes);
     pg_scratch scratch = pg_scratch_for(first);

@@ -13,8 +13,7 @@
 #define PG_FACTOR_H
 
 #include "engine/engine.h"
-
-enum { PG_MAX_SMALL_MATRIX = 32 }; /* rows or columns of `a` */
+#include "pg/abi/factor.h"
 
 int pg_factor_small(const char *routine, const pg_view *a, const pg_view *b, const pg_view *first,
                     const pg_view *second);

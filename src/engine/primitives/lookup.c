@@ -1,13 +1,7 @@
 /* The primitives that read or write at places which depend on the data: kernels/pg/
  * search_sorted.cuh, tally.cuh, update.cuh and update_in_order.cuh. */
 #include "engine/primitives/primitives.h"
-
-enum {
-    THREADS = 256,
-    TALLY_THREADS = 512,
-    TALLY_BATCH = 4 * TALLY_THREADS,
-    LOCAL_BIN_BYTES = 40 << 10,
-};
+#include "pg/abi/tally.h"
 
 typedef struct {
     uint8_t entry, query, common;
@@ -38,12 +32,10 @@ int pg_search_sorted(const pg_view *sorted, const pg_view *queries, pg_dtype com
     pg_address entries = pg_scratch_input(&scratch, sorted);
     pg_address wanted = pg_scratch_input(&scratch, queries), to = pg_scratch_output(&scratch, out);
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key),
-                      pg_divide_up(size, THREADS), THREADS,
+                      pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
                       (void *[]){&entries, &count, &wanted, &size, &side, &to});
     return pg_scratch_release(&scratch);
 }
-
-static int local_bins(bool weighted) { return LOCAL_BIN_BYTES / (weighted ? 8 : 4); }
 
 static void write_tally(FILE *out, const void *key_bytes) {
     const search_key *key = key_bytes;
@@ -53,7 +45,7 @@ static void write_tally(FILE *out, const void *key_bytes) {
             "constexpr bool EDGES = %d, WEIGHTED = %d;\nconstexpr int LOCAL_BINS = %d;\n"
             "#include \"pg/primitives/tally.cuh\"\n",
             key->total == PG_FLOAT64 ? "f64" : "u64", key->edges, key->weighted,
-            key->local ? local_bins(key->weighted) : 0);
+            key->local ? PG_TALLY_LOCAL_BINS(key->weighted) : 0);
 }
 
 int pg_tally(const pg_view *in, const pg_view *edges, const pg_view *weights, const pg_view *out) {
@@ -66,7 +58,7 @@ int pg_tally(const pg_view *in, const pg_view *edges, const pg_view *weights, co
                       .edges = edges != NULL,
                       .weighted = weights != NULL,
                       .total = (uint8_t)out->dtype,
-                      .local = count <= local_bins(weights)};
+                      .local = count <= PG_TALLY_LOCAL_BINS(weights)};
     pg_scratch scratch = pg_scratch_for(out);
     pg_address elements = pg_scratch_input(&scratch, in);
     pg_address amounts = weights ? pg_scratch_input(&scratch, weights) : 0;
@@ -75,7 +67,8 @@ int pg_tally(const pg_view *in, const pg_view *edges, const pg_view *weights, co
     pg_scratch_clear(&scratch, totals, count * out->itemsize);
     if (size)
         pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key),
-                          pg_counting_blocks(&scratch, size, TALLY_BATCH, 1), TALLY_THREADS,
+                          pg_counting_blocks(&scratch, size, PG_TALLY_LOADS * PG_TALLY_THREADS, 1),
+                          PG_TALLY_THREADS,
                           (void *[]){&elements, &amounts, &size, &limits, &count, &totals});
     return pg_scratch_release(&scratch);
 }
@@ -135,7 +128,7 @@ static int launch_update(const pg_kernel_family *family, pg_operation operation,
                                                          : pg_scratch_input(&scratch, values);
     pg_address to = pg_scratch_output(&scratch, target);
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, family, &key, sizeof key),
-                      pg_divide_up(size, THREADS), THREADS,
+                      pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
                       (void *[]){&to, &places, &from, &step, &size});
     return pg_scratch_release(&scratch);
 }

@@ -2,21 +2,12 @@
 #include "engine/primitives/matmul_methods.h"
 
 #include "engine/primitives/primitives.h"
-
-enum { THREADS = 256, TILE = 64, WARP = 32 };
+#include "pg/abi/matmul.h"
 
 typedef struct {
     uint8_t dtype, tiled, wide;
     uint8_t m, n; /* of a thin product, else 0 */
 } kernel_key;
-
-typedef struct {
-    struct {
-        pg_address data;
-        int64_t batch, row, column;
-    } matrices[3];
-    int64_t count, m, n, k;
-} kernel_arguments;
 
 static void write_source(FILE *out, const void *bytes) {
     const kernel_key *key = bytes;
@@ -24,8 +15,8 @@ static void write_source(FILE *out, const void *bytes) {
     fprintf(out,
             "#include \"pg/primitives/matmul.cuh\"\n"
             "extern \"C\" __global__ void __launch_bounds__(%d)\n"
-            "pygpu_matmul(PG_PARAMETER(pg::matmul::Product) product) {\n",
-            THREADS);
+            "pygpu_matmul(PG_PARAMETER(pg_matmul_problem) product) {\n",
+            PG_BLOCK_THREADS);
     const char *type = pg_dtypes[key->dtype].kernel_type;
     if (key->m)
         fprintf(out, "    matmul::thin<%s, %d, %d>(product);\n}\n", type, key->m, key->n);
@@ -39,17 +30,20 @@ bool pg_matmul_is_tiny(const pg_matmul *p) {
     return (k <= 8 && (m <= 8 || n <= 8)) || (k <= 64 && pg_view_size(&p->c) <= 4096);
 }
 
+static pg_matmul_matrices matrices_of(const pg_view *view) {
+    return (pg_matmul_matrices){pg_view_address(view), view->strides[0], row_stride(view),
+                                column_stride(view)};
+}
+
 static int launch(pg_context *context, const pg_matmul *p, kernel_key key, pg_grid grid) {
     static const pg_kernel_family family = {"pygpu_matmul", write_source};
-    kernel_arguments given = {
-        .count = p->c.shape[0], .m = rows(&p->c), .n = columns(&p->c), .k = columns(&p->a)};
-    const pg_view *views[] = {&p->a, &p->b, &p->c};
-    for (int i = 0; i < 3; i++) {
-        given.matrices[i].data = pg_view_address(views[i]);
-        given.matrices[i].batch = views[i]->strides[0];
-        given.matrices[i].row = row_stride(views[i]);
-        given.matrices[i].column = column_stride(views[i]);
-    }
+    pg_matmul_problem given = {.a = matrices_of(&p->a),
+                               .b = matrices_of(&p->b),
+                               .c = matrices_of(&p->c),
+                               .count = p->c.shape[0],
+                               .m = rows(&p->c),
+                               .n = columns(&p->c),
+                               .k = columns(&p->a)};
     void *function = pg_kernel(context, &family, &key, sizeof key);
     return function
                ? pg_launch(context, function, &grid, (void *[]){&given}, &context->default_stream)
@@ -60,13 +54,15 @@ int pg_matmul_launch(pg_context *context, const pg_matmul *p) {
     int64_t results = pg_view_size(&p->c), m = rows(&p->c), n = columns(&p->c);
     bool tiled = !is_floating(p->dtype) && !pg_matmul_is_tiny(p) &&
                  (m * n >= 256 || columns(&p->a) > INT32_MAX);
-    int64_t blocks = tiled ? p->c.shape[0] * pg_divide_up(m, TILE) * pg_divide_up(n, TILE)
-                           : pg_divide_up(results, THREADS);
+    int64_t blocks =
+        tiled ? p->c.shape[0] * pg_divide_up(m, PG_MATMUL_TILE) * pg_divide_up(n, PG_MATMUL_TILE)
+              : pg_divide_up(results, PG_BLOCK_THREADS);
     kernel_key key = {
         .dtype = (uint8_t)p->dtype, .tiled = tiled, .wide = !tiled && results > INT32_MAX};
-    return launch(
-        context, p, key,
-        (pg_grid){{(unsigned)(blocks < 1 << 20 ? blocks : 1 << 20), 1, 1}, {THREADS, 1, 1}, 0});
+    return launch(context, p, key,
+                  (pg_grid){{(unsigned)(blocks < 1 << 20 ? blocks : 1 << 20), 1, 1},
+                            {PG_BLOCK_THREADS, 1, 1},
+                            0});
 }
 
 bool pg_matmul_is_thin(const pg_matmul *p) {
@@ -81,9 +77,9 @@ int pg_matmul_launch_thin(pg_context *context, pg_matmul *p) {
     /* The grid decides the order of summation, so it must not depend on the GPU. This gives four
      * blocks to each of an H100's 132 multiprocessors. */
     enum { MAX_BLOCKS = 528 };
-    int64_t blocks = pg_divide_up(columns(&p->a), 4 * (int64_t)THREADS);
+    int64_t blocks = pg_divide_up(columns(&p->a), 4 * (int64_t)PG_BLOCK_THREADS);
     pg_grid grid = {{(unsigned)(blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS), 1, 1},
-                    {WARP, THREADS / WARP, 1},
+                    {PG_WARP_THREADS, PG_BLOCK_THREADS / PG_WARP_THREADS, 1},
                     0};
     kernel_key key = {
         .dtype = (uint8_t)p->dtype, .m = (uint8_t)rows(&p->c), .n = (uint8_t)columns(&p->c)};
@@ -97,7 +93,7 @@ int pg_matmul_launch_thin(pg_context *context, pg_matmul *p) {
         return -1;
     pg_input input = pg_array_input(partials, p->dtype);
     bool failed = pass_gates(context, p) < 0 || launch(context, p, key, grid) < 0 ||
-                  pg_record_reduce(PG_REDUCE_SUM, &input, 1u << 0, &result) < 0;
+                  pg_record_reduction(PG_REDUCER_SUM, &input, 1u << 0, &result) < 0;
     pg_storage_release(partials->storage);
     return failed ? -1 : 0;
 }

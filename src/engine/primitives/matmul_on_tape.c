@@ -69,7 +69,7 @@ static int sum_terms(const pg_view *a, const pg_view *b, pg_dtype dtype, const p
     pg_input input = pg_array_input(&terms, dtype);
     bool failed = flush_crossing_reductions(context, &terms, summed) < 0 ||
                   pg_record(PG_OP_MULTIPLY, factors, dtype, &terms) < 0 ||
-                  pg_record_reduce(PG_REDUCE_SUM, &input, 1u << summed, sums) < 0;
+                  pg_record_reduction(PG_REDUCER_SUM, &input, 1u << summed, sums) < 0;
     pg_storage_release(terms.storage);
     return failed ? -1 : 1;
 }
@@ -93,7 +93,7 @@ static int sum_in_pieces(pg_view *a, pg_view *b, pg_dtype dtype, const pg_view *
         one.offset += one.strides[summed];
     }
     pg_input input = pg_array_input(&partials, dtype);
-    if (status > 0 && pg_record_reduce(PG_REDUCE_SUM, &input, 1u << summed, sums) < 0)
+    if (status > 0 && pg_record_reduction(PG_REDUCER_SUM, &input, 1u << summed, sums) < 0)
         status = -1;
     pg_storage_release(partials.storage);
     return status;

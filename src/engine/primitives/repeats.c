@@ -3,8 +3,6 @@
 #include "runtime/kernel_cache.h"
 #include "runtime/trace.h"
 
-enum { BLOCK = 256 };
-
 static void write_source(FILE *out, const void *key) {
     fprintf(out, "typedef unsigned %s Position;\n#include \"pg/primitives/repeats.cuh\"\n",
             *(const pg_dtype *)key == PG_UINT64 ? "long long" : "int");
@@ -24,7 +22,8 @@ int pg_note_latest(const pg_view *latest, const pg_view *places) {
     if (!function)
         return -1;
     pg_address addresses[] = {pg_view_address(latest), pg_view_address(places)};
-    pg_grid grid = {{(unsigned)pg_divide_up(count, BLOCK), 1, 1}, {BLOCK, 1, 1}, 0};
+    pg_grid grid = {
+        {(unsigned)pg_divide_up(count, PG_BLOCK_THREADS), 1, 1}, {PG_BLOCK_THREADS, 1, 1}, 0};
     pg_trace_describe(context, "repeated indices", NULL);
     return pg_launch(context, function, &grid, (void *[]){&addresses[0], &addresses[1], &count},
                      stream);

@@ -1,8 +1,8 @@
 /* Scans and compaction: kernels/pg/primitives/scan.cuh, scan_columns.cuh and compact.cuh. */
 #include "engine/primitives/primitives.h"
+#include "pg/abi/scan.h"
 
 enum {
-    THREADS = 256,
     MIN_PIECE = 16,           /* of a column, for one thread */
     ENOUGH_COLUMNS = 1 << 16, /* to keep a GPU busy without cutting them */
     WANTED_PIECES = 1 << 18,
@@ -13,12 +13,6 @@ typedef struct {
     uint16_t operation, in, out, columns, one_row;
     uint16_t of_scaled; /* the input and output are pg::Scaled too */
 } scan_key;
-
-/* pg::RowScan's chunks and rounds come to the same. */
-static int tile_length(int value_size) {
-    int chunk = value_size == 8 ? 2 : 4 % value_size ? 1 : 4;
-    return THREADS * chunk * (value_size <= 16 ? 8 : value_size <= 64 ? 2 : 1);
-}
 
 void pg_write_call(FILE *out, pg_operation operation, pg_dtype result) {
     const pg_operation_facts *facts = &pg_operations[operation];
@@ -105,18 +99,18 @@ static const pg_kernel_family columns_family = {"pygpu_scan_columns", write_scan
 
 /* The memory of a pg::Progress. A single tile needs none. */
 static pg_address new_progress(pg_scratch *scratch, int64_t tiles, int value_size) {
-    int64_t words = (tiles + tiles / 31 + 1) * pg_divide_up(value_size, 4);
-    return tiles > 1 ? pg_scratch_bytes(scratch, 8 * (1 + words), true) : 0;
+    int64_t words = PG_PROGRESS_WORDS(tiles, value_size);
+    return tiles > 1 ? pg_scratch_bytes(scratch, 8 * words, true) : 0;
 }
 
 /* A NULL function stands for the key's kernel, which can only be looked up after allocating. */
 static void scan_rows(pg_scratch *scratch, void *function, const scan_key *key, int value_size,
                       pg_address from, pg_address to, int64_t size, int64_t length) {
-    int64_t tiles = pg_divide_up(size, tile_length(value_size));
+    int64_t tiles = pg_divide_up(size, PG_TILE_THREADS * PG_SCAN_VALUES(value_size));
     pg_address progress = new_progress(scratch, tiles, value_size);
     if (!function)
         function = pg_scratch_kernel(scratch, &rows_family, key, sizeof *key);
-    pg_scratch_launch(scratch, function, tiles, THREADS,
+    pg_scratch_launch(scratch, function, tiles, PG_TILE_THREADS,
                       (void *[]){&from, &to, &size, &length, &progress});
 }
 
@@ -153,14 +147,14 @@ static int scan_columns(const pg_scratch *parent, scan_key key, pg_address from,
         totals = pg_scratch_bytes(&scratch, threads * value_bytes(&key), false);
         ends = pg_scratch_bytes(&scratch, threads * value_bytes(&key), false);
         pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &columns_family, &key, sizeof key),
-                          pg_divide_up(threads, THREADS), THREADS, arguments);
+                          pg_divide_up(threads, PG_BLOCK_THREADS), PG_BLOCK_THREADS, arguments);
         scan_key of_totals = {key.operation, (uint16_t)value, (uint16_t)value,
                               true,          false,           is_scaled(&key)};
         scratch.failed = scan_columns(&scratch, of_totals, totals, ends, outer, pieces, inner) < 0;
     }
     target = to;
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &columns_family, &key, sizeof key),
-                      pg_divide_up(threads, THREADS), THREADS, arguments);
+                      pg_divide_up(threads, PG_BLOCK_THREADS), PG_BLOCK_THREADS, arguments);
     return pg_scratch_release(&scratch);
 }
 
@@ -198,13 +192,13 @@ int pg_compact(const pg_view *mask, const pg_view *in, const pg_view *out) {
     compact_key key = {(uint8_t)out->itemsize,
                        (uint8_t)(in && in->itemsize > 4 ? 128 / in->itemsize : 32), !in};
     int64_t size = pg_view_size(mask), capacity = pg_view_size(out);
-    int64_t tiles = pg_divide_up(size, THREADS * key.rounds);
+    int64_t tiles = pg_divide_up(size, PG_TILE_THREADS * key.rounds);
     pg_scratch scratch = pg_scratch_for(out);
     pg_address flags = pg_scratch_input(&scratch, mask);
     pg_address from = in ? pg_scratch_input(&scratch, in) : 0;
     pg_address to = pg_scratch_output(&scratch, out);
     pg_address progress = new_progress(&scratch, tiles, sizeof(int64_t));
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key), tiles,
-                      THREADS, (void *[]){&flags, &from, &to, &size, &capacity, &progress});
+                      PG_TILE_THREADS, (void *[]){&flags, &from, &to, &size, &capacity, &progress});
     return pg_scratch_release(&scratch);
 }

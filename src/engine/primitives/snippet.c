@@ -4,30 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/tuning.h"
+#include "pg/abi/snippet.h"
 #include "runtime/trace.h"
 
-enum {
-    BLOCK = 256,
-    WORD_BYTES = 16,
-    /* Snippets written for PyCUDA can see the geometry, and may count on its limits. */
-    PLAIN_BLOCK = 128,
-    PLAIN_BLOCKS_PER_MULTIPROCESSOR = 32,
-    /* Up to here a launch outlasts the kernel, and one lane compiles fastest. */
-    MAX_SINGLE_LANE_ELEMENTS = 1 << 16,
-    /* Constants, not the device's counts, so that sums do not depend on the GPU. */
-    MAX_REDUCING_BLOCKS = 2048,
-    TURNS_BEFORE_SPLITTING = 4,
-};
+/* The plain loop has PyCUDA's geometry. Snippets can see it, and may count on its limits. */
+enum { PLAIN_BLOCK = 128, PLAIN_BLOCKS_PER_MULTIPROCESSOR = 32 };
 
-/* kernels/pg/snippets/snippet.cuh has the same two layouts. */
-typedef struct {
-    int64_t size, index, exceeded;
-} bounds;
-
-typedef struct {
-    int64_t size, count, start, stop, step;
-    pg_address result, mirror, workspace, bounds;
-} launch_facts;
+_Static_assert(sizeof(pg_snippet_loop) + PG_MAX_SNIPPET_BYTES <= PG_MAX_ARGUMENT_BYTES,
+               "the user's parameters leave room for ours");
 
 static int64_t blocks_for(int64_t count, int64_t per_block, int64_t most) {
     int64_t blocks = count > 0 ? (count - 1) / per_block + 1 : 1;
@@ -44,18 +29,18 @@ static pg_grid choose_grid(const pg_device *device, const pg_snippet *snippet,
                            const pg_snippet_call *call) {
     if (!snippet->reduces && !(call->variant & PG_SNIPPET_LANES))
         return pg_snippet_plain_grid(device, call->count);
-    int64_t per_turn = BLOCK * (call->ranged ? 1 : snippet->lanes);
-    int64_t blocks = snippet->reduces ? blocks_for(call->count, per_turn * TURNS_BEFORE_SPLITTING,
-                                                   MAX_REDUCING_BLOCKS)
-                                      : blocks_for(call->count, per_turn, INT32_MAX);
-    return (pg_grid){{(unsigned)blocks, 1, 1}, {BLOCK, 1, 1}, 0};
+    int64_t per_step = PG_BLOCK_THREADS * (call->ranged ? 1 : snippet->lanes);
+    int64_t blocks = snippet->reduces
+                         ? blocks_for(call->count, per_step * PG_STEPS_PER_THREAD, PG_BUSY_BLOCKS)
+                         : blocks_for(call->count, per_step, INT32_MAX);
+    return (pg_grid){{(unsigned)blocks, 1, 1}, {PG_BLOCK_THREADS, 1, 1}, 0};
 }
 
 unsigned pg_snippet_usual_variant(const pg_context *context, const pg_snippet *snippet,
                                   int64_t count) {
     if (context->debug)
         return PG_SNIPPET_CHECKED;
-    bool pays = snippet->reduces || count > MAX_SINGLE_LANE_ELEMENTS;
+    bool pays = snippet->reduces || count > PG_SMALL_KERNEL_ELEMENTS;
     return snippet->lanes > 1 && pays ? PG_SNIPPET_LANES : 0;
 }
 
@@ -95,7 +80,7 @@ static void choose_layout(const pg_snippet_parameter *parameter, pg_snippet_argu
     /* A type's alignment divides its size, whatever its dtype says. */
     int alignment = parameter->itemsize & -parameter->itemsize;
     own->staged = view->dtype != parameter->dtype || !pg_view_is_contiguous(view, own->order) ||
-                  !pg_view_is_aligned(view, alignment < WORD_BYTES ? alignment : WORD_BYTES);
+                  !pg_view_is_aligned(view, alignment < PG_WORD_BYTES ? alignment : PG_WORD_BYTES);
     own->copied_back = parameter->is_output;
     own->twin = number;
 }
@@ -165,42 +150,42 @@ int pg_snippet_plan(const pg_context *context, const pg_snippet *snippet, pg_sni
 }
 
 static int raise_bad_index(pg_context *context, const pg_snippet *snippet, pg_stream *stream) {
-    const bounds *found = (const bounds *)context->mapped->mailbox;
+    const pg_snippet_bounds *found = (const pg_snippet_bounds *)context->mapped->readback;
     if (pg_wait(context, stream) < 0)
         return -1;
     for (int k = 0; k < snippet->count; k++)
         if (found[k].exceeded)
-            return pg_fail(PG_INDEX_ERROR,
-                           "%s: %s[%" PRId64 "] is out of bounds: '%s' has %" PRId64 " elements",
+            return pg_fail(PG_INDEX_ERROR, "%s: %s[%lld] is out of bounds: '%s' has %lld elements",
                            snippet->name, snippet->parameters[k].name, found[k].index,
                            snippet->parameters[k].name, found[k].size);
     return 0;
 }
 
 static int prepare_result(pg_context *context, const pg_snippet_call *call, const pg_grid *grid,
-                          launch_facts *facts) {
+                          pg_snippet_loop *loop) {
     pg_storage *storage = call->result->storage;
     if (pg_gate(storage, PG_WRITE, call->stream) < 0 ||
-        (grid->grid[0] > 1 && !(facts->workspace = pg_stream_workspace(context, call->stream))))
+        (grid->grid[0] > 1 && !(loop->workspace = pg_stream_workspace(context, call->stream))))
         return -1;
-    facts->result = pg_view_address(call->result);
+    loop->result = pg_view_address(call->result);
     if (call->stream == &context->default_stream && !storage->escaped &&
-        storage->size == (size_t)call->result->itemsize && storage->size <= PG_MIRROR_BYTES)
-        facts->mirror = (pg_address)context->mapped->mirror;
+        storage->size == (size_t)call->result->itemsize && storage->size <= PG_RESULT_COPY_BYTES)
+        loop->result_copy = (pg_address)context->mapped->result_copy;
     return 0;
 }
 
 /* `staged` has a temporary for each staged argument that is its own twin. */
 static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_call *call,
                   const pg_view *staged, void *function, const char *source) {
-    launch_facts facts = {.size = pg_view_size(call->arguments[snippet->first_array].view),
-                          .count = call->count,
-                          .start = call->start,
-                          .stop = call->stop,
-                          .step = call->step};
+    pg_snippet_loop loop = {.size =
+                                (uint64_t)pg_view_size(call->arguments[snippet->first_array].view),
+                            .count = (uint64_t)call->count,
+                            .start = call->start,
+                            .stop = call->stop,
+                            .step = call->step};
     pg_address addresses[PG_MAX_SNIPPET_PARAMETERS];
     void *values[1 + PG_MAX_SNIPPET_PARAMETERS];
-    values[0] = &facts;
+    values[0] = &loop;
     size_t traffic = 0;
     if (pg_gate_kept_pointers(context, call->stream) < 0)
         return -1;
@@ -220,15 +205,16 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
         traffic += parameter->unconditional ? (size_t)(call->count * parameter->itemsize) : 0;
     }
     pg_grid grid = choose_grid(context->device, snippet, call);
-    if (snippet->reduces && prepare_result(context, call, &grid, &facts) < 0)
+    if (snippet->reduces && prepare_result(context, call, &grid, &loop) < 0)
         return -1;
 
-    /* Whoever uses the mailbox waits for the kernel before giving up the lock. */
+    /* Whoever uses the readback waits for the kernel before giving up the lock. */
     bool checked = call->variant & PG_SNIPPET_CHECKED;
     for (int k = 0; checked && k < snippet->count; k++) {
         const pg_view *view = call->arguments[k].view;
-        facts.bounds = (pg_address)context->mapped->mailbox;
-        ((bounds *)facts.bounds)[k] = (bounds){.size = view ? pg_view_size(view) : 0};
+        loop.bounds = (pg_address)context->mapped->readback;
+        ((pg_snippet_bounds *)loop.bounds)[k] =
+            (pg_snippet_bounds){.size = view ? pg_view_size(view) : 0};
     }
     if (context->trace) {
         pg_trace_describe(context, snippet->name, source);
@@ -237,8 +223,8 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
     if (pg_launch(context, function, &grid, values, call->stream) < 0)
         return -1;
     call->launched = true;
-    if (facts.mirror)
-        pg_note_mirrored(call->result->storage);
+    if (loop.result_copy)
+        pg_note_result_copied(call->result->storage);
     return checked ? raise_bad_index(context, snippet, call->stream) : 0;
 }
 

@@ -8,8 +8,8 @@
 
 #include "engine/engine.h"
 
-/* All GPUs take 4096 bytes of parameters, and each launch has some of its own. */
-enum { PG_MAX_SNIPPET_PARAMETERS = 128, PG_MAX_SNIPPET_BYTES = 3968 };
+/* Each launch has a parameter of its own before the user's. */
+enum { PG_MAX_SNIPPET_PARAMETERS = 128, PG_MAX_SNIPPET_BYTES = PG_MAX_ARGUMENT_BYTES - 128 };
 
 typedef struct {
     const char *name;

@@ -1,16 +1,12 @@
 /* Sorting: kernels/pg/primitives/sort_block.cuh for short rows, sort_count.cuh and sort_radix.cuh
  * for long. */
 #include "engine/primitives/primitives.h"
+#include "pg/abi/sort.h"
 
 enum {
-    RUN = 8, /* of places for each thread of the block sort */
-    MAX_SHORT_ROW = 512 * RUN,
-    COUNT_THREADS = 512,
-    COUNT_BATCH = 8 * COUNT_THREADS,
-    RADIX_THREADS = 384,
+    COUNT_BATCH = PG_SORT_COUNT_LOADS * PG_SORT_COUNT_THREADS,
     MAX_ITEMS = 20,
     STAGED_BYTES = 88, /* for each thread, which keeps a block within 48 KiB of shared memory */
-    DIGITS = 256,
 };
 
 typedef enum { BLOCK, COUNT, RADIX } sort_step;
@@ -18,13 +14,6 @@ typedef enum { BLOCK, COUNT, RADIX } sort_step;
 typedef struct {
     uint8_t step, dtype, indices, count_size;
 } sort_key;
-
-/* pg::Pass. */
-typedef struct {
-    pg_address from, to, from_indices, to_indices, counts, statuses, ticket;
-    int64_t length;
-    uint32_t tiles_per_row, byte, descending;
-} radix_pass;
 
 static int items_per_thread(const sort_key *key) {
     int bytes = pg_dtypes[key->dtype].size + (key->indices ? key->count_size : 0);
@@ -37,10 +26,10 @@ static void write_sort(FILE *out, const void *key_bytes) {
     fprintf(out,
             "#include \"pg/types.cuh\"\n"
             "typedef pg::%s Element;\ntypedef pg::u%d Bits;\ntypedef pg::u%d Count;\n"
-            "constexpr unsigned INDICES = %d, THREADS = %d, ITEMS = %d;\n"
+            "constexpr unsigned INDICES = %d, ITEMS = %d;\n"
             "#include \"pg/primitives/sort_%s.cuh\"\n",
             pg_memory_type(key->dtype), 8 * pg_dtypes[key->dtype].size, 8 * key->count_size,
-            key->indices, RADIX_THREADS, items_per_thread(key),
+            key->indices, items_per_thread(key),
             (const char *[]){"block", "count", "radix"}[key->step]);
 }
 
@@ -57,22 +46,23 @@ static void sort_short_rows(pg_scratch *scratch, sort_key key, pg_address from, 
                             int64_t rows, uint32_t length, uint32_t descending) {
     uint32_t row_bits = length > 1 ? 32 - (uint32_t)__builtin_clz(length - 1) : 0;
     int threads = 32;
-    while (threads * RUN < 1 << row_bits || (threads < 256 && threads * RUN < rows << row_bits))
+    while (threads * PG_SORT_RUN < 1 << row_bits ||
+           (threads < 256 && threads * PG_SORT_RUN < rows << row_bits))
         threads *= 2;
     pg_scratch_launch(scratch, kernel_for(scratch, key, BLOCK),
-                      pg_divide_up(rows, threads * RUN >> row_bits), threads,
+                      pg_divide_up(rows, threads * PG_SORT_RUN >> row_bits), threads,
                       (void *[]){&from, &to, &rows, &length, &row_bits, &descending});
 }
 
 static void sort_long_rows(pg_scratch *scratch, sort_key key, pg_address from, pg_address to,
                            int64_t rows, int64_t length, uint32_t descending) {
     int passes = pg_dtypes[key.dtype].size;
-    int64_t size = rows * length, per_digit = DIGITS * key.count_size;
-    int64_t tiles_per_row = pg_divide_up(length, RADIX_THREADS * items_per_thread(&key));
+    int64_t size = rows * length, per_digit = PG_SORT_DIGITS * key.count_size;
+    int64_t tiles_per_row = pg_divide_up(length, PG_SORT_RADIX_THREADS * items_per_thread(&key));
     int64_t tiles = rows * tiles_per_row;
-    /* The tickets, the counts, and each pass's statuses. */
-    pg_address tickets = pg_scratch_bytes(scratch, per_digit * (1 + passes * (rows + tiles)), true);
-    pg_address counts = tickets + (pg_address)per_digit;
+    /* Each pass's count of claimed tiles, the counts of digits, and each pass's statuses. */
+    pg_address claims = pg_scratch_bytes(scratch, per_digit * (1 + passes * (rows + tiles)), true);
+    pg_address counts = claims + (pg_address)per_digit;
     /* Passes alternate between two buffers, of which the last one writes the first. */
     pg_address elements[2] = {to, 0}, indices[2] = {to, 0};
     if (passes > 1)
@@ -84,14 +74,14 @@ static void sort_long_rows(pg_scratch *scratch, sort_key key, pg_address from, p
 
     uint32_t blocks_per_row = (uint32_t)pg_counting_blocks(scratch, length, COUNT_BATCH, rows);
     pg_scratch_launch(scratch, kernel_for(scratch, key, COUNT), rows * blocks_per_row,
-                      COUNT_THREADS,
+                      PG_SORT_COUNT_THREADS,
                       (void *[]){&from, &counts, &length, &blocks_per_row, &descending});
     void *function = kernel_for(scratch, key, RADIX);
-    radix_pass pass = {.to = from,
-                       .counts = counts,
-                       .length = length,
-                       .tiles_per_row = (uint32_t)tiles_per_row,
-                       .descending = descending};
+    pg_radix_pass pass = {.to = from,
+                          .counts = counts,
+                          .length = length,
+                          .tiles_per_row = (uint32_t)tiles_per_row,
+                          .descending = descending};
     for (int byte = 0; byte < passes; byte++) {
         int left = passes - 1 - byte;
         pass.from = pass.to;
@@ -99,9 +89,9 @@ static void sort_long_rows(pg_scratch *scratch, sort_key key, pg_address from, p
         pass.to = key.indices && !left ? 0 : elements[left % 2];
         pass.to_indices = indices[left % 2];
         pass.statuses = counts + (pg_address)(per_digit * (passes * rows + byte * tiles));
-        pass.ticket = tickets + sizeof(uint32_t) * (size_t)byte;
+        pass.tiles_claimed = claims + sizeof(uint32_t) * (size_t)byte;
         pass.byte = (uint32_t)byte;
-        pg_scratch_launch(scratch, function, tiles, RADIX_THREADS, (void *[]){&pass});
+        pg_scratch_launch(scratch, function, tiles, PG_SORT_RADIX_THREADS, (void *[]){&pass});
     }
 }
 
@@ -112,7 +102,7 @@ int pg_sort(const pg_view *in, bool indices, bool descending, const pg_view *out
                     .count_size = length < 1 << 29 ? 4 : 8};
     pg_scratch scratch = pg_scratch_for(out);
     pg_address from = pg_scratch_input(&scratch, in), to = pg_scratch_output(&scratch, out);
-    if (length <= MAX_SHORT_ROW)
+    if (length <= PG_SORT_MAX_SHORT_ROW)
         sort_short_rows(&scratch, key, from, to, rows, (uint32_t)length, descending);
     else
         sort_long_rows(&scratch, key, from, to, rows, length, descending);

@@ -1,33 +1,95 @@
-/* Spreading an iteration space over threads. kernels/pg/fused/cursor.cuh explains the terms. */
+/* Launch geometry: which thread of a tape's kernel takes which elements.
+ *
+ * Terms
+ * - An *operand* is a view that the kernel reads or writes. All have the tape's shape.
+ * - A *group* is the axes that one coordinate of a thread runs over: x has the first, y the second.
+ * - A thread's *lanes* are the few elements that it takes at once. Four *adjacent* lanes of 1000
+ *   elements are 0 1 2 3 for the first thread, and make a *pack* that one instruction can move.
+ *   Four *distant* ones are 0 250 500 750, so that neighbouring threads touch neighbouring
+ * elements.
+ * - A *stride set* is one stride for each axis. Operands with equal strides share a set, so that a
+ *   thread works out their offsets once.
+ * - A *line* is the elements that give one result of a reduction. Lines are *rows* if the axis that
+ *   is fastest in memory is reduced, as in a.sum(axis=1) in C order, and *columns* if it is kept.
+ * - A *step* is one turn of a thread's loop along its line.
+ * - A line that several blocks share is *split*; the last of them to finish merges their results.
+ *
+ * Algorithm
+ * 1. Order the axes by their strides, in the first store or in a reduction's input, and deal them
+ *    into the groups. A tape without reductions has only x, unless it transposes. With reductions,
+ *    one group runs along the lines and the other over them, and x gets the fastest axis.
+ * 2. Merge neighbouring axes that every operand walks as one. Dense arrays end with a single axis.
+ * 3. Choose the lanes, the block and the grid.
+ * 4. For each operand, choose how its lanes are moved, and find its stride set.
+ *
+ * For a reduction, the order in 1 and all of 3 are settled when it is recorded, by
+ * pg_plan_reduction. They fix the order of summation, so changing a number that they use changes
+ * the last bits of sums. The other choices change only speed. kernels/pg/fused/cursor.cuh is the
+ * kernel's side of all this. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/tape/program.h"
+#include "engine/tuning.h"
 
+/* Tapes without reductions. */
 enum {
-    BLOCK = 256,
-    LARGE_BLOCK = 1024,
-    WARP = 32,
-    WORD_BYTES = 16,   /* the widest access */
-    SECTOR_BYTES = 32, /* the least that memory delivers */
-    /* Up to here a launch outlasts the kernel, and one lane compiles fastest. */
-    MAX_SINGLE_LANE_ELEMENTS = 1 << 16,
-    MAX_LANE_COST = 512,  /* lanes multiply the code */
-    MAX_LANE_BYTES = 256, /* and the registers */
-    /* Constants, not the device's counts, so that sums do not depend on the GPU. */
-    BUSY_BLOCKS = 2048,
-    BUSY_THREADS = 1 << 17,
-    MAX_UNSPLIT_LINE = 1 << 14,
-    /* With so few lines most multiprocessors would idle, so shorter ones are split too. */
-    FEW_LINES = 32,
-    MAX_UNSPLIT_LINE_IF_FEW = 1 << 12,
+    /* Each lane repeats the code and holds its own registers, so the lanes are halved until their
+     * operations' costs, and the bytes of their operands, are within these. */
+    MAX_LANE_COST = 512,
+    MAX_LANE_BYTES = 256,
+    /* A block of the random generator gives up to four values, which adjacent lanes can share. */
+    DRAW_LANES = 4,
+    /* Adjacent lanes that cannot be packed make a warp's loads fall far apart. With more such loads
+     * than this, or any such store, the lanes are distant instead. */
+    MAX_SCATTERED_LOADS = 2,
+    /* The least that memory delivers. Lanes that are distant, or that read down a column, take this
+     * much for a thread if they can, within the bounds below. */
+    SECTOR_BYTES = 32,
+    MAX_UNPACKED_LANES = 8, /* each has a load instruction of its own */
+    MIN_DISTANT_LANES = 4,  /* so that a thread still has several loads in flight */
+    /* A transposing warp writes along a row of the result, and shorter rows would leave most of its
+     * threads idle. */
+    MIN_TRANSPOSED_ROW = 8,
 };
 
-static const int64_t NARROW_LIMIT = INT32_MAX - (1 << 24); /* room for threads past the end */
+/* Reductions. */
+enum {
+    /* A pack of four floats is one word. Complex doubles get half as many, as each lane may hold a
+     * partial result of its own in registers. */
+    REDUCING_LANES = 4,
+    MAX_BYTES_FOR_ALL_LANES = 8,
+
+    /* A longer row is split, although its kernel can then have only one stage. */
+    MAX_UNSPLIT_ROW = 1 << 14,
+    /* With so few rows most multiprocessors would idle, so shorter ones are split too. */
+    FEW_ROWS = 32,
+    MAX_UNSPLIT_ROW_IF_FEW = 1 << 12,
+    /* From here on a block for each row keeps the GPU busy, and no row is split. */
+    MANY_ROWS = PG_BUSY_BLOCKS / 4,
+
+    /* A warp over columns spans at least this many packs, which for floats is a whole sector. */
+    MIN_PACKS_ACROSS = 2,
+    /* With fewer threads than this in all, wide blocks would be too few to reach every
+     * multiprocessor, so they are made this narrow, and higher. */
+    FEW_THREADS = PG_BUSY_THREADS / 16,
+    NARROW_BLOCK_WIDTH = 4,
+    /* Splitting adds a trip through the workspace, so it is for columns that take a thread more
+     * steps than this, and it leaves each thread a few. */
+    MAX_UNSPLIT_STEPS = 32,
+    MIN_STEPS_IF_SPLIT = 8,
+    /* The last block alone goes through the splits' results, so it too should have few steps. */
+    MAX_MERGING_STEPS = 64,
+};
+
+/* Up to here positions and offsets have 32 bits, which takes fewer registers and instructions. The
+ * margin is for the threads and lanes that lie past the end of the data. */
+static const int64_t NARROW_LIMIT = INT32_MAX - (1 << 24);
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
 
+/* The first power of two that reaches n, or that reaches `most` if that is less. */
 static int64_t power_of_two_from(int64_t n, int64_t most) {
     int64_t power = 1;
     while (power < n && power < most)
@@ -35,7 +97,8 @@ static int64_t power_of_two_from(int64_t n, int64_t most) {
     return power;
 }
 
-/* From slowest to fastest in the view's memory; broadcast axes count as slowest. */
+/* From slowest to fastest in the view's memory. Broadcast axes count as slowest, since their stride
+ * of 0, less one, wraps around. */
 static void sort_axes(const pg_view *view, uint8_t *order) {
     for (int axis = 0; axis < view->rank; axis++) {
         uint64_t stride = (uint64_t)llabs(view->strides[axis]) - 1;
@@ -53,48 +116,61 @@ static void count_lines(uint32_t axes, const int64_t *shape, int rank, int64_t *
         *(axes >> axis & 1 ? length : lines) *= shape[axis];
 }
 
-static void plan_rows(pg_reduction_plan *plan, int64_t lines, int64_t length) {
+/* A block's x runs along a row, in packs of its elements, and its y over the rows. */
+static void plan_rows(pg_reduction_plan *plan, int64_t rows, int64_t length) {
     int64_t packs = pg_divide_up(length, plan->lanes);
-    /* About four steps a thread, or fewer where that would leave the device idle. */
-    int64_t threads = power_of_two_from(packs / 4, LARGE_BLOCK / 2);
-    while (length > PG_SHORT_LINE && threads < smaller(packs, LARGE_BLOCK) &&
-           threads * lines < BUSY_THREADS)
-        threads *= 2;
-    if (length > (lines < FEW_LINES ? MAX_UNSPLIT_LINE_IF_FEW : MAX_UNSPLIT_LINE) &&
-        lines < BUSY_BLOCKS / 4) {
-        threads = BLOCK;
-        plan->splits = (uint32_t)smaller(BUSY_BLOCKS / lines, packs / threads);
+    /* The usual steps for each thread, or fewer where that would leave the device idle. */
+    int64_t width = power_of_two_from(packs / PG_STEPS_PER_THREAD, PG_MEDIUM_BLOCK_THREADS);
+    while (length > PG_SHORT_LINE && width < smaller(packs, PG_MAX_BLOCK_THREADS) &&
+           width * rows < PG_BUSY_THREADS)
+        width *= 2;
+    if (length > (rows < FEW_ROWS ? MAX_UNSPLIT_ROW_IF_FEW : MAX_UNSPLIT_ROW) && rows < MANY_ROWS) {
+        width = PG_BLOCK_THREADS;
+        plan->splits = (uint32_t)smaller(PG_BUSY_BLOCKS / rows, packs / width);
     }
-    plan->block[0] = (uint32_t)threads;
-    plan->block[1] =
-        (uint32_t)larger(larger(1, WARP / threads), power_of_two_from(lines, BLOCK / threads));
+    /* Short rows share a block, which is at least a warp even if that is more than they need. */
+    int64_t height = power_of_two_from(rows, PG_BLOCK_THREADS / width);
+    plan->block[0] = (uint32_t)width;
+    plan->block[1] = (uint32_t)larger(height, PG_WARP_THREADS / width);
 }
 
-/* The lines that lie side by side in memory, such as the 3 of an (n, m, 3) summed over m. */
-static int64_t adjacent_lines(const pg_reduction_plan *plan, const pg_view *input) {
+/* The columns that lie side by side in memory, such as the 3 of an (n, m, 3) summed over m. */
+static int64_t adjacent_columns(const pg_reduction_plan *plan, const pg_view *input) {
     int64_t count = 1;
     for (int i = input->rank - 1; !(plan->axes >> plan->order[i] & 1); i--)
         count *= input->shape[plan->order[i]];
     return count;
 }
 
-static void plan_columns(pg_reduction_plan *plan, int64_t lines, int64_t length, int64_t adjacent) {
-    int64_t packs = pg_divide_up(lines, plan->lanes);
-    /* A warp goes across about as far as memory is contiguous, and from there down the lines. */
-    int64_t across = power_of_two_from(larger(2, pg_divide_up(adjacent, plan->lanes)), WARP);
-    int64_t rows = power_of_two_from(length / 4, packs >= BUSY_THREADS ? WARP / across : BLOCK);
-    int64_t columns = power_of_two_from(packs, larger(across, BLOCK / rows));
-    if (packs * rows < BUSY_THREADS / 16) /* narrower blocks, so that there are more of them */
-        columns = smaller(columns, larger(4, BLOCK / rows));
-    columns = length <= PG_SHORT_LINE ? BLOCK : columns;
-    rows = BLOCK / columns;
-    plan->block[0] = (uint32_t)columns;
-    plan->block[1] = (uint32_t)rows;
-    /* The last block goes through the splits' results, so it too should have few steps. */
-    int64_t steps = length / rows;
-    if (steps > 32 && columns <= WARP)
-        plan->splits = (uint32_t)larger(
-            1, smaller(smaller(BUSY_BLOCKS / pg_divide_up(packs, columns), steps / 8), 64 * rows));
+/* A block's x runs over packs of neighbouring columns, and its y down them. It always has
+ * PG_BLOCK_THREADS, so its width decides its height. */
+static int64_t width_over_columns(int64_t packs, int64_t adjacent_packs, int64_t length) {
+    if (length <= PG_SHORT_LINE)
+        return PG_BLOCK_THREADS;
+    /* A warp goes across about as far as memory is contiguous, and from there down the columns. */
+    int64_t across = power_of_two_from(larger(MIN_PACKS_ACROSS, adjacent_packs), PG_WARP_THREADS);
+    /* If the columns alone keep the device busy, no more than that one warp goes down them. */
+    int64_t most_down = packs >= PG_BUSY_THREADS ? PG_WARP_THREADS / across : PG_BLOCK_THREADS;
+    int64_t down = power_of_two_from(length / PG_STEPS_PER_THREAD, most_down);
+    int64_t width = power_of_two_from(packs, larger(across, PG_BLOCK_THREADS / down));
+    if (packs * down < FEW_THREADS)
+        return smaller(width, larger(NARROW_BLOCK_WIDTH, PG_BLOCK_THREADS / down));
+    return width;
+}
+
+static void plan_columns(pg_reduction_plan *plan, int64_t columns, int64_t length,
+                         int64_t adjacent) {
+    int64_t packs = pg_divide_up(columns, plan->lanes);
+    int64_t width = width_over_columns(packs, pg_divide_up(adjacent, plan->lanes), length);
+    int64_t height = PG_BLOCK_THREADS / width, steps = length / height;
+    plan->block[0] = (uint32_t)width;
+    plan->block[1] = (uint32_t)height;
+    /* A block is wider than a warp only if the columns are short or very many. */
+    if (steps > MAX_UNSPLIT_STEPS && width <= PG_WARP_THREADS) {
+        int64_t until_busy = PG_BUSY_BLOCKS / pg_divide_up(packs, width);
+        int64_t most = smaller(steps / MIN_STEPS_IF_SPLIT, MAX_MERGING_STEPS * height);
+        plan->splits = (uint32_t)larger(1, smaller(until_busy, most));
+    }
 }
 
 void pg_plan_reduction(pg_reduction_plan *plan, const pg_view *input, uint32_t axes,
@@ -102,28 +178,32 @@ void pg_plan_reduction(pg_reduction_plan *plan, const pg_view *input, uint32_t a
     *plan = (pg_reduction_plan){.axes = axes, .splits = 1};
     sort_axes(input, plan->order);
     plan->along_y = !(axes >> plan->order[input->rank - 1] & 1);
-    plan->lanes = pg_dtypes[dtype].size > 8 ? 2 : 4;
+    plan->lanes =
+        pg_dtypes[dtype].size > MAX_BYTES_FOR_ALL_LANES ? REDUCING_LANES / 2 : REDUCING_LANES;
     int64_t lines, length;
     count_lines(axes, input->shape, input->rank, &lines, &length);
     /* A small kernel lasts as long as one thread does, so a row gets a thread for each element. */
-    if (!plan->along_y && length > PG_SHORT_LINE && length <= BLOCK &&
-        lines * length <= MAX_SINGLE_LANE_ELEMENTS)
+    if (!plan->along_y && length > PG_SHORT_LINE && length <= PG_BLOCK_THREADS &&
+        lines * length <= PG_SMALL_KERNEL_ELEMENTS)
         plan->lanes = 1;
     if (plan->along_y)
-        plan_columns(plan, lines, length, adjacent_lines(plan, input));
+        plan_columns(plan, lines, length, adjacent_columns(plan, input));
     else
         plan_rows(plan, lines, length);
 }
+
+_Static_assert(PG_BUSY_BLOCKS * sizeof(uint32_t) <= PG_COUNTER_BYTES,
+               "the blocks that share a line have a counter in the workspace");
 
 size_t pg_partial_bytes(const pg_reduction_plan *plan, const int64_t *shape, int rank,
                         pg_dtype dtype) {
     if (plan->splits == 1)
         return 0;
-    int64_t lines, length,
-        per_block = plan->along_y ? plan->block[0] * plan->lanes : plan->block[1];
+    int64_t lines, length;
     count_lines(plan->axes, shape, rank, &lines, &length);
-    int64_t state = pg_dtypes[dtype].size <= 4 ? 16 : 32; /* the largest of any reducer */
-    return (size_t)(pg_divide_up(lines, per_block) * per_block * plan->splits * state);
+    int64_t lines_per_block = plan->along_y ? plan->block[0] * plan->lanes : plan->block[1];
+    int64_t partials = pg_divide_up(lines, lines_per_block) * lines_per_block * plan->splits;
+    return (size_t)(partials * PG_REDUCER_BYTES(pg_dtypes[dtype].size));
 }
 
 /* The axes that remain after merging, as the tape's axis that gives each its strides. */
@@ -182,22 +262,27 @@ static int innermost_lane_axis(const pg_key *key) {
 static bool can_pack(const pg_program *program, const merged_axes *merged, int operand) {
     const pg_key *key = &program->key;
     const pg_view *view = program->views[operand];
-    /* An index's offset is a value, which only draws gain enough from to let it shape the key. */
+    /* An index has no memory, and its alignment is that of its first value. If that were in the
+     * key, arange(4, n) and arange(5, n) would be two kernels; only draws gain enough to be worth
+     * it. */
     if ((!view->storage && !program->draws) || key->lanes == 1)
         return false;
     int64_t unit = view->storage ? view->itemsize : 1;
+    /* The axes from `dense_from` to `inner` hold `run` elements side by side. */
     int first = key->lanes_on_y ? key->rank[0] : 0, inner = innermost_lane_axis(key);
     int dense_from = inner + 1;
     int64_t run = 1;
     while (dense_from > first && !shift_of(program, operand, merged->axes[dense_from - 1]) &&
            stride_of(program, operand, merged->axes[dense_from - 1]) == run * unit)
         run *= program->extents[--dense_from];
+    /* No pack may straddle two runs, as the second pack of four would in a[:, :6]. */
     if (dense_from > inner || (dense_from > first && run % key->lanes))
         return false;
+    /* Every run starts aligned if the first does, and all the other axes' strides are. */
     int64_t bits = view->storage ? (int64_t)pg_view_address(view) : view->offset;
     for (int i = 0; i < merged->count; i++)
         bits |= i < dense_from || i > inner ? stride_of(program, operand, merged->axes[i]) : 0;
-    return (bits & (smaller(WORD_BYTES, key->lanes * unit) - 1)) == 0;
+    return (bits & (smaller(PG_WORD_BYTES, key->lanes * unit) - 1)) == 0;
 }
 
 static void use_adjacent_lanes(pg_program *program) {
@@ -211,8 +296,8 @@ static void use_adjacent_lanes(pg_program *program) {
     program->threads[!group] = program->elements[!group];
 }
 
-/* Lanes a fraction of the outermost axis apart: neighbouring threads then touch neighbouring
- * elements, which is the next best thing when operands cannot be packed. */
+/* The next best thing when operands cannot be packed: the outermost axis is cut into as many parts
+ * as there are lanes, and a thread takes the same place in each. */
 static void use_distant_lanes(pg_program *program) {
     program->key.adjacent = false;
     program->key.affine = true;
@@ -231,7 +316,7 @@ static bool packing_pays(const pg_program *program, const merged_axes *merged) {
         scattered_loads += operands[i].role == PG_ROLE_GATHER ||
                            stride_of(program, i, merged->axes[merged->count - 1]) != 0;
     }
-    return scattered_loads <= 2;
+    return scattered_loads <= MAX_SCATTERED_LOADS;
 }
 
 static uint8_t affordable_lanes(const pg_program *program, int64_t wanted) {
@@ -244,10 +329,16 @@ static uint8_t affordable_lanes(const pg_program *program, int64_t wanted) {
     return (uint8_t)wanted;
 }
 
-/* The axis along which some load is contiguous while the stores are not, or -1. */
+static int64_t lanes_for_sector(int itemsize) {
+    return smaller(MAX_UNPACKED_LANES, SECTOR_BYTES / itemsize);
+}
+
+/* The axis along which some load is contiguous, if that is not `inner`, the stores' fastest; else
+ * -1. For out = a.T + b, all in C order, it is axis 0. */
 static int transposed_axis(const pg_program *program, const pg_tape *tape, int inner) {
     const pg_key_operand *operands = pg_key_operands(&program->key);
-    for (int i = 0; i < program->key.operand_count && tape->shape[inner] >= 8; i++) {
+    for (int i = 0; i < program->key.operand_count && tape->shape[inner] >= MIN_TRANSPOSED_ROW;
+         i++) {
         const pg_view *view = program->views[i];
         if (operands[i].role == PG_ROLE_LOAD && llabs(view->strides[inner]) > view->itemsize)
             for (int axis = 0; axis < tape->rank; axis++)
@@ -257,6 +348,18 @@ static int transposed_axis(const pg_program *program, const pg_tape *tape, int i
     return -1;
 }
 
+/* `widest` is the size of the largest element in memory. */
+static void choose_lanes_along_x(pg_program *program, const merged_axes *merged, int widest) {
+    pg_key *key = &program->key;
+    key->lanes =
+        affordable_lanes(program, larger(PG_WORD_BYTES / widest, program->draws ? DRAW_LANES : 1));
+    use_adjacent_lanes(program);
+    if (key->lanes > 1 && !packing_pays(program, merged)) {
+        key->lanes = affordable_lanes(program, larger(MIN_DISTANT_LANES, lanes_for_sector(widest)));
+        use_distant_lanes(program);
+    }
+}
+
 static void choose_for_map(pg_program *program, const pg_tape *tape, merged_axes *merged) {
     pg_key *key = &program->key;
     const pg_key_operand *operands = pg_key_operands(key);
@@ -264,39 +367,35 @@ static void choose_for_map(pg_program *program, const pg_tape *tape, merged_axes
     for (int axis = 0; axis < tape->rank; axis++)
         order[axis] = (uint8_t)axis;
     int widest = 1;
-    for (int i = key->operand_count - 1; i >= 0; i--) {
+    for (int i = key->operand_count - 1; i >= 0; i--) { /* backwards, so the first store decides */
         if (operands[i].role == PG_ROLE_STORE)
             sort_axes(program->views[i], order);
         if (operands[i].role != PG_ROLE_INDEX)
             widest = (int)larger(widest, program->views[i]->itemsize);
     }
-    bool large = pg_shape_size(tape->shape, tape->rank) > MAX_SINGLE_LANE_ELEMENTS;
+    bool large = pg_shape_size(tape->shape, tape->rank) > PG_SMALL_KERNEL_ELEMENTS;
     int across = large ? transposed_axis(program, tape, order[tape->rank - 1]) : -1;
     merge_axes(program, tape, order, across < 0 ? 0 : 1u << across, across < 0 ? 1 : 2, merged);
 
-    int64_t rows = 1;
+    int64_t height = 1;
     if (across >= 0) {
         /* Each thread reads whole sectors down the columns while its warp writes along a row. */
         key->lanes_on_y = true;
         key->lanes = affordable_lanes(
-            program, power_of_two_from(tape->shape[across], smaller(8, SECTOR_BYTES / widest)));
+            program, power_of_two_from(tape->shape[across], lanes_for_sector(widest)));
         use_adjacent_lanes(program);
-        rows = power_of_two_from(program->threads[1], BLOCK / WARP);
+        height = power_of_two_from(program->threads[1], PG_BLOCK_THREADS / PG_WARP_THREADS);
+    } else if (large) {
+        choose_lanes_along_x(program, merged, widest);
     } else {
-        key->lanes =
-            large ? affordable_lanes(program, larger(WORD_BYTES / widest, program->draws ? 4 : 1))
-                  : 1;
+        key->lanes = 1;
         use_adjacent_lanes(program);
-        if (key->lanes > 1 && !packing_pays(program, merged)) {
-            key->lanes = affordable_lanes(program, widest > 4 ? 4 : 8);
-            use_distant_lanes(program);
-        }
     }
-    program->blocks_x = pg_divide_up(program->threads[0], BLOCK / rows);
-    program->grid =
-        (pg_grid){{(unsigned)(program->blocks_x * pg_divide_up(program->threads[1], rows)), 1, 1},
-                  {(unsigned)(BLOCK / rows), (unsigned)rows, 1},
-                  0};
+    int64_t width = PG_BLOCK_THREADS / height;
+    program->blocks_x = pg_divide_up(program->threads[0], width);
+    /* All along the grid's x, since its y ends at 65535. */
+    int64_t blocks = program->blocks_x * pg_divide_up(program->threads[1], height);
+    program->grid = (pg_grid){{(unsigned)blocks, 1, 1}, {(unsigned)width, (unsigned)height, 1}, 0};
 }
 
 static void choose_for_reduction(pg_program *program, const pg_tape *tape, merged_axes *merged) {
@@ -306,7 +405,7 @@ static void choose_for_reduction(pg_program *program, const pg_tape *tape, merge
     key->lanes = (uint8_t)plan->lanes;
     key->reduces_y = (uint8_t)plan->along_y;
     key->split = plan->splits > 1;
-    key->large_block = plan->block[0] * plan->block[1] > LARGE_BLOCK / 2;
+    key->large_block = plan->block[0] * plan->block[1] > PG_MEDIUM_BLOCK_THREADS;
     use_adjacent_lanes(program);
     int kept = !plan->along_y;
     program->blocks_x = pg_divide_up(program->threads[kept], plan->block[kept]);
@@ -314,42 +413,60 @@ static void choose_for_reduction(pg_program *program, const pg_tape *tape, merge
         {(unsigned)program->blocks_x, plan->splits, 1}, {plan->block[0], plan->block[1], 1}, 0};
 }
 
-/* Decides how an operand is accessed, and finds or makes the class of its strides. */
-static void classify(pg_program *program, const merged_axes *merged, int operand) {
-    pg_key *key = &program->key;
-    pg_key_operand *entry = &pg_key_operands(key)[operand];
-    const pg_view *view = program->views[operand];
-    bool aligned = !view->storage || pg_view_is_aligned(view, view->itemsize);
-    int unit_shift = view->storage && aligned ? __builtin_ctz((unsigned)view->itemsize) : 0;
-    entry->access = aligned ? PG_ACCESS_EACH : PG_ACCESS_UNALIGNED;
-    if (pg_is_indirect(entry->role))
-        return;
+static int64_t *stride_set(pg_program *program, int set) {
+    return program->strides + set * pg_key_rank(&program->key);
+}
 
-    int64_t *strides = program->strides[key->class_count], reach = 0;
+/* Writes an operand's strides, in elements or else in bytes, as the first unused set. */
+static const int64_t *draft_strides(pg_program *program, const merged_axes *merged, int operand,
+                                    bool in_elements) {
+    pg_key *key = &program->key;
+    int unit_shift = in_elements ? __builtin_ctz((unsigned)program->views[operand]->itemsize) : 0;
+    int64_t *strides = stride_set(program, key->stride_set_count), reach = 0;
     for (int i = 0; i < merged->count; i++) {
         strides[i] = stride_of(program, operand, merged->axes[i]) >> unit_shift;
         reach += llabs(strides[i]) * (program->extents[i] - 1);
     }
     key->wide |= reach > NARROW_LIMIT;
+    return strides;
+}
+
+/* Gives the operand an earlier one's set if that equals the draft, and otherwise keeps the draft. A
+ * roll shares no set, and takes the following one too, for its shifts. */
+static void choose_stride_set(pg_program *program, const merged_axes *merged, int operand,
+                              const int64_t *draft) {
+    pg_key *key = &program->key;
+    pg_key_operand *operands = pg_key_operands(key), *entry = &operands[operand];
+    int64_t *shifts = stride_set(program, key->stride_set_count + 1);
+    for (int i = 0; program->shifts[operand] && i < merged->count; i++) {
+        shifts[i] = shift_of(program, operand, merged->axes[i]);
+        entry->rolled_axes |= (uint32_t)(shifts[i] != 0) << i;
+    }
+    for (int i = 0; i < operand && !entry->rolled_axes; i++)
+        if (!pg_is_indirect(operands[i].role) && !operands[i].rolled_axes &&
+            pg_same_extents(stride_set(program, operands[i].stride_set), draft, merged->count)) {
+            entry->stride_set = operands[i].stride_set;
+            return;
+        }
+    entry->stride_set = key->stride_set_count;
+    key->stride_set_count += entry->rolled_axes ? 2 : 1;
+}
+
+static void choose_access(pg_program *program, const merged_axes *merged, int operand) {
+    const pg_key *key = &program->key;
+    pg_key_operand *entry = &pg_key_operands(key)[operand];
+    const pg_view *view = program->views[operand];
+    bool aligned = !view->storage || pg_view_is_aligned(view, view->itemsize);
+    entry->access = aligned ? PG_ACCESS_EACH : PG_ACCESS_UNALIGNED;
+    if (pg_is_indirect(entry->role))
+        return;
+    const int64_t *strides = draft_strides(program, merged, operand, view->storage && aligned);
     if (aligned && key->adjacent && can_pack(program, merged, operand))
         entry->access = PG_ACCESS_PACKED;
     else if (aligned && key->lanes > 1 && key->affine &&
              !strides[key->adjacent ? innermost_lane_axis(key) : 0])
         entry->access = PG_ACCESS_SAME;
-
-    for (int i = 0; program->shifts[operand] && i < merged->count; i++) {
-        program->strides[key->class_count + 1][i] = shift_of(program, operand, merged->axes[i]);
-        entry->rolled_axes |= (uint32_t)(program->strides[key->class_count + 1][i] != 0) << i;
-    }
-    const pg_key_operand *operands = pg_key_operands(key);
-    for (int i = 0; i < operand && !entry->rolled_axes; i++)
-        if (!pg_is_indirect(operands[i].role) && !operands[i].rolled_axes &&
-            pg_same_extents(program->strides[operands[i].stride_class], strides, merged->count)) {
-            entry->stride_class = operands[i].stride_class;
-            return;
-        }
-    entry->stride_class = key->class_count;
-    key->class_count += entry->rolled_axes ? 2 : 1;
+    choose_stride_set(program, merged, operand, strides);
 }
 
 void pg_choose_geometry(pg_program *program, const pg_tape *tape) {
@@ -358,7 +475,9 @@ void pg_choose_geometry(pg_program *program, const pg_tape *tape) {
     (key->stages ? choose_for_reduction : choose_for_map)(program, tape, &merged);
     key->wide = larger(program->elements[0], program->elements[1]) > NARROW_LIMIT;
     for (int i = 0; i < key->operand_count; i++)
-        classify(program, &merged, i);
-    if (!key->class_count)
-        memset(program->strides[key->class_count++], 0, sizeof program->strides[0]);
+        choose_access(program, &merged, i);
+    if (!key->stride_set_count) { /* C++ has no empty arrays */
+        memset(program->strides, 0, (size_t)merged.count * sizeof *program->strides);
+        key->stride_set_count = 1;
+    }
 }

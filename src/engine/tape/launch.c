@@ -53,7 +53,7 @@ static void select_needed(pg_program *program, const pg_tape *tape) {
                 node->slot = key->scalar_words++;
             }
             program->draws |= (pg_operations[node->code].flags & PG_RANDOM) != 0;
-        } else if (node->kind == PG_NODE_REDUCE) {
+        } else if (node->kind == PG_NODE_REDUCTION) {
             need_stages(key, node->depth);
         } else {
             node->slot = (uint16_t)add_operand(program, &tape->reads[node->slot], count, 0);
@@ -72,10 +72,10 @@ static void select_needed(pg_program *program, const pg_tape *tape) {
     }
 }
 
-/* Writes the fields of pg::Arguments in kernels/pg/fused/cursor.cuh, one after another. */
+/* Writes the kernel's parameter, with a function for each kind of field in PG_FUSED_ARGUMENTS. */
 typedef struct {
     char *next;
-    bool wide;
+    bool wide; /* counts have 64 bits */
 } packer;
 
 static void pack_word(packer *to, uint64_t word) {
@@ -91,42 +91,41 @@ static void pack_count(packer *to, int64_t count) {
         to->next = (char *)memcpy(to->next, &narrow, sizeof narrow) + sizeof narrow;
 }
 
+static void pack_address(packer *to, pg_address address) { pack_word(to, address); }
+static void pack_stride(packer *to, int64_t stride) { pack_count(to, stride); }
+
 /* Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994). */
 static void pack_divisor(packer *to, int64_t value) {
     PG_ASSUME(value > 0);
     uint64_t divisor = (uint64_t)value;
     int shift = divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0;
     uint64_t excess = (UINT64_C(1) << shift) - divisor;
-    uint64_t magic = !excess    ? 0
-                     : to->wide ? (uint64_t)(((__uint128_t)excess << 64) / divisor)
-                                : (excess << 32) / divisor;
-    pack_count(to, value);
-    pack_count(to, (int64_t)(magic + 1));
-    pack_count(to, shift);
+    uint64_t fraction = !excess    ? 0
+                        : to->wide ? (uint64_t)(((__uint128_t)excess << 64) / divisor)
+                                   : (excess << 32) / divisor;
+    int64_t magic = (int64_t)(fraction + 1);
+    const int64_t counts[] = {PG_DIVISOR_COUNTS};
+    for (size_t i = 0; i < PG_COUNT(counts); i++)
+        pack_count(to, counts[i]);
 }
 
-static void pack_arguments(packer *to, const pg_program *program, pg_address workspace) {
+static void pack_arguments(packer *to, pg_program *program) {
     const pg_key *key = &program->key;
-    int rank = key->rank[0] + key->rank[1];
     for (int i = 0; i < key->operand_count; i++) {
         const pg_view *view = program->views[i];
-        pack_word(to, view->storage ? pg_view_address(view) : (uint64_t)view->offset);
+        program->pointers[i] = view->storage ? pg_view_address(view) : (pg_address)view->offset;
     }
-    pack_word(to, workspace);
-    for (int i = 0; i < key->scalar_words; i++)
-        pack_word(to, program->scalars[i]);
-    pack_word(to, 0); /* the array has a spare word, since C++ has no empty ones */
-    pack_count(to, program->elements[0]);
-    pack_count(to, program->elements[1]);
-    pack_count(to, program->threads[0]);
-    pack_count(to, program->threads[1]);
-    pack_count(to, program->lane_step);
-    pack_divisor(to, program->blocks_x);
-    for (int axis = 0; axis < rank; axis++)
-        pack_divisor(to, program->extents[axis]);
-    for (int i = 0; i < key->class_count; i++)
-        for (int axis = 0; axis < rank; axis++)
-            pack_count(to, program->strides[i][axis]);
+    program->scalars[key->scalar_words] = 0; /* the spare */
+    /* Read once, since for all the compiler knows, each store through `to` changes the key. */
+    const int operands = key->operand_count, words = key->scalar_words, rank = pg_key_rank(key),
+              stride_sets = key->stride_set_count;
+#define ONE(kind, name) pack_##kind(to, program->name);
+#define ARRAY(kind, name, length)                                                                  \
+    for (int i = 0; i < (length); i++)                                                             \
+        pack_##kind(to, program->name[i]);
+    PG_FUSED_ARGUMENTS(ONE, ARRAY, operands, words, rank, stride_sets)
+#undef ARRAY
+#undef ONE
 }
 
 /* Each array counts once, however many views a stencil takes of it. */
@@ -147,13 +146,13 @@ static size_t least_traffic(const pg_program *program, const pg_tape *tape) {
     return total;
 }
 
-static int find_kernel(pg_context *context, const pg_tape *tape, unsigned patience,
+static int find_kernel(pg_context *context, const pg_tape *tape, unsigned min_repeats,
                        pg_program *program, void **function) {
     select_needed(program, tape);
     pg_choose_geometry(program, tape);
     const pg_key *key = &program->key;
     size_t key_size = (size_t)((char *)(pg_key_operands(key) + key->operand_count) - (char *)key);
-    return pg_kernel_if_recurring(context, &family, key, key_size, patience, function);
+    return pg_kernel_if_recurring(context, &family, key, key_size, min_repeats, function);
 }
 
 int pg_tape_compile(pg_context *context, const pg_tape *tape) {
@@ -162,19 +161,19 @@ int pg_tape_compile(pg_context *context, const pg_tape *tape) {
     return find_kernel(context, tape, 0, &program, &function);
 }
 
-int pg_tape_launch(pg_context *context, const pg_tape *tape, unsigned patience) {
+int pg_tape_launch(pg_context *context, const pg_tape *tape, unsigned min_repeats) {
     pg_program program;
     void *function;
-    int found = find_kernel(context, tape, patience, &program, &function);
+    int found = find_kernel(context, tape, min_repeats, &program, &function);
     if (found <= 0)
         return found;
     pg_stream *stream = &context->default_stream;
-    pg_address workspace = 0;
-    if (program.key.split && !(workspace = pg_stream_workspace(context, stream)))
+    program.workspace = 0;
+    if (program.key.split && !(program.workspace = pg_stream_workspace(context, stream)))
         return -1;
     if (context->trace)
         context->trace->upcoming.bytes = least_traffic(&program, tape);
     _Alignas(16) char arguments[PG_MAX_ARGUMENT_BYTES];
-    pack_arguments(&(packer){arguments, program.key.wide}, &program, workspace);
+    pack_arguments(&(packer){arguments, program.key.wide}, &program);
     return pg_launch(context, function, &program.grid, (void *[]){arguments}, stream) < 0 ? -1 : 1;
 }

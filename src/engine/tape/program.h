@@ -8,20 +8,22 @@
 #include <stdio.h>
 
 #include "engine/tape/tape.h"
+#include "pg/abi/fused.h"
 
-/* As in kernels/pg/fused/cursor.cuh. */
-typedef enum { PG_ACCESS_EACH, PG_ACCESS_PACKED, PG_ACCESS_SAME, PG_ACCESS_UNALIGNED } pg_access;
+/* A reducing kernel is compiled for blocks of up to this many threads, which leaves each thread 128
+ * registers, unless its key asks for a large block, which leaves 64. */
+enum { PG_MEDIUM_BLOCK_THREADS = PG_MAX_BLOCK_THREADS / 2 };
 
 typedef struct {
-    uint8_t role, dtype, access, stride_class;
+    uint8_t role, dtype, access, stride_set;
     uint16_t node, offset_node;
-    uint32_t rolled_axes; /* if any, the class after its own holds the shifts */
+    uint32_t rolled_axes; /* if any, the stride set after its own holds the shifts */
 } pg_key_operand;
 
 /* Followed by its nodes, then its operands. No padding. */
 typedef struct {
     uint16_t node_count, scalar_words;
-    uint8_t operand_count, class_count;
+    uint8_t operand_count, stride_set_count;
     uint8_t rank[2]; /* of the groups along x and y */
     uint8_t lanes, lanes_on_y;
     uint8_t adjacent; /* a thread's lanes are consecutive in their group */
@@ -46,8 +48,13 @@ typedef struct {
     /* Set by pg_choose_geometry. Axes are merged where they can be; x's come before y's. */
     pg_grid grid;
     int64_t elements[2], threads[2], lane_step, blocks_x, extents[PG_MAX_RANK + 1];
-    int64_t strides[PG_MAX_OPERANDS + PG_MAX_READS][PG_MAX_RANK + 1]; /* by class */
+    int64_t strides[(PG_MAX_OPERANDS + PG_MAX_READS) * (PG_MAX_RANK + 1)]; /* set after set */
+
+    /* Set just before the launch. An index operand has its first value in place of a pointer. */
+    pg_address pointers[PG_MAX_OPERANDS], workspace;
 } pg_program;
+
+static inline int pg_key_rank(const pg_key *key) { return key->rank[0] + key->rank[1]; }
 
 static inline const pg_node *pg_key_nodes(const pg_key *key) { return (const pg_node *)(key + 1); }
 

@@ -12,7 +12,7 @@ enum { MAX_DEPTH = 3, MAX_REDUCTIONS = 8, MAX_COST_BEFORE_REDUCTION = 256 };
 typedef struct {
     pg_operand *write;
     bool borrowed;
-    pg_loan loan;
+    pg_borrow_plan borrow;
 } origin;
 
 typedef struct {
@@ -115,8 +115,8 @@ static pg_tape *resolve_read(const pg_request *r, const placement *p, const pg_v
             if (write->view.storage != view->storage)
                 continue;
             bool at_hand = source && tape == p->tape && reads_value_of(view, write);
-            if (at_hand || (source && pg_plan_loan(&source->loan, tape, write, view,
-                                                   r->out->storage, count_arrays(r)))) {
+            if (at_hand || (source && pg_plan_borrow(&source->borrow, tape, write, view,
+                                                     r->out->storage, count_arrays(r)))) {
                 source->write = write;
                 source->borrowed = !at_hand;
                 return NULL;
@@ -180,7 +180,7 @@ static int input_depth(const pg_request *r, const placement *p) {
 /* Whether one kernel can do both this operation and what its tape holds. */
 static bool fits(const pg_request *r, placement *p) {
     pg_tape *tape = p->tape;
-    bool reduces = r->node.kind == PG_NODE_REDUCE;
+    bool reduces = r->node.kind == PG_NODE_REDUCTION;
     if (reduces) {
         uint32_t axes = 0;
         for (int i = 0; i < p->rank; i++)
@@ -277,7 +277,7 @@ static int append_input(const pg_request *r, placement *p, int i) {
                                 input->kind == PG_INPUT_INDEX ? PG_ROLE_INDEX : PG_ROLE_LOAD,
                                 as_read(view, p), 0);
     if (source->borrowed)
-        return pg_borrow(r->context, p->tape, &source->loan, source->write);
+        return pg_borrow(r->context, p->tape, &source->borrow, source->write);
     if (view->dtype == source->write->view.dtype)
         return source->write->node;
     bool real = view->offset == source->write->view.offset;
@@ -327,7 +327,7 @@ static int append(const pg_request *r, placement *p) {
     } else {
         value = pg_tape_add_node(tape, node);
     }
-    if (node.kind == PG_NODE_REDUCE) {
+    if (node.kind == PG_NODE_REDUCTION) {
         tape->plan = p->plan;
         tape->reductions++;
         tape->partial_bytes += p->partial_bytes;
@@ -384,7 +384,7 @@ static inline int check_storage(const pg_request *r, pg_storage *storage, bool i
     if (storage->lent_to_host || storage->freed)
         return pg_storage_check_usable(storage);
     facts->escaped |= storage->escaped != 0;
-    facts->tickets |= is_input ? pg_storage_heed(storage) : 0;
+    facts->tickets |= is_input ? pg_storage_note_use(storage) : 0;
     return 0;
 }
 

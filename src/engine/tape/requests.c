@@ -96,7 +96,7 @@ int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *
         for (int axis = 0; axis < to.rank; axis++)
             wrapped[axis] = (wrapped[axis] + earlier->shifts[axis]) % to.shape[axis];
     }
-    from.storage->pinned = true; /* the tape that holds it may be flushed meanwhile */
+    from.storage->kept_for_call = true; /* the tape that holds it may be flushed meanwhile */
     int status = pg_submit(&(pg_request){
         .context = out->storage->context,
         .node = {.kind = PG_NODE_LOAD},
@@ -106,7 +106,7 @@ int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *
         .shifts = wrapped,
         .out_role = PG_ROLE_STORE,
     });
-    from.storage->pinned = false;
+    from.storage->kept_for_call = false;
     pg_storage_collect(from.storage);
     return status;
 }
@@ -143,16 +143,17 @@ int pg_record_scatter(const pg_view *target, const pg_input *offsets, const pg_i
 /* Over lines of one element there is nothing to combine. */
 static int reduce_single_elements(pg_reducer reducer, const pg_input *input, const pg_view *out) {
     /* Zero, or NaN for an infinity or a line of nothing but NaN. */
-    if (reducer == PG_REDUCE_SQUARED_DEVIATIONS || reducer == PG_REDUCE_NAN_SQUARED_DEVIATIONS)
+    if (reducer == PG_REDUCER_SQUARED_DEVIATIONS || reducer == PG_REDUCER_NAN_SQUARED_DEVIATIONS)
         return pg_record(PG_OP_SUBTRACT, (pg_input[]){*input, *input}, input->dtype, out);
-    if (reducer == PG_REDUCE_SUM) /* which starts from zero, and so is never -0 */
+    if (reducer == PG_REDUCER_SUM) /* which starts from zero, and so is never -0 */
         return pg_record(PG_OP_ADD, (pg_input[]){*input, pg_real_input(0, input->dtype)},
                          input->dtype, out);
     pg_input result = pg_reducers[reducer].positional ? pg_int64_input(0) : *input;
     return pg_record(PG_OP_COPY, &result, result.dtype, out);
 }
 
-int pg_record_reduce(pg_reducer reducer, const pg_input *input, uint32_t axes, const pg_view *out) {
+int pg_record_reduction(pg_reducer reducer, const pg_input *input, uint32_t axes,
+                        const pg_view *out) {
     const pg_view *view = input->view;
     pg_view positions;
     pg_view_copy(&positions, view);
@@ -169,7 +170,7 @@ int pg_record_reduce(pg_reducer reducer, const pg_input *input, uint32_t axes, c
     bool positional = pg_reducers[reducer].positional;
     return pg_submit(&(pg_request){
         .context = out->storage->context,
-        .node = {.kind = PG_NODE_REDUCE,
+        .node = {.kind = PG_NODE_REDUCTION,
                  .code = (uint8_t)reducer,
                  .dtype = (uint8_t)(positional ? PG_INT64 : input->dtype)},
         .inputs = (pg_input[]){*input, {PG_INPUT_INDEX, PG_INT64, &positions, {{0}}}},

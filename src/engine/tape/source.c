@@ -6,7 +6,10 @@
 
 enum { FINISH = -1 }; /* in place of a stage: what happens once for each line */
 
-static const char *const access_names[] = {"EACH", "PACKED", "SAME", "UNALIGNED"};
+#define NAMED(constant) [constant] = #constant
+static const char *const access_names[] = {NAMED(PG_ACCESS_EACH), NAMED(PG_ACCESS_PACKED),
+                                           NAMED(PG_ACCESS_SAME), NAMED(PG_ACCESS_UNALIGNED)};
+#undef NAMED
 
 static const char *type_of(int dtype) { return pg_dtypes[dtype].kernel_type; }
 
@@ -26,7 +29,7 @@ static bool writes_in(const pg_key *key, const pg_key_operand *operand, int stag
 }
 
 static bool accumulates_in(const pg_node *node, int stage) {
-    return node->kind == PG_NODE_REDUCE && node->depth == stage + 1;
+    return node->kind == PG_NODE_REDUCTION && node->depth == stage + 1;
 }
 
 /* A stage computes what its own writes and reductions need, starting from memory and from the
@@ -41,7 +44,7 @@ static void mark_stage(const pg_key *key, int stage, bool *needed) {
             needed[operands[i].offset_node] |= operands[i].role == PG_ROLE_SCATTER;
         }
     for (int i = key->node_count - 1; i >= 0; i--)
-        if (nodes[i].kind == PG_NODE_REDUCE ? accumulates_in(&nodes[i], stage) : needed[i])
+        if (nodes[i].kind == PG_NODE_REDUCTION ? accumulates_in(&nodes[i], stage) : needed[i])
             for (int k = 0; k < nodes[i].arity; k++)
                 needed[nodes[i].arguments[k]] = true;
 }
@@ -61,10 +64,10 @@ static void write_value(FILE *out, const pg_key *key, int number) {
     switch (node->kind) {
     case PG_NODE_LOAD: fprintf(out, "m%d[lane]", node->slot); break;
     case PG_NODE_SCALAR: fprintf(out, "at.arguments.scalar<%s>(%d)", type, node->slot); break;
-    case PG_NODE_REDUCE: fprintf(out, "r%d.result(lane)", number); break;
+    case PG_NODE_REDUCTION: fprintf(out, "a%d.result(lane)", number); break;
     case PG_NODE_INDEX:
         fprintf(out, "at.index<%s>(%d, %d, lane)", access_names[operands[node->slot].access],
-                node->slot, operands[node->slot].stride_class);
+                node->slot, operands[node->slot].stride_set);
         break;
     case PG_NODE_GATHER:
         fprintf(out, "at.gather<%s, %s>(%d, lane, v%d)", access_names[operands[node->slot].access],
@@ -95,7 +98,7 @@ static void write_accesses(FILE *out, const pg_key *key, const bool *chosen, con
     for (int i = 0; i < key->operand_count; i++)
         if (chosen[i])
             fprintf(out, "\n            at.%s<full, %s>(m%d, %d, %d);", verb,
-                    access_names[operands[i].access], i, i, operands[i].stride_class);
+                    access_names[operands[i].access], i, i, operands[i].stride_set);
     fputs(")\n", out);
 }
 
@@ -117,7 +120,7 @@ static void write_body(FILE *out, const pg_key *key, int stage) {
     fputs("        PG_EACH_LANE(lane) {\n", out);
     for (int i = 0; i < key->node_count; i++)
         if (accumulates_in(&nodes[i], stage)) {
-            fprintf(out, "            if (lane < at.count) r%d.of(lane).take(", i);
+            fprintf(out, "            if (lane < at.count) a%d.of(lane).take(", i);
             write_arguments(out, key, &nodes[i], false);
             fputs(");\n", out);
         } else if (needed[i]) {
@@ -134,20 +137,20 @@ static void write_body(FILE *out, const pg_key *key, int stage) {
     fputs("    }\n", out);
 }
 
-static void write_reductions(FILE *out, const pg_key *key) {
+static void write_accumulators(FILE *out, const pg_key *key) {
     const pg_node *nodes = pg_key_nodes(key);
     for (int i = 0; i < key->node_count; i++)
-        if (nodes[i].kind == PG_NODE_REDUCE) {
+        if (nodes[i].kind == PG_NODE_REDUCTION) {
             int dtype = nodes[nodes[i].arguments[0]].dtype;
-            fprintf(out, "    Reduction<reducer::%s<%s>> r%d;\n", pg_reducers[nodes[i].code].name,
+            fprintf(out, "    Accumulator<reducer::%s, %s> a%d;\n", pg_reducers[nodes[i].code].name,
                     type_of(dtype == PG_FLOAT16 ? PG_FLOAT32 : dtype), i);
         }
     for (int stage = 0; stage < key->stages; stage++) {
-        fprintf(out, "    template <class F> PG_DEVICE void each_reduction(Stage<%d>, F f) {",
+        fprintf(out, "    template <class F> PG_DEVICE void each_accumulator(Stage<%d>, F f) {",
                 stage);
         for (int i = 0; i < key->node_count; i++)
             if (accumulates_in(&nodes[i], stage))
-                fprintf(out, " f(r%d);", i);
+                fprintf(out, " f(a%d);", i);
         fputs(" }\n", out);
     }
     fputs("    PG_DEVICE void finish(const Cursor &at) {\n", out);
@@ -175,17 +178,18 @@ void pg_write_program_source(FILE *out, const void *key_bytes) {
     fprintf(out,
             "struct Layout {\n"
             "    typedef %s Index;\n"
-            "    static constexpr int RANK_X = %d, RANK_Y = %d, OPERANDS = %d, CLASSES = %d,\n"
+            "    static constexpr int RANK_X = %d, RANK_Y = %d, OPERANDS = %d, STRIDE_SETS = %d,\n"
             "        SCALAR_WORDS = %d, LANES = %d, LANES_ON_Y = %d, ADJACENT = %d, AFFINE = %d,\n"
             "        STAGES = %d, REDUCES_Y = %d, SPLIT = %d, MAX_THREADS = %d;\n",
             key->wide ? "long long" : "int", key->rank[0], key->rank[1], key->operand_count,
-            key->class_count, key->scalar_words, key->lanes, key->lanes_on_y, key->adjacent,
-            key->affine, key->stages, key->reduces_y, key->split, key->large_block ? 1024 : 512);
-    fputs("    static constexpr unsigned rolled_axes(int c) { return ", out);
+            key->stride_set_count, key->scalar_words, key->lanes, key->lanes_on_y, key->adjacent,
+            key->affine, key->stages, key->reduces_y, key->split,
+            key->large_block ? PG_MAX_BLOCK_THREADS : PG_MEDIUM_BLOCK_THREADS);
+    fputs("    static constexpr unsigned rolled_axes(int set) { return ", out);
     for (const pg_key_operand *operand = pg_key_operands(key);
          operand < pg_key_operands(key) + key->operand_count; operand++)
         if (operand->rolled_axes)
-            fprintf(out, "c == %d ? %uu : ", operand->stride_class, operand->rolled_axes);
+            fprintf(out, "set == %d ? %uu : ", operand->stride_set, operand->rolled_axes);
     fputs("0; }\n};\n", out);
     write_families(out, key);
     fputs("#include \"pg/fused/cursor.cuh\"\n", out);
@@ -193,7 +197,7 @@ void pg_write_program_source(FILE *out, const void *key_bytes) {
         fputs("#include \"pg/fused/accumulator.cuh\"\n", out);
     fputs("namespace pg {\nstruct Program {\n", out);
     if (key->stages)
-        write_reductions(out, key);
+        write_accumulators(out, key);
     for (int stage = 0; stage == 0 || stage < key->stages; stage++) {
         fprintf(out, "    PG_DEVICE void step(Stage<%d>, const Cursor &at) {\n", stage);
         write_body(out, key, stage);

@@ -26,7 +26,7 @@ static void describe_value(const replay *r, int number, pg_role role, pg_operand
     view->offset = 0;
     view->rank = r->tape->rank;
     pg_view_set_dtype(view, r->tape->nodes[number].dtype);
-    set_shape(view->shape, r->tape, r->tape->nodes[number].kind == PG_NODE_REDUCE);
+    set_shape(view->shape, r->tape, r->tape->nodes[number].kind == PG_NODE_REDUCTION);
     pg_view_set_strides(view, NULL);
     for (int axis = 0; axis < view->rank; axis++)
         view->strides[axis] *= view->shape[axis] > 1;
@@ -50,7 +50,7 @@ static int add_to_step(replay *r, int number) {
         node.arguments[i] = (uint16_t)add_to_step(r, node.arguments[i]);
     if (pg_node_reports(&node))
         return pg_tape_add_reporting(step, node, r->tape->scalars[node.slot]);
-    if (node.kind != PG_NODE_OPERATION && node.kind != PG_NODE_REDUCE) {
+    if (node.kind != PG_NODE_OPERATION && node.kind != PG_NODE_REDUCTION) {
         step->reads[step->read_count] = r->tape->reads[node.slot];
         node.slot = (uint16_t)step->read_count++;
     }
@@ -81,8 +81,8 @@ static int compute(replay *r, int number) {
         return -1;
     }
     r->values[number]->block = block;
-    describe_value(r, number, node->kind == PG_NODE_REDUCE ? PG_ROLE_STORE_PER_LINE : PG_ROLE_STORE,
-                   write);
+    describe_value(r, number,
+                   node->kind == PG_NODE_REDUCTION ? PG_ROLE_STORE_PER_LINE : PG_ROLE_STORE, write);
     if (run_step(r, false) < 0)
         return -1;
     for (int i = 0; i < node->arity; i++)

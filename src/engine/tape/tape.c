@@ -17,9 +17,9 @@ int pg_engine_start(pg_context *context) {
     struct pg_engine *engine = context->engine = calloc(1, sizeof *engine);
     if (!engine)
         return pg_fail_host_memory();
-    engine->mailbox =
-        pg_storage_wrap(context, (pg_address)context->mapped->mailbox, PG_MAILBOX_BYTES);
-    return engine->mailbox ? 0 : -1;
+    engine->readback =
+        pg_storage_wrap(context, (pg_address)context->mapped->readback, PG_READBACK_BYTES);
+    return engine->readback ? 0 : -1;
 }
 
 static void reset(pg_context *context, pg_tape *tape) {
@@ -42,7 +42,7 @@ static void reset(pg_context *context, pg_tape *tape) {
 }
 
 /* How often a tape must recur to be worth a compile: once for each budget that is owed. */
-static unsigned patience(struct pg_engine *engine) {
+static unsigned min_repeats(struct pg_engine *engine) {
     if (engine->compile_debt < pg_settings.compile_budget)
         return 0;
     double now = pg_seconds();
@@ -56,7 +56,7 @@ static unsigned patience(struct pg_engine *engine) {
 static int launch(pg_context *context, const pg_tape *tape) {
     struct pg_engine *engine = context->engine;
     double spent_before = context->compile_seconds;
-    int status = pg_tape_launch(context, tape, patience(engine));
+    int status = pg_tape_launch(context, tape, min_repeats(engine));
     if (status == 0 && pg_tape_launch_stepwise(context, tape) < 0)
         status = pg_last_error_kind() == PG_MEMORY_ERROR ? pg_tape_launch(context, tape, 0) : -1;
     if (context->compile_seconds > spent_before) {
@@ -90,10 +90,10 @@ int pg_flush(pg_context *context) {
 }
 
 static void forget_contents(pg_storage *storage) {
-    storage->edition = 0;
+    storage->version = 0;
     storage->holds_truths = false;
-    if (storage->context->engine->mirrored == storage)
-        storage->context->engine->mirrored = NULL;
+    if (storage->context->engine->copied_result == storage)
+        storage->context->engine->copied_result = NULL;
 }
 
 int pg_gate(pg_storage *storage, pg_intent intent, pg_stream *stream) {
@@ -102,7 +102,7 @@ int pg_gate(pg_storage *storage, pg_intent intent, pg_stream *stream) {
         flush_tapes(context, storage->writers | (intent == PG_READ ? 0 : storage->readers),
                     "a kernel, library or copy needed the memory") < 0)
         return -1;
-    pg_storage_heed(storage);
+    pg_storage_note_use(storage);
     if (intent != PG_READ)
         forget_contents(storage);
     /* The gate does not know what the new contents come from, so it assumes the worst. */
@@ -123,10 +123,10 @@ int pg_gate_kept_pointers(pg_context *context, pg_stream *stream) {
     if (flush_tapes(context, engine->tapes_on_known_memory,
                     "a kernel of yours could have kept a pointer to the memory") < 0)
         return -1;
-    engine->edition_before_kernel = engine->latest_edition;
+    engine->version_before_kernel = engine->latest_version;
     engine->has_kernels_on_streams |= stream->native != NULL;
-    if (engine->mirrored && engine->mirrored->known_to_kernels)
-        engine->mirrored = NULL;
+    if (engine->copied_result && engine->copied_result->known_to_kernels)
+        engine->copied_result = NULL;
     return 0;
 }
 
@@ -160,7 +160,7 @@ static void copy_operand(pg_operand *to, const pg_operand *from) {
     to->role = from->role;
     to->node = from->node;
     to->offset_node = from->offset_node;
-    to->loans = from->loans;
+    to->times_borrowed = from->times_borrowed;
     pg_view_copy(&to->view, &from->view);
 }
 
@@ -223,7 +223,7 @@ int pg_tape_add_node(pg_tape *tape, pg_node node) {
     for (int i = 0; i < node.arity; i++)
         if (tape->nodes[added->arguments[i]].depth > depth)
             depth = tape->nodes[added->arguments[i]].depth;
-    added->depth = (uint16_t)(depth + (node.kind == PG_NODE_REDUCE));
+    added->depth = (uint16_t)(depth + (node.kind == PG_NODE_REDUCTION));
     if (node.kind == PG_NODE_OPERATION) {
         tape->cost += pg_operation_cost(node.code, tape->nodes[node.arguments[0]].dtype);
         tape->recent_codes = tape->recent_codes << 4 ^ node.code;
@@ -308,7 +308,7 @@ int pg_tape_add_write(pg_context *context, pg_tape *tape, pg_role role, const pg
     int replaced = write->node;
     write->node = node;
     write->offset_node = offset_node;
-    write->loans = 0;
+    write->times_borrowed = 0;
     view->storage->writers |= pg_tape_bit(context, tape);
     if (view->storage->known_to_kernels)
         context->engine->tapes_on_known_memory |= view->storage->writers;

@@ -19,7 +19,6 @@ enum {
     PG_MAX_WRITES = 32,
     PG_MAX_OPERANDS = PG_MAX_READS + PG_MAX_WRITES,
     PG_MAX_SCALAR_WORDS = 224,
-    PG_MAX_ARGUMENT_BYTES = 4096,
 };
 
 typedef enum {
@@ -28,7 +27,7 @@ typedef enum {
     PG_NODE_GATHER,
     PG_NODE_SCALAR,
     PG_NODE_OPERATION,
-    PG_NODE_REDUCE,
+    PG_NODE_REDUCTION,
 } pg_node_kind;
 
 /* Part of kernel keys, so it has no padding. */
@@ -62,7 +61,7 @@ static inline bool pg_is_indirect(int role) {
 typedef struct {
     pg_role role;
     int node, offset_node; /* the value read or written, and where a scatter puts it */
-    int loans;             /* how often a write has been borrowed */
+    int times_borrowed;    /* how often a write has been borrowed */
     pg_view view;
     int64_t shifts[PG_MAX_RANK]; /* of a roll: how far along each axis its elements move */
 } pg_operand;
@@ -94,12 +93,12 @@ typedef struct {
 struct pg_engine {
     pg_tape tapes[PG_TAPES];
     uint64_t clock;
-    pg_storage *spare_storage, *mailbox, *mirrored;
+    pg_storage *spare_storage, *readback, *copied_result;
     double compile_debt, debt_time;
-    /* For memory that is known to users' kernels: the tapes that touch any, the newest edition
+    /* For memory that is known to users' kernels: the tapes that touch any, the newest version
      * that such a kernel may have outdated, and whether one has left the default stream. */
     uint8_t tapes_on_known_memory;
-    int64_t latest_edition, edition_before_kernel;
+    int64_t latest_version, version_before_kernel;
     bool has_kernels_on_streams;
 };
 
@@ -138,11 +137,11 @@ typedef struct {
      * the lender's it runs along, or -1, and in what steps. */
     int64_t start[PG_MAX_BORROWING_RANK], steps[PG_MAX_BORROWING_RANK];
     int axes[PG_MAX_BORROWING_RANK];
-} pg_loan;
+} pg_borrow_plan;
 /* False if borrowing is unsafe or does not pay. A loan holds until the next flush. */
-bool pg_plan_loan(pg_loan *, const pg_tape *lender, const pg_operand *write, const pg_view *wanted,
-                  const pg_storage *being_written, int borrowers);
-int pg_borrow(pg_context *, pg_tape *, pg_loan *, pg_operand *write);
+bool pg_plan_borrow(pg_borrow_plan *, const pg_tape *lender, const pg_operand *write,
+                    const pg_view *wanted, const pg_storage *being_written, int borrowers);
+int pg_borrow(pg_context *, pg_tape *, pg_borrow_plan *, pg_operand *write);
 
 /* rename.c: writing to a new block, so that earlier reads of the old one need not run first. */
 bool pg_renaming_pays(const pg_view *out);
@@ -157,9 +156,9 @@ void pg_plan_reduction(pg_reduction_plan *, const pg_view *input, uint32_t axes,
 /* The most workspace that one reduction of this dtype takes. */
 size_t pg_partial_bytes(const pg_reduction_plan *, const int64_t *shape, int rank, pg_dtype);
 
-/* launch.c: compiles only a tape that has come `patience` times before. Returns 1, or 0 if it
+/* launch.c: compiles only a tape that has come `min_repeats` times before. Returns 1, or 0 if it
  * declined, or -1. */
-int pg_tape_launch(pg_context *, const pg_tape *, unsigned patience);
+int pg_tape_launch(pg_context *, const pg_tape *, unsigned min_repeats);
 /* Only compiles, so that a launch of the same tape cannot fail for that. */
 int pg_tape_compile(pg_context *, const pg_tape *);
 /* stepwise.c: one kernel for each node, with the same bits. */

@@ -204,9 +204,6 @@ int pg_array_basic_view(pg_array *, PyObject *key, pg_array **view);
 
 /* offsets.c */
 
-/* The offset of no element: it reads as zero and stores nothing. */
-#define PG_NOWHERE INT64_MIN
-
 /* The elements of `source` at int64 byte offsets from its first. */
 pg_array *pg_array_gather(const pg_array *source, const pg_array *offsets);
 /* `values` is a number, or an array that broadcasts to the offsets. Claim the target first.

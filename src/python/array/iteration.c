@@ -1,7 +1,7 @@
 /* Iterating over an array. As in NumPy, the loop sees what its body writes.
  *
  * The numbers of a 1-D array come to the host in blocks, and a block holds only as long as the
- * storage's edition. Blocks double while the array rests, and start again from one element after a
+ * storage's version. Blocks double while the array rests, and start again from one element after a
  * write, so a loop that writes at every step fetches no more than it uses. */
 #include "python/array/array.h"
 
@@ -11,20 +11,20 @@ typedef struct {
     PyObject_HEAD
     pg_array *vector;     /* a view of its own, whose shape nobody can assign */
     PyArrayObject *block; /* or NULL */
-    int64_t next, block_start, edition;
+    int64_t next, block_start, version;
 } iterator;
 
 static PyTypeObject *iterator_type;
 
-static int64_t edition_of(const pg_array *array) {
+static int64_t version_of(const pg_array *array) {
     pg_context *context = pg_context_of(array);
     pg_lock(context);
-    int64_t edition = pg_storage_edition(array->view.storage);
+    int64_t version = pg_storage_version(array->view.storage);
     pg_unlock(context);
-    return edition;
+    return version;
 }
 
-static int fetch_block(iterator *self, int64_t count, int64_t edition) {
+static int fetch_block(iterator *self, int64_t count, int64_t version) {
     pg_array *part =
         pg_check_implicit_download(self->vector) < 0 ? NULL : pg_array_alias(self->vector);
     if (!part)
@@ -38,23 +38,23 @@ static int fetch_block(iterator *self, int64_t count, int64_t edition) {
         return -1;
     Py_XSETREF(self->block, block);
     self->block_start = start;
-    self->edition = edition;
+    self->version = version;
     return 0;
 }
 
 /* It loops, since another thread may take elements while this one waits. */
 static PyObject *next_number(iterator *self) {
-    int64_t edition = edition_of(self->vector);
-    bool is_current = edition && edition == self->edition;
+    int64_t version = version_of(self->vector);
+    bool is_current = version && version == self->version;
     while (self->next < self->vector->view.shape[0]) {
         int64_t size = self->block ? PyArray_SIZE(self->block) : 0;
         if (is_current && size && self->next < self->block_start + size)
             return PyArray_ToScalar(PyArray_GETPTR1(self->block, self->next++ - self->block_start),
                                     self->block);
         int64_t count = is_current         ? (2 * size < LARGEST_BLOCK ? 2 * size : LARGEST_BLOCK)
-                        : size || !edition ? 1
+                        : size || !version ? 1
                                            : FIRST_BLOCK;
-        if (fetch_block(self, count, edition) < 0)
+        if (fetch_block(self, count, version) < 0)
             return NULL;
         is_current = true;
     }

@@ -91,13 +91,13 @@ static pg_array *compact(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     return FILLED(result, pg_compact(&mask->view, a ? &a->view : NULL, &result->view));
 }
 
-static PyObject *edition(PyObject *Py_UNUSED(module), PyObject *object) {
+static PyObject *contents_version(PyObject *Py_UNUSED(module), PyObject *object) {
     pg_array *a = pg_expect_array(object, "a");
     if (!a)
         return NULL;
     int64_t number = 0;
     if (pg_view_is_contiguous(&a->view, 'C') && pg_view_bytes(&a->view) == a->view.storage->size &&
-        PG_LOCKED(pg_context_of(a), (number = pg_storage_edition(a->view.storage), 0)) < 0)
+        PG_LOCKED(pg_context_of(a), (number = pg_storage_version(a->view.storage), 0)) < 0)
         return NULL;
     return PyLong_FromLongLong(number);
 }
@@ -238,9 +238,9 @@ int pg_primitives_init(PyObject *module) {
             "compact", compact,
             "compact(mask, count, a=None)\n--\n\nThe elements of a, or else the flat indices, "
             "at the `count` places where the mask is true."),
-        {"edition", edition, METH_O,
-         "edition(a, /)\n--\n\nA number that is the same for two calls only if a holds the same "
-         "bytes in both; 0 if that cannot be told."},
+        {"contents_version", contents_version, METH_O,
+         "contents_version(a, /)\n--\n\nA number that is the same for two calls only if a holds "
+         "the same bytes in both; 0 if that cannot be told."},
         PG_METHOD(
             "sort_rows", sort_rows,
             "sort_rows(a, indices=False, descending=False)\n--\n\nA stable sort or argsort of "

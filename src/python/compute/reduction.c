@@ -24,7 +24,7 @@ typedef struct {
 } reduction;
 
 #define X(name, reducer, takes_dtype)                                                              \
-    static reduction name##_reduction = {#name, PG_REDUCE_##reducer, takes_dtype, {0}};
+    static reduction name##_reduction = {#name, PG_REDUCER_##reducer, takes_dtype, {0}};
 REDUCTIONS(X)
 #undef X
 
@@ -86,7 +86,7 @@ static pg_array *reduce(const job *work, pg_reducer reducer, pg_dtype result, Py
     pg_input input = pg_array_input(&work->input->view, work->accumulator);
     if (results &&
         (work->line ? PG_LOCKED(pg_context_of(results),
-                                pg_record_reduce(reducer, &input, work->axes, &results->view))
+                                pg_record_reduction(reducer, &input, work->axes, &results->view))
                     : pg_assign(results, empty)) < 0)
         Py_CLEAR(results);
     return results;
@@ -97,7 +97,7 @@ static pg_array *average(job *work) {
         return NULL;
     if (work->accumulator == PG_FLOAT16)
         work->accumulator = PG_FLOAT32;
-    pg_array *sums = reduce(work, PG_REDUCE_SUM, work->accumulator, Py_False);
+    pg_array *sums = reduce(work, PG_REDUCER_SUM, work->accumulator, Py_False);
     pg_array *means = sums ? new_results(work, work->result) : NULL;
     if (means) {
         /* Single precision holds the count exactly up to 2**24. */

@@ -1,6 +1,6 @@
-/* What a kernel compiled for the cpu device and its launcher agree on. Valid C and C++. */
-#ifndef PG_CPU_ABI_H
-#define PG_CPU_ABI_H
+/* What a kernel compiled for the cpu device and its launcher agree on. */
+#ifndef PG_ABI_CPU_H
+#define PG_ABI_CPU_H
 
 enum { PG_CPU_SHARED_BYTES = 227 << 10 };
 
@@ -8,7 +8,8 @@ typedef struct {
     unsigned x, y, z;
 } pg_cpu_dim;
 
-/* What the lanes of a warp passed to one exchange. */
+/* What the threads of a warp passed to one exchange: a shuffle, a vote or __syncwarp. A thread's
+ * lane is its number in the warp, and `present` has a bit for each lane that took part. */
 typedef struct {
     unsigned long long values[32];
     unsigned present;
@@ -30,7 +31,8 @@ typedef struct pg_cpu_kernel {
     pg_cpu_state *state;
     int parameter_count;
     const unsigned *parameter_sizes;
-    void *code; /* these two only for enlisted kernels */
+    /* Only for a user's module, whose kernels link themselves into a list when it is loaded. */
+    void *code;
     struct pg_cpu_kernel *next;
 } pg_cpu_kernel;
 

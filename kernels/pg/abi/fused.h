@@ -1,0 +1,34 @@
+/* Launching a tape's kernel. src/engine/tape/geometry.c defines the terms. */
+#ifndef PG_ABI_FUSED_H
+#define PG_ABI_FUSED_H
+
+#include "pg/abi/common.h"
+
+/* How a thread moves its lanes of one operand. */
+typedef enum {
+    PG_ACCESS_EACH,      /* lane by lane */
+    PG_ACCESS_PACKED,    /* as whole words, since the lanes are adjacent and aligned */
+    PG_ACCESS_SAME,      /* once, since all lanes are one element */
+    PG_ACCESS_UNALIGNED, /* byte by byte; its strides count bytes, where others count elements */
+} pg_access;
+
+/* The kernel's one parameter. The lengths of its arrays and the width of its counts differ from
+ * kernel to kernel, so no C struct can describe it. fused/cursor.cuh makes a struct of this list,
+ * and src/engine/tape/launch.c writes the same fields one after another. None needs padding.
+ *
+ * An address and a word have 64 bits. Counts and strides have 32, or 64 for huge arrays. */
+#define PG_FUSED_ARGUMENTS(ONE, ARRAY, operands, scalar_words, rank, stride_sets)                  \
+    ARRAY(address, pointers, operands)       /* each operand's first element */                    \
+    ONE(address, workspace)                  /* of a split reduction */                            \
+    ARRAY(word, scalars, (scalar_words) + 1) /* one is spare, as C++ has no empty arrays */        \
+    ARRAY(count, elements, 2)                /* of each group of axes */                           \
+    ARRAY(count, threads, 2)                 /* that each group needs */                           \
+    ONE(count, lane_step)                    /* between distant lanes, on the outermost axis */    \
+    ONE(divisor, blocks_x)                   /* blockIdx.x counts along x, then along y */         \
+    ARRAY(divisor, extents, rank)            /* of the merged axes */                              \
+    ARRAY(stride, strides, (stride_sets) * (rank)) /* one set after another */
+
+/* A divisor is these three counts, with which a kernel divides by multiplying. */
+#define PG_DIVISOR_COUNTS value, magic, shift
+
+#endif
