@@ -47,5 +47,6 @@ class ImplicitDownloadError(Error, RuntimeError):
     """An array was about to be copied to the host, under forbid_implicit_downloads()."""
 
 
-class OutOfMemoryError(Error, MemoryError):
+# MemoryError comes first, or its __new__ refuses this class, and with that Dask cannot unpickle it.
+class OutOfMemoryError(MemoryError, Error):
     """The device has no room, even after pygpu gave back all that it had cached."""

@@ -112,12 +112,13 @@ class ndenumerate:
 class broadcast:
     """The common shape of arrays. Iterating gives a tuple for each element."""
 
+    index = 0  # also for pickles of 0.1.0, which have none
+
     def __init__(self, *arrays: Any) -> None:
         self._arrays = arrays
         self.shape = np.broadcast_shapes(*map(dtypes.shape, arrays))
         self.size, self.numiter = math.prod(self.shape), len(arrays)
         self.ndim = self.nd = len(self.shape)
-        self.index = 0
 
     @cached_property
     def iters(self) -> tuple[Any, ...]:
