@@ -130,6 +130,7 @@ from pygpu._core import (
     zeros_like,
 )
 from pygpu._kernels.snippets import *
+from pygpu._kernels.type_checks import TypeMismatch
 from pygpu._numpy.bits import *
 from pygpu._numpy.callables import *
 from pygpu._numpy.comparing import *
@@ -158,6 +159,7 @@ from pygpu._numpy.statistics.quantiles import *
 from pygpu._numpy.taking import *
 from pygpu._numpy.views import *
 from pygpu._peers import methods as _peer_methods
+from pygpu._tools import old_names as _old_names
 from pygpu._tools.absent import missing as _missing
 from pygpu._tools.ipython import *
 from pygpu._tools.profiling import *
@@ -213,7 +215,9 @@ _SUBMODULES = (
 )
 
 __all__ = [name for name in dir() if not name.startswith("_") and name not in _SUBMODULES]
+__all__ += ["__array_namespace_info__"]
 _publish(__name__)
+_old_names.install()
 
 
 def __dir__() -> list[str]:

@@ -27,6 +27,7 @@ from pygpu._kernels.modules import Module, module_from_buffer, module_from_file
 from pygpu._peers.cuda import enums, memory, pitched
 from pygpu._peers.cuda.contexts import Context, Device
 from pygpu._peers.cuda.driver import (
+    LeftOutError,
     get_driver_version,
     get_version,
     init,
@@ -40,8 +41,8 @@ from pygpu._peers.cuda.pitched import *  # noqa: F403
 
 __all__ = [
     "ArgumentHandler", "CompileError", "Context", "Device", "DeviceAllocation", "Error", "Event",
-    "Function", "In", "InOut", "LaunchError", "LogicError", "MemoryError", "Module", "Out",
-    "RuntimeError", "Stream", "get_driver_version", "get_version", "init", "memcpy_dtod",
+    "Function", "In", "InOut", "LaunchError", "LeftOutError", "LogicError", "MemoryError", "Module",
+    "Out", "RuntimeError", "Stream", "get_driver_version", "get_version", "init", "memcpy_dtod",
     "memcpy_dtod_async", "memcpy_dtoh", "memcpy_dtoh_async", "memcpy_htod", "memcpy_htod_async",
     "memset_d8", "memset_d8_async", "memset_d16", "memset_d16_async", "memset_d32",
     "memset_d32_async", "module_from_buffer", "module_from_file", "start_profiler", "stop_profiler",

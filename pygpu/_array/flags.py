@@ -70,6 +70,9 @@ class Flags:
             raise KeyError(key)
         return bool(getattr(self, name or key.lower()))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._array, "flags")
+
     def __repr__(self) -> str:
         return "".join(f"  {name.upper()} : {self[key]}\n" for key, name in _FLAG_LETTERS.items())
 

@@ -114,11 +114,16 @@ def _cuda_stream(self: _core.Stream) -> tuple[int, int]:
     return 0, self.handle
 
 
+def _named_device(cls: type, name: str) -> _core.Device:
+    """The one object for the device of this name: "cpu", "cuda" or "cuda:1" and so on."""
+    return find_device(name)
+
+
 def _reduce_device(device: _core.Device) -> tuple[Any, ...]:
-    return find_device, ("cpu" if device.kind == "cpu" else f"cuda:{device.ordinal}",)
+    return _core.Device, ("cpu" if device.kind == "cpu" else f"cuda:{device.ordinal}",)
 
 
-attach(_core.Device, __reduce__=_reduce_device)
+attach(_core.Device, __new__=staticmethod(_named_device), __reduce__=_reduce_device)
 attach(_core.Stream, __cuda_stream__=_cuda_stream)
 attach(
     GPUArray,
@@ -126,4 +131,3 @@ attach(
     # Dask gives work on several chunks to the type with the highest priority; NumPy's is 0.
     __array_priority__=100.0,
 )
-_core.to_gpu.__module__ = _core.asarray.__module__ = "pygpu"

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pygpu._base.errors import ImplicitDownloadError
 from pygpu._core import Device, GPUArray
 
-__all__ = ["forbid_implicit_downloads"]
+__all__ = ["Transfer", "forbid_implicit_downloads"]
 
 forbidden = ContextVar(
     "pygpu.forbid_implicit_downloads",
@@ -36,18 +36,20 @@ def forbid_implicit_downloads(forbid: bool = True) -> Iterator[None]:
 
 
 class Transfer(NamedTuple):
-    """One copy between the host and the device, in a profile."""
+    """One copy between the host and the device, in a profile.
+
+    `direction` is 'upload' or 'download', and `implicit` marks a download that the program did not
+    spell out. `file` and `line` give the innermost line of the program, as opposed to an installed
+    library, that led to it. `through` is the other library's Python function that this line called,
+    if any.
+    """
 
     direction: str
-    """'upload' or 'download'."""
     nbytes: int
     implicit: bool
-    """Whether it is a download that the program did not spell out."""
     file: str
     line: int
-    """The innermost line of the program, as opposed to an installed library, that led to it."""
     through: str | None
-    """The other library's Python function that this line called, if any."""
 
 
 logs: dict[Device, list[Transfer]] = {}

@@ -9,6 +9,7 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._base.arguments import as_operand, on_host
+from pygpu._base.naming import by_name
 from pygpu._core import GPUArray, as_array, concatenate, stack
 from pygpu._numpy.conversion import array
 from pygpu._numpy.creation import arange, linspace
@@ -83,6 +84,9 @@ class _Grid:
     def __init__(self, sparse: bool) -> None:
         self.sparse = sparse
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return by_name("pygpu:ogrid" if self.sparse else "pygpu:mgrid")
+
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
         spans = [_bounds(span) for span in ((key,) if isinstance(key, slice) else key)]
         if isinstance(key, slice) and not _is_count(spans[0][2]):
@@ -104,6 +108,9 @@ class _Concatenator:
 
     def __init__(self, axis: int, rank: int, place: int) -> None:
         self.defaults = [axis, rank, place]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return by_name("pygpu:r_" if self.defaults == r_.defaults else "pygpu:c_")
 
     def __getitem__(self, key: Any) -> GPUArray:
         items, settings = list(key) if isinstance(key, tuple) else [key], self.defaults

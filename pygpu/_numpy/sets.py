@@ -15,6 +15,9 @@ from pygpu._numpy.sorting import argsort, lexsort, searchsorted, sort
 from pygpu._numpy.views import moveaxis
 
 __all__ = [
+    "UniqueAllResult",
+    "UniqueCountsResult",
+    "UniqueInverseResult",
     "in1d",
     "intersect1d",
     "isin",

@@ -70,11 +70,12 @@ class Backend(ArrayBackendEntrypoint):
 
     @classmethod
     def to_backend_dispatch(cls) -> Any:
-        return _upload
+        return _core.asarray
 
     @classmethod
     def to_backend(cls, data: da.Array, **options: Any) -> da.Array:
-        return data if isinstance(data._meta, GPUArray) else data.map_blocks(_upload, **options)
+        is_on_device = isinstance(data._meta, GPUArray)
+        return data if is_on_device else data.map_blocks(_core.asarray, **options)
 
     @property
     def RandomState(self) -> Any:
@@ -83,10 +84,6 @@ class Backend(ArrayBackendEntrypoint):
     @property
     def default_bit_generator(self) -> Any:
         return random.Philox
-
-
-def _upload(chunk: Any, **options: Any) -> GPUArray:
-    return _core.asarray(chunk, **options)
 
 
 def _scramble(x: GPUArray) -> GPUArray:
@@ -116,11 +113,6 @@ def _count(x: GPUArray, axis: Any = None, keepdims: bool = False, dtype: Any = f
     return _core.full(shape, math.prod(x.shape[a] for a in axes), dtype, device=x.device)
 
 
-@dispatch.to_numpy_dispatch.register(GPUArray)
-def _download(chunk: GPUArray, **options: Any) -> np.ndarray[Any, Any]:
-    return asnumpy(chunk, **options)
-
-
 @sizeof.register(GPUArray)
 def _bytes_held(array: GPUArray) -> int:
     """A broadcast axis holds its elements once."""
@@ -135,6 +127,7 @@ def _bytes_held(array: GPUArray) -> int:
 # which already hand over to ours.
 dispatch.empty_lookup.register(GPUArray, _core.empty)
 dispatch.percentile_lookup.register(GPUArray, dispatch.percentile_lookup.dispatch(np.ndarray))
+dispatch.to_numpy_dispatch.register(GPUArray, asnumpy)
 da.register_chunk_type(GPUArray)
 # Dask seeds each chunk through NumPy's old, private name.
 setattr(random.Philox, "_seed_seq", property(lambda self: self.seed_seq))  # noqa: B010

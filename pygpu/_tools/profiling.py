@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 from pygpu import _core
 from pygpu._base.transfers import Transfer, logs
 
-__all__ = ["benchmark", "profile"]
+__all__ = ["Launch", "Timing", "benchmark", "profile"]
 
 _SECONDS_PER_ROUND = 0.05
 
@@ -23,14 +23,15 @@ def _duration(seconds: float) -> str:
 
 
 class Timing(NamedTuple):
-    """The result of benchmark(). Each figure is for one call."""
+    """The result of benchmark(). Each figure is for one call.
+
+    `times` holds the seconds until the device was idle, in each round of `number` calls. `launches`
+    counts those of pygpu's and the user's kernels.
+    """
 
     times: tuple[float, ...]
-    """Seconds until the device was idle, in each round."""
     number: int
-    """Calls in a round."""
     launches: float
-    """Launches of pygpu's and the user's kernels."""
 
     @property
     def best(self) -> float:
@@ -81,15 +82,17 @@ def benchmark(
 
 
 class Launch(NamedTuple):
-    """One kernel, or one call of an NVIDIA library, in a profile."""
+    """One kernel, or one call of an NVIDIA library, in a profile.
+
+    `seconds` is its time on the device. `nbytes` is what it has to read and write at the least; 0
+    if that is unknown. `reason` says why the deferred work ran at this point; None for work that is
+    never deferred.
+    """
 
     name: str
     seconds: float
-    """On the device."""
     nbytes: int
-    """What it has to read and write at the least; 0 if that is unknown."""
     reason: str | None
-    """Why the deferred work ran at this point; None for work that is never deferred."""
     source: str | None
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
@@ -120,6 +123,13 @@ class profile:
     def __exit__(self, *exception: object) -> None:
         del logs[self._device]
         self.kernels += map(Launch._make, _core.stop_trace(self._device))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves out the device, which the machine that reads a profile may not have."""
+        return {name: value for name, value in vars(self).items() if name != "_device"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"transfers": [], **state})  # 0.1.0 recorded none
 
     @property
     def seconds(self) -> float:

@@ -1,10 +1,11 @@
 """PyOpenCL's array layer on pygpu's devices. No OpenCL runs: snippets are compiled as CUDA C++."""
 
-from typing import Any
+from typing import Any as _Any
 
 from pygpu._base.errors import CompileError, Error
 from pygpu._base.errors import DeviceError as RuntimeError
 from pygpu._base.errors import OutOfMemoryError as MemoryError
+from pygpu._base.naming import publish as _publish
 from pygpu._peers.opencl.platform import *
 from pygpu._peers.opencl.platform import unavailable as _unavailable
 
@@ -31,8 +32,11 @@ LocalMemory = _unavailable("LocalMemory", "shared memory in pygpu.compiler.Sourc
 Image = _unavailable("Image", "an array")
 enqueue_nd_range_kernel = _unavailable("enqueue_nd_range_kernel", "pygpu.compiler.SourceModule")
 
+__all__ = [name for name in dir() if not name.startswith("_")]
+_publish(__name__)
 
-def __getattr__(name: str) -> Any:
+
+def __getattr__(name: str) -> _Any:
     """Programs reach submodules as attributes, often without importing them."""
     if name not in _SUBMODULES:
         raise AttributeError(f"pygpu.cl has no {name!r}; it holds only PyOpenCL's array layer")

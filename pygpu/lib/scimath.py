@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.naming import publish
 from pygpu._core import GPUArray, as_array
 
 __all__ = ["arccos", "arcsin", "arctanh", "log", "log2", "log10", "logn", "power", "sqrt"]
@@ -53,3 +54,6 @@ def power(x: Any, p: Any) -> GPUArray:
     """x ** p, complex for a negative x and inexact for a negative p."""
     p = as_array(p)
     return _core.power(_signed(x), p * 1.0 if (p < 0).any() else p)
+
+
+publish(__name__)

@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
 from pygpu._base.arguments import as_shape, read_only
+from pygpu._base.naming import publish
 from pygpu._core import GPUArray, as_array
 
 __all__ = ["as_strided", "sliding_window_view"]
@@ -45,3 +46,6 @@ def sliding_window_view(
         shape[i] -= length - 1
     strides = (*x.strides, *(x.strides[i] for i in axes))
     return as_strided(x, (*shape, *window), strides, writeable=writeable)
+
+
+publish(__name__)

@@ -12,7 +12,20 @@ from pygpu._numpy.math.complex_numbers import conjugated
 from pygpu.linalg import _lapack
 from pygpu.linalg._lapack import matrices, new_matrices, new_vectors, row_major, working_dtype
 
-__all__ = ["cholesky", "eig", "eigh", "eigvals", "eigvalsh", "qr", "svd", "svdvals"]
+__all__ = [
+    "EigResult",
+    "EighResult",
+    "QRResult",
+    "SVDResult",
+    "cholesky",
+    "eig",
+    "eigh",
+    "eigvals",
+    "eigvalsh",
+    "qr",
+    "svd",
+    "svdvals",
+]
 
 
 class EigResult(NamedTuple):

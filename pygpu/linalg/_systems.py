@@ -14,7 +14,16 @@ from pygpu._numpy.views import broadcast_to, to_end
 from pygpu.linalg import _lapack
 from pygpu.linalg._lapack import matrices, working_dtype
 
-__all__ = ["det", "inv", "matrix_power", "slogdet", "solve", "tensorinv", "tensorsolve"]
+__all__ = [
+    "SlogdetResult",
+    "det",
+    "inv",
+    "matrix_power",
+    "slogdet",
+    "solve",
+    "tensorinv",
+    "tensorsolve",
+]
 
 
 class SlogdetResult(NamedTuple):

@@ -7,9 +7,6 @@ from pygpu.random._generator import Generator, default_rng
 from pygpu.random._legacy import RandomState
 from pygpu.random._philox import Philox
 
-__all__ = ["Generator", "Philox", "RandomState", "default_rng"]
-_publish(__name__)  # before the bound methods, whose module cannot be set
-
 _shared = RandomState()
 beta = _shared.beta
 binomial = _shared.binomial
@@ -62,3 +59,4 @@ zipf = _shared.zipf
 ranf = sample = random_sample
 
 __all__ = [name for name in dir() if not name.startswith("_")]
+_publish(__name__)

@@ -24,15 +24,15 @@ _LEFT_OUT = {
 }
 
 
-class _LeftOut(NotImplementedError, AttributeError):
-    """Also an AttributeError, so that hasattr() can probe for a feature."""
+class LeftOutError(NotImplementedError, AttributeError):
+    """PyCUDA has this name and pygpu does not. As an AttributeError, it lets hasattr() probe."""
 
 
 def refuse_name(name: str) -> Any:
     """The __getattr__ of pygpu.driver."""
     for beginnings, reason in _LEFT_OUT.items():
         if name.startswith(beginnings):
-            raise _LeftOut(f"driver.{name}: {reason}")
+            raise LeftOutError(f"driver.{name}: {reason}")
     raise AttributeError(f"module 'pygpu.driver' has no attribute {name!r}")
 
 
