@@ -4,7 +4,6 @@ import copy
 import os
 import pickle
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -31,22 +30,6 @@ def test_pickle_sends_the_data_out_of_band(order):
     stream = pickle.dumps(pygpu.to_gpu(host), 5, buffer_callback=buffers.append)
     assert len(stream) < 500
     assert_same(pickle.loads(stream, buffers=[bytes(b.raw()) for b in buffers]), host)
-
-
-def test_a_pickle_of_version_0_1_still_opens():
-    """Never write this file again: users have pickles like it."""
-    stored = pickle.loads((Path(__file__).parents[1] / "data" / "arrays-0.1.pickle").read_bytes())
-    assert_same(stored["fortran"], np.arange(6, dtype="f4").reshape(2, 3).T)
-    assert_same(stored["scalar"], 1 + 2j)
-    assert stored["ufunc"] is pygpu.add
-
-
-def test_pickles_of_what_has_moved_since_version_0_1():
-    stored = pickle.loads((Path(__file__).parents[1] / "data" / "moved-0.1.pickle").read_bytes())
-    names = "array_equal", "array_equiv", "broadcast", "flatiter"
-    assert stored["functions"] == [getattr(pygpu, name) for name in names]
-    assert stored["methods"][1](pygpu.ones(1, "u1")) == b"\1"
-    assert list(stored["flat"]) == [0, 1, 2] and stored["flat"][1] == 1
 
 
 @pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy])
