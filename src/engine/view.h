@@ -94,6 +94,15 @@ int pg_view_allocate(pg_view *, pg_context *, const int *axes);
 /* New storage for `like`'s shape, in order 'C', 'F' or 'K'. PG_OPAQUE keeps `like`'s itemsize. */
 int pg_view_allocate_like(pg_view *, const pg_view *like, pg_dtype, char order);
 
+/* Adds an axis along which each element repeats. The rank is below PG_MAX_RANK. */
+static inline void pg_view_insert_axis(pg_view *view, int axis, int64_t length) {
+    for (int i = view->rank++; i > axis; i--) {
+        view->shape[i] = view->shape[i - 1];
+        view->strides[i] = view->strides[i - 1];
+    }
+    view->shape[axis] = length;
+    view->strides[axis] = 0;
+}
 /* `to` is not `from`. */
 void pg_view_transpose(pg_view *to, const pg_view *from, const int *axes);
 /* Fills in `to`, whose rank and shape are set, as the same elements in C order. Returns false if

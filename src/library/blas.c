@@ -2,17 +2,20 @@
 
 #include "library/call.h"
 #include "library/cublas_calls.h"
+#include "library/stand_ins.h"
 
 pg_cublas_functions pg_cublas;
 
-int pg_blas_load(void) {
+int pg_blas_load(pg_context *context) {
     static const pg_symbol symbols[] = {
 #define PG_FUNCTION(name, parameters) {#name, offsetof(pg_cublas_functions, name)},
 #include "library/cublas_functions.def"
 #undef PG_FUNCTION
     };
     static bool loaded;
-    if (!loaded && pg_load_symbols("cublas", symbols, PG_COUNT(symbols), &pg_cublas) < 0)
+    if (loaded || !context->device->is_cuda)
+        return 0;
+    if (PG_UNLOCKED(context, pg_load_symbols("cublas", symbols, PG_COUNT(symbols), &pg_cublas)) < 0)
         return -1;
     loaded = true;
     return 0;
@@ -78,6 +81,8 @@ static int multiply(pg_context *context, const void *product) {
 }
 
 int pg_blas_gemm(pg_context *context, const pg_gemm *product) {
+    if (!context->device->is_cuda)
+        return PG_UNLOCKED(context, pg_stand_ins.gemm(product));
     context->stats.launches++;
     return pg_library_call(context, &context->default_stream,
                            (pg_library_work){"gemm", multiply, product, NULL, 0});

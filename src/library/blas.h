@@ -7,7 +7,8 @@
 /* Evenly spaced column-major matrices. Distances are in elements. */
 typedef struct {
     pg_address address;
-    int64_t leading, stride;
+    int64_t leading; /* from one column to the next */
+    int64_t stride;  /* from one matrix to the next */
     bool transposed;
 } pg_matrices;
 
@@ -18,8 +19,8 @@ typedef struct {
     pg_matrices a, b, c;
 } pg_gemm;
 
-/* Loads cuBLAS through the host, so call it under no lock. */
-int pg_blas_load(void);
+/* Loads cuBLAS, if the device needs it. Both functions may leave the lock for a while. */
+int pg_blas_load(pg_context *);
 /* Never rounds to TF32, and sums float16 in float32. */
 int pg_blas_gemm(pg_context *, const pg_gemm *);
 

@@ -1,11 +1,14 @@
 #include "library/call.h"
 
 #include "device/cuda_driver.h"
+#include "library/stand_ins.h"
 #include "runtime/pool.h"
 #include "runtime/trace.h"
 
 /* With less than this free, a library may find no room for a handle or its kernels. */
 enum { MEBIBYTE = 1 << 20, LIBRARY_HEADROOM = 512 * MEBIBYTE };
+
+pg_stand_in_calls pg_stand_ins;
 
 static int attempt(pg_context *context, pg_stream *stream, const pg_library_work *work) {
     if (work->run(context, work->argument) == 0)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "library/call.h"
+#include "library/stand_ins.h"
 #include "runtime/pool.h"
 
 #ifdef PG_VENDOR_HEADERS
@@ -38,16 +39,19 @@ static cufft_functions cufft;
 /* By the device's ordinal, most recently used first. Each list is guarded by its context's lock. */
 static plan *plans[PG_MAX_DEVICES];
 
-int pg_cufft_load(void) {
+int pg_cufft_load(pg_context *context) {
     static const pg_symbol symbols[] = {
 #define PG_FUNCTION(name, parameters) {#name, offsetof(cufft_functions, name)},
 #include "library/cufft_functions.def"
 #undef PG_FUNCTION
     };
     static bool loaded;
-    if (!loaded)
-        loaded = pg_load_symbols("cufft", symbols, PG_COUNT(symbols), &cufft) == 0;
-    return loaded ? 0 : -1;
+    if (loaded || !context->device->is_cuda)
+        return 0;
+    if (PG_UNLOCKED(context, pg_load_symbols("cufft", symbols, PG_COUNT(symbols), &cufft)) < 0)
+        return -1;
+    loaded = true;
+    return 0;
 }
 
 typedef struct {
@@ -146,7 +150,8 @@ static int add_plan(pg_context *context, const void *layout) {
     return 0;
 }
 
-/* At most. A length with a large prime factor gets two tables, each up to four times as long. */
+/* An upper bound on the memory of a plan. A length with a large prime factor gets two tables, each
+ * up to four times as long. */
 static size_t table_bytes(const pg_fft_layout *layout) {
     size_t elements = 0;
     for (int axis = 0; axis < layout->rank; axis++)
@@ -197,6 +202,11 @@ static int execute(pg_context *context, const void *argument) {
 
 int pg_cufft_run(pg_context *context, const pg_fft_calls *calls, pg_address in, pg_address out,
                  bool inverse, pg_stream *stream, bool *started) {
+    context->stats.launches += (uint64_t)calls->count;
+    if (!context->device->is_cuda) {
+        *started = true;
+        return PG_UNLOCKED(context, pg_stand_ins.fft(calls, in, out, inverse));
+    }
     plan *used = check_out(context, &calls->layout, stream);
     if (!used)
         return -1;

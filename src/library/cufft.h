@@ -8,8 +8,8 @@
 #include "library/fft_layout.h"
 #include "runtime/context.h"
 
-/* Loads the library through the host, so call it under no lock. */
-int pg_cufft_load(void);
+/* Loads the library, if the device needs it. Both functions may leave the lock for a while. */
+int pg_cufft_load(pg_context *);
 
 /* The addresses have passed the gate for this stream. Sets *started once the input may have been
  * overwritten. */

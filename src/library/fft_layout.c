@@ -13,13 +13,14 @@ static int64_t item_size(const pg_fft_layout *layout, bool input) {
 
 static int64_t extent_of(const pg_fft_layout *layout, bool input, int axis) {
     bool halved = axis == layout->rank - 1 && layout->kind == (input ? PG_FFT_C2R : PG_FFT_R2C);
-    return halved ? layout->lengths[axis] / 2 + 1 : layout->lengths[axis];
+    return halved ? pg_fft_half_length(layout->lengths[axis]) : layout->lengths[axis];
 }
 
 static int64_t stride_of(const pg_fft_axis *axis, bool input) {
     return input ? axis->in_stride : axis->out_stride;
 }
 
+/* Describes the input or the output, given the first transformed axis and the batch's, or NULL. */
 static bool fit_side(pg_fft_layout *layout, bool input, const pg_fft_axis *transformed,
                      const pg_fft_axis *batch) {
     pg_fft_side *side = input ? &layout->in : &layout->out;
@@ -41,6 +42,7 @@ static bool fit_side(pg_fft_layout *layout, bool input, const pg_fft_axis *trans
     return distance > 0 && distance % size == 0;
 }
 
+/* Whether the two axes are as good as one. */
 static bool continues(const pg_fft_axis *slower, const pg_fft_axis *faster) {
     return slower->in_stride == faster->in_stride * faster->length &&
            slower->out_stride == faster->out_stride * faster->length;
@@ -51,6 +53,8 @@ bool pg_fft_fit(pg_fft_calls *calls, pg_fft_kind kind, int complex_size, const p
     *calls = (pg_fft_calls){.layout = {.kind = kind, .complex_size = complex_size}, .count = 1};
     pg_fft_layout *layout = &calls->layout;
     const pg_fft_axis *transformed = axes;
+    /* The other axes have to merge into at most two: one for cuFFT's batch, and one for a loop of
+     * calls. Transforming the middle axis of shape (a, n, b) takes `a` calls with batches of b. */
     pg_fft_axis batches[2];
     int levels = 0;
     for (const pg_fft_axis *axis = axes; axis < axes + count; axis++) {

@@ -12,10 +12,14 @@
 
 enum { PG_FFT_MAX_RANK = 3 };
 
+/* Complex to complex, real to complex, and complex to real. */
 typedef enum { PG_FFT_C2C, PG_FFT_R2C, PG_FFT_C2R } pg_fft_kind;
 
-/* Element (x, y, z) of member b is at b * distance + ((x * embed[1] + y) * embed[2] + z) * stride.
- */
+/* The frequencies that a real transform keeps along its last axis. */
+static inline int64_t pg_fft_half_length(int64_t length) { return length / 2 + 1; }
+
+/* The input or the output of a call, in cuFFT's terms. Counting in elements, element (x, y, z) of
+ * the batch's member b is at b * distance + ((x * embed[1] + y) * embed[2] + z) * stride. */
 typedef struct {
     long long embed[PG_FFT_MAX_RANK], stride, distance;
 } pg_fft_side;

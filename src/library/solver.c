@@ -6,6 +6,7 @@
 #include "library/blas.h"
 #include "library/call.h"
 #include "library/cublas_calls.h"
+#include "library/stand_ins.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/pool.h"
 
@@ -34,6 +35,7 @@ typedef struct {
 
 static cusolver_functions cusolver;
 
+/* What cuSOLVER keeps for one device. */
 typedef struct {
     cusolverDnHandle_t handle;
     cusolverDnParams_t params;
@@ -75,7 +77,9 @@ static int check_for(const call *c, cusolverStatus_t status, const char *name) {
                    (long long)c->m, (long long)c->n, c->problem->routine);
 }
 
-/* A function of the generic interface, and one with a name for each type. */
+/* cuSOLVER's generic functions take the type as an argument: GENERIC(getrf, ...) calls
+ * cusolverDnXgetrf. The older ones have a name for each type: TYPED(orgqr, ungqr, ...) calls
+ * cusolverDnSorgqr for float32 and cusolverDnCungqr for complex64. Both use the variable `c`. */
 #define GENERIC(name, ...)                                                                         \
     check_for(c, cusolver.cusolverDnX##name(c->session->handle, c->session->params, __VA_ARGS__),  \
               #name)
@@ -88,6 +92,8 @@ static int check_for(const call *c, cusolverStatus_t status, const char *name) {
     check_for(c, BY_TYPE(cusolver.cusolverDn, real, complex, c->session->handle, __VA_ARGS__),     \
               #real)
 
+static int64_t part_bytes(const pg_stack *stack) { return stack->elements * stack->itemsize; }
+
 static int reserve(call *c) {
     if (!(c->block = pg_pool_take(c->context, c->device_bytes ? c->device_bytes : 1)))
         return -1;
@@ -99,8 +105,7 @@ static int reserve(call *c) {
 }
 
 static int reserve_elements(call *c, int elements) {
-    const pg_stack *a = &c->problem->arrays[0];
-    c->device_bytes = (size_t)(elements * (a->bytes / a->elements));
+    c->device_bytes = (size_t)elements * (size_t)c->problem->arrays[0].itemsize;
     return reserve(c);
 }
 
@@ -133,8 +138,8 @@ static void *pointers_to(call *c, int array) {
         return NULL;
     void *table = (char *)c->device + (size_t)array * table_bytes;
     void *function = pg_kernel(c->context, &family, "", 1);
-    int64_t step = c->problem->arrays[array].bytes;
-    pg_grid grid = {{(unsigned)(c->count + 255) / 256, 1, 1}, {256, 1, 1}, 0};
+    int64_t step = part_bytes(&c->problem->arrays[array]);
+    pg_grid grid = {{(unsigned)pg_divide_up(c->count, 256), 1, 1}, {256, 1, 1}, 0};
     void *arguments[] = {&table, &c->arrays[array], &step, &c->count};
     /* Not through pg_launch: a trace counts it as part of the routine. */
     return function && PG_CALL(c->context->device, launch, function, &grid, arguments, NULL) == 0
@@ -165,14 +170,15 @@ static int64_t right_hand_sides(const call *c) { return c->problem->arrays[2].el
 static int gesv(call *c) {
     if (getrf(c) < 0)
         return -1;
-    /* Its own info would hide getrf's, so that goes to the workspace, which is free by then. */
+    /* getrs's info would overwrite getrf's, which tells of a singular matrix. So it goes to the
+     * workspace, which getrf has finished with. */
     return GENERIC(getrs, CUBLAS_OP_N, c->n, right_hand_sides(c), MATRIX_A, c->arrays[1], c->type,
                    c->arrays[2], c->n, c->device);
 }
 
 static int gesv_batched(call *c) {
     void *b = getrf_batched(c) < 0 ? NULL : pointers_to(c, 2);
-    int n = (int)c->n, bad_argument; /* on the host, and told by the status too */
+    int n = (int)c->n, bad_argument; /* which the status reports as well */
     return b ? pg_cublas_check(BY_TYPE(pg_cublas.cublas, getrsBatched, getrsBatched,
                                        pg_cublas_handle(c->context), CUBLAS_OP_N, n,
                                        (int)right_hand_sides(c), c->device, n, c->arrays[1], b, n,
@@ -268,7 +274,11 @@ static const routine *find_routine(const pg_problem *problem) {
     return pg_fail(PG_VALUE_ERROR, "there is no such form of %s", problem->routine), NULL;
 }
 
-int pg_solver_load(const pg_problem *problem) {
+static int load_symbols(pg_context *context, const pg_symbol *symbols, size_t count) {
+    return PG_UNLOCKED(context, pg_load_symbols("cusolver", symbols, count, &cusolver));
+}
+
+int pg_solver_load(pg_context *context, const pg_problem *problem) {
 #define SYMBOL(name, parameters) {#name, offsetof(cusolver_functions, name)},
 #define PG_FUNCTION SYMBOL
 #define PG_RECENT_FUNCTION(name, parameters)
@@ -283,16 +293,18 @@ int pg_solver_load(const pg_problem *problem) {
 #include "library/cusolver_functions.def"
     };
     static bool loaded;
+    if (!context->device->is_cuda)
+        return 0;
     const routine *r = find_routine(problem);
-    if (!r || pg_blas_load() < 0)
+    if (!r || pg_blas_load(context) < 0)
         return -1;
     if (r->by_cublas)
         return 0;
-    if (!loaded && pg_load_symbols("cusolver", symbols, PG_COUNT(symbols), &cusolver) < 0)
+    if (!loaded && load_symbols(context, symbols, PG_COUNT(symbols)) < 0)
         return -1;
     loaded = true;
     if (r->run == geev && !cusolver.cusolverDnXgeev &&
-        pg_load_symbols("cusolver", recent, PG_COUNT(recent), &cusolver) < 0)
+        load_symbols(context, recent, PG_COUNT(recent)) < 0)
         return pg_fail(PG_DEVICE_ERROR,
                        "the installed cuSOLVER has no geev, which eig and eigvals need; upgrade "
                        "to CUDA 12.8 or later, or use eigh for a Hermitian matrix");
@@ -316,7 +328,8 @@ static const session *open_session(pg_context *context) {
 }
 
 static void *part_of(const pg_stack *stack, int64_t matrix) {
-    return stack->bytes ? (void *)(stack->address + (pg_address)(matrix * stack->bytes)) : NULL;
+    pg_address address = stack->address + (pg_address)(matrix * part_bytes(stack));
+    return stack->elements ? (void *)address : NULL;
 }
 
 typedef struct {
@@ -362,6 +375,10 @@ static int run_calls(pg_context *context, const void *argument) {
 }
 
 int pg_solver_run(pg_context *context, const pg_problem *problem, bool *started) {
+    if (!context->device->is_cuda) {
+        *started = true;
+        return PG_UNLOCKED(context, pg_stand_ins.solve(problem));
+    }
     request wanted = {problem, started};
     return pg_library_call(context, &context->default_stream,
                            (pg_library_work){problem->routine, run_calls, &wanted, started, 0});

@@ -21,10 +21,12 @@
 
 enum { PG_MAX_SOLVER_ARRAYS = 4 };
 
-/* One part for each matrix, side by side. */
+/* An array of a routine: one part for each matrix, side by side. All zero if there is none. */
 typedef struct {
     pg_address address;
-    int64_t elements, bytes; /* of one part */
+    char kind; /* NumPy's letter: i, f or c */
+    int itemsize;
+    int64_t elements; /* of one part */
 } pg_stack;
 
 typedef struct {
@@ -36,8 +38,8 @@ typedef struct {
     pg_stack info, arrays[PG_MAX_SOLVER_ARRAYS]; /* `a` first */
 } pg_problem;
 
-/* Loads the libraries that the problem needs through the host, so call it under no lock. */
-int pg_solver_load(const pg_problem *);
+/* Loads the libraries that the problem needs. Both functions may leave the lock for a while. */
+int pg_solver_load(pg_context *, const pg_problem *);
 /* Sets *started once a routine has its workspace, and so may have overwritten the arrays. */
 int pg_solver_run(pg_context *, const pg_problem *, bool *started);
 

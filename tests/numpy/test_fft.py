@@ -159,9 +159,10 @@ def test_out(name, layout):
     assert_close(out, expected)
 
 
-def test_a_double_out_asks_for_double_precision():
-    host = sample(12, "c8")
-    assert_close(fft.fft(host, out=pygpu.empty(12, "c16")), np.fft.fft(host.astype("c16")))
+@pytest.mark.parametrize(("size", "dtype"), [(12, "c8"), (2**20, "f4")], ids=["whole", "by halves"])
+def test_a_double_out_asks_for_double_precision(size, dtype):
+    host = sample(size, dtype)
+    assert_close(fft.fft(host, out=pygpu.empty(size, "c16")), np.fft.fft(host.astype("c16")))
 
 
 def test_out_that_overlaps_the_input():

@@ -64,3 +64,19 @@ int pg_factor_small(const char *routine, const pg_view *a, const pg_view *b, con
                            grid_for(&p, lanes), (void *[]){&p});
     return pg_scratch_release(&scratch);
 }
+
+int pg_factor_by_library(pg_problem *matrices, const pg_view *const *views, int count,
+                         bool *started) {
+    pg_context *context = views[0]->storage->context;
+    if (pg_solver_load(context, matrices) < 0)
+        return -1;
+    for (int i = 0; i < count; i++) {
+        const pg_view *view = views[i];
+        if (pg_gate(view->storage, PG_WRITE, &context->default_stream) < 0)
+            return -1;
+        pg_stack *stack = i ? &matrices->arrays[i - 1] : &matrices->info;
+        *stack = (pg_stack){pg_view_address(view), pg_dtypes[view->dtype].kind, view->itemsize,
+                            pg_view_size(view) / matrices->count};
+    }
+    return pg_solver_run(context, matrices, started);
+}

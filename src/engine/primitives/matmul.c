@@ -1,8 +1,10 @@
 #include "engine/primitives/matmul.h"
 
 #include "engine/primitives/matmul_methods.h"
+#include "library/blas.h"
 
-/* Past this many calls for small matrices, it is quicker to copy them into one even batch. */
+/* Past this many calls for matrices with so few multiplications, it is quicker to copy them into
+ * one evenly spaced batch. */
 enum { MAX_CALLS = 8, SMALL_WORK = 1 << 21 };
 
 static int64_t matrix_count(const pg_view *view) {
@@ -32,7 +34,7 @@ static void remove_batch_axis(pg_matmul *p, int axis) {
 
 /* The BLAS */
 
-/* The leading dimension if each row is dense, else 0. */
+/* The elements from one row to the next, if each row is dense and none overlap; else 0. */
 static int64_t row_pitch(const pg_view *view, bool transposed) {
     int slow = view->rank - 2 + transposed, fast = view->rank - 1 - transposed;
     if (view->shape[fast] > 1 && view->strides[fast] != view->itemsize)
@@ -56,26 +58,53 @@ static pg_matrices transposes(const pg_view *view) {
                          view->strides[0] / view->itemsize, !pitch};
 }
 
-static int call_blas(pg_context *context, const pg_matmul *p, pg_gemm_function *gemm) {
-    return gemm(context, &(pg_gemm){"efdFD"[p->dtype - PG_FLOAT16], columns(&p->c), rows(&p->c),
-                                    columns(&p->a), p -> c.shape[0], transposes(&p->b),
-                                    transposes(&p->a), transposes(&p->c)});
+/* It computes c' = b' a', which is c in row-major order. */
+static int call_blas(pg_context *context, const pg_matmul *p) {
+    pg_gemm gemm = {.type = "efdFD"[p->dtype - PG_FLOAT16],
+                    .m = columns(&p->c),
+                    .n = rows(&p->c),
+                    .k = columns(&p->a),
+                    .count = p->c.shape[0],
+                    .a = transposes(&p->b),
+                    .b = transposes(&p->a),
+                    .c = transposes(&p->c)};
+    return pg_blas_gemm(context, &gemm);
 }
 
 /* Layout */
 
+/* The view as a stack of matrices over the batch's shape, with an axis added for each that it
+ * lacks. */
+static void as_stack(pg_view *to, const pg_view *from, int batch_rank, const int64_t *batch,
+                     bool has_rows, bool has_columns) {
+    pg_view_copy(to, from);
+    int own = from->rank - has_rows - has_columns;
+    for (int axis = 0; axis < batch_rank; axis++) {
+        to->shape[axis] = batch[axis];
+        to->strides[axis] = pg_broadcast_stride(from, batch_rank + has_rows + has_columns, axis);
+    }
+    to->rank = batch_rank + 2;
+    to->shape[batch_rank] = has_rows ? from->shape[own] : 1;
+    to->strides[batch_rank] = has_rows ? from->strides[own] : 0;
+    to->shape[batch_rank + 1] = has_columns ? from->shape[own + has_rows] : 1;
+    to->strides[batch_rank + 1] = has_columns ? from->strides[own + has_rows] : 0;
+}
+
+/* Whether the two axes are as good as one. */
 static bool continues(const pg_view *view, int outer, int inner) {
     return view->shape[inner] == 1 ||
            view->strides[outer] == view->strides[inner] * view->shape[inner];
 }
 
+/* Makes `inner` run over both axes. The caller removes `outer`. */
 static void absorb(pg_view *view, int outer, int inner) {
     if (view->shape[inner] == 1)
         view->strides[inner] = view->strides[outer];
     view->shape[inner] *= view->shape[outer];
 }
 
-/* A stack of matrices times one matrix is one taller product. `side` is the axis that grows. */
+/* A stack of matrices times one matrix is one taller product: (s, m, k) @ (k, n) is (s * m, k) @
+ * (k, n). `side` is the axis that grows, by the batch's `axis`. */
 static bool fold(pg_view *stack, const pg_view *single, pg_view *c, int axis, int side) {
     if (single->strides[axis] || !continues(stack, axis, side) || !continues(c, axis, side))
         return false;
@@ -84,6 +113,7 @@ static bool fold(pg_view *stack, const pg_view *single, pg_view *c, int axis, in
     return true;
 }
 
+/* Joins two batch axes, if all three views allow it. */
 static bool merge_with_next(pg_matmul *p, int axis) {
     if (axis + 3 >= p->c.rank || !continues(&p->a, axis, axis + 1) ||
         !continues(&p->b, axis, axis + 1) || !continues(&p->c, axis, axis + 1))
@@ -118,7 +148,8 @@ static void transpose_matmul(pg_matmul *p) {
     swap_axes(&p->c, a.rank - 2, a.rank - 1);
 }
 
-/* Points the view at a copy in C order, and puts the copy's handle in *owned. */
+/* Points the view at a copy in C order, and puts the copy's handle in *owned. A matrix that is
+ * broadcast along a batch axis is copied once, unless `expand` asks for all its repeats. */
 static int replace_with_copy(pg_view *view, pg_dtype dtype, bool expand, pg_storage **owned) {
     pg_view from = *view, copy;
     for (int axis = 0; axis < from.rank - 2 && !expand; axis++)
@@ -143,13 +174,15 @@ static bool is_usable(const pg_view *view, pg_dtype dtype, bool by_blas) {
 }
 
 /* One call takes the longest batch axis, and a loop takes any others. */
-static int run_batches(pg_context *context, pg_matmul *p, pg_gemm_function *gemm) {
+static int run_batches(pg_context *context, pg_matmul *p, bool by_blas) {
+    if (by_blas && pg_blas_load(context) < 0)
+        return -1;
     pg_view *views[] = {&p->a, &p->b, &p->c};
     int longest = longest_batch_axis(&p->c), outer = p->c.rank > 3 ? p->c.rank - 3 : 0;
     int64_t shape[PG_MAX_RANK], strides[3][PG_MAX_RANK], offsets[3];
     for (int i = 0; i < 3; i++) {
         if (views[i]->rank == 2)
-            insert_axis(views[i], 0, 1);
+            pg_view_insert_axis(views[i], 0, 1);
         swap_axes(views[i], longest, outer);
         offsets[i] = views[i]->offset;
         for (int axis = 0; axis < outer; axis++) {
@@ -165,7 +198,7 @@ static int run_batches(pg_context *context, pg_matmul *p, pg_gemm_function *gemm
                 views[i]->offset += rest % shape[axis] * strides[i][axis];
         }
         if (pass_gates(context, p) < 0 ||
-            (gemm ? call_blas(context, p, gemm) : pg_matmul_launch(context, p)) < 0)
+            (by_blas ? call_blas(context, p) : pg_matmul_launch(context, p)) < 0)
             return -1;
     }
     return 0;
@@ -177,15 +210,15 @@ static bool takes_many_small_calls(const pg_matmul *p) {
            rows(&p->c) * columns(&p->c) < SMALL_WORK / columns(&p->a);
 }
 
-static int multiply_in_memory(pg_matmul *p, pg_gemm_function *gemm) {
+static int multiply_in_memory(pg_matmul *p) {
     pg_context *context = p->c.storage->context;
-    pg_storage *owned[3] = {0};
+    pg_storage *owned[3] = {0}; /* of the temporaries for a, b and c */
     pg_view destination;
     int status = -1;
     shorten_batch(p);
-    bool thin = pg_matmul_is_thin(p),
-         by_blas = is_floating(p->dtype) && !pg_matmul_is_tiny(p) && !thin,
-         expand = takes_many_small_calls(p);
+    bool thin = pg_matmul_is_thin(p);
+    bool by_blas = is_floating(p->dtype) && !pg_matmul_is_tiny(p) && !thin;
+    bool expand = takes_many_small_calls(p);
     pg_view_copy(&destination, &p->c);
     if (!is_usable(&p->c, p->dtype, by_blas) || pg_views_may_overlap(&p->c, &p->a) ||
         pg_views_may_overlap(&p->c, &p->b)) {
@@ -204,8 +237,7 @@ static int multiply_in_memory(pg_matmul *p, pg_gemm_function *gemm) {
             remove_batch_axis(p, axis);
     if (!row_pitch(&p->c, false) && row_pitch(&p->c, true))
         transpose_matmul(p);
-    status =
-        thin ? pg_matmul_launch_thin(context, p) : run_batches(context, p, by_blas ? gemm : NULL);
+    status = thin ? pg_matmul_launch_thin(context, p) : run_batches(context, p, by_blas);
     if (status == 0 && owned[2])
         status = pg_record_copy(&result, &destination);
 done:
@@ -214,7 +246,7 @@ done:
     return status;
 }
 
-int pg_multiply_matrices(pg_matmul *p, pg_gemm_function *gemm) {
+static int multiply(pg_matmul *p) {
     PG_ASSUME(p->c.rank >= 2 && p->a.rank == p->c.rank && p->b.rank == p->c.rank);
     if (!pg_view_size(&p->c))
         return 0;
@@ -230,5 +262,16 @@ int pg_multiply_matrices(pg_matmul *p, pg_gemm_function *gemm) {
         if (p->c.shape[axis] == 1)
             remove_batch_axis(p, axis);
     int done = pg_matmul_on_tape(p);
-    return done ? (done < 0 ? -1 : 0) : multiply_in_memory(p, gemm);
+    return done ? (done < 0 ? -1 : 0) : multiply_in_memory(p);
+}
+
+int pg_multiply_matrices(const pg_view *a, const pg_view *b, pg_dtype dtype, const pg_view *c) {
+    bool has_rows = a->rank > 1, has_columns = b->rank > 1;
+    int batch_rank = c->rank - has_rows - has_columns;
+    pg_matmul stacks;
+    stacks.dtype = dtype;
+    as_stack(&stacks.a, a, batch_rank, c->shape, has_rows, true);
+    as_stack(&stacks.b, b, batch_rank, c->shape, true, has_columns);
+    as_stack(&stacks.c, c, batch_rank, c->shape, has_rows, has_columns);
+    return multiply(&stacks);
 }

@@ -83,9 +83,9 @@ int pg_matmul_launch_thin(pg_context *context, pg_matmul *p) {
                     0};
     kernel_key key = {
         .dtype = (uint8_t)p->dtype, .m = (uint8_t)rows(&p->c), .n = (uint8_t)columns(&p->c)};
-    insert_axis(&p->a, 0, 1);
-    insert_axis(&p->b, 0, 1);
-    insert_axis(&p->c, 0, 1);
+    pg_view_insert_axis(&p->a, 0, 1);
+    pg_view_insert_axis(&p->b, 0, 1);
+    pg_view_insert_axis(&p->c, 0, 1);
     pg_view result = p->c, *partials = &p->c;
     partials->shape[0] = (int64_t)grid.grid[0] * grid.block[1];
     pg_view_set_dtype(partials, p->dtype);

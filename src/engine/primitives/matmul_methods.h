@@ -4,20 +4,18 @@
 
 #include "engine/primitives/matmul.h"
 
+/* c = a @ b. The views have one rank, at least two. Their last two axes are the matrices', and the
+ * others, the batch axes, have one shape. In the BLAS's letters, a is m by k and b is k by n. */
+typedef struct {
+    pg_view a, b, c;
+    pg_dtype dtype; /* to compute in */
+} pg_matmul;
+
 static inline int64_t rows(const pg_view *view) { return view->shape[view->rank - 2]; }
 static inline int64_t columns(const pg_view *view) { return view->shape[view->rank - 1]; }
 static inline int64_t row_stride(const pg_view *view) { return view->strides[view->rank - 2]; }
 static inline int64_t column_stride(const pg_view *view) { return view->strides[view->rank - 1]; }
 static inline bool is_floating(pg_dtype dtype) { return dtype >= PG_FLOAT16; }
-
-static inline void insert_axis(pg_view *view, int axis, int64_t length) {
-    for (int i = view->rank++; i > axis; i--) {
-        view->shape[i] = view->shape[i - 1];
-        view->strides[i] = view->strides[i - 1];
-    }
-    view->shape[axis] = length;
-    view->strides[axis] = 0;
-}
 
 static inline int pass_gates(pg_context *context, const pg_matmul *p) {
     pg_stream *stream = &context->default_stream;
@@ -33,6 +31,7 @@ int pg_matmul_on_tape(const pg_matmul *);
 
 /* matmul_kernels.c, which takes aligned views of the product's dtype */
 
+/* Whether the sums are so short, or so few, that one thread for each does better than a BLAS. */
 bool pg_matmul_is_tiny(const pg_matmul *);
 /* As in the J.T @ J of a fit: long sums, and a result that fits in one thread's registers. A BLAS
  * would pad it to a whole tile. */

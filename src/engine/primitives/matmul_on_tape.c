@@ -110,9 +110,9 @@ int pg_matmul_on_tape(const pg_matmul *p) {
     pg_view_copy(&a, &p->a);
     pg_view_copy(&b, &p->b);
     pg_view_copy(&sums, &p->c);
-    insert_axis(&a, summed + 1, columns(&p->c));
-    insert_axis(&b, summed - 1, rows(&p->c));
-    insert_axis(&sums, summed, 1);
+    pg_view_insert_axis(&a, summed + 1, columns(&p->c));
+    pg_view_insert_axis(&b, summed - 1, rows(&p->c));
+    pg_view_insert_axis(&sums, summed, 1);
     int status = one_pass ? sum_terms(&a, &b, working, &sums) : 0;
     return !status && pieces ? sum_in_pieces(&a, &b, working, &sums) : status;
 }

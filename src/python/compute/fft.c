@@ -1,13 +1,17 @@
-/* numpy.fft's signatures, and the general entry that pygpu.fft composes the rest from. */
+/* numpy.fft's signatures, and the general entry that pygpu.fft composes the rest from.
+ * engine/primitives/fft.h has the terms, and plans and runs each transform. */
+#include "python/array/array.h"
+
 #include <math.h>
 
-#include "python/compute/transform.h"
+#include "engine/primitives/fft.h"
 
 typedef enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } normalization;
 
 /* A call as NumPy states it: a list of axes, which may repeat, with the halved one last. */
 typedef struct {
-    pg_transform job;
+    pg_fft job;
+    pg_array *out; /* borrowed, or NULL */
     normalization norm;
     int count, axes[NPY_MAXDIMS];
     int64_t lengths[NPY_MAXDIMS];
@@ -89,11 +93,106 @@ done:
     return status;
 }
 
-/* Transforms the listed axes in NumPy's order, as many at once as are distinct. */
+/* Sets the dtype to compute in, and the result's dtype and shape, by NumPy's rules. */
+static int measure_result(pg_view *result, pg_fft *job, const pg_array *input,
+                          const pg_array *out) {
+    pg_dtype dtype = input->view.dtype, part = pg_real_dtype(dtype);
+    if (dtype == PG_OPAQUE || (job->kind == PG_FFT_R2C && pg_is_complex(dtype))) {
+        PyErr_Format(PyExc_TypeError, "this transform takes %s, not dtype %S",
+                     dtype == PG_OPAQUE ? "numbers" : "real numbers (fft takes complex ones)",
+                     input->descr);
+        return -1;
+    }
+    bool is_single = (part == PG_FLOAT16 || part == PG_FLOAT32) &&
+                     !(out && pg_real_dtype(out->view.dtype) == PG_FLOAT64);
+    job->dtype = is_single ? PG_COMPLEX64 : PG_COMPLEX128;
+    pg_view_copy(result, &input->view);
+    pg_view_set_dtype(result, job->dtype);
+    for (int axis = 0; axis < result->rank; axis++)
+        if (job->axes >> axis & 1)
+            result->shape[axis] = job->lengths[axis];
+    if (pg_view_check_size(result) < 0) /* none of the transform's arrays is larger */
+        return pg_raise();
+    if (job->kind == PG_FFT_R2C)
+        result->shape[job->halved] = pg_fft_half_length(job->lengths[job->halved]);
+    if (job->kind == PG_FFT_C2R) {
+        /* NumPy's irfft keeps float16, and its irfftn does not. */
+        bool keeps_half = dtype == PG_FLOAT16 && job->axes == 1u << job->halved;
+        pg_view_set_dtype(result, keeps_half ? PG_FLOAT16 : pg_real_dtype(job->dtype));
+    }
+    return 0;
+}
+
+static int check_out(pg_array *out, const pg_view *result) {
+    if (pg_context_of(out) != result->storage->context)
+        PyErr_SetString(PyExc_ValueError, "out is on another device than the input");
+    else if (!pg_same_shape(&out->view, result))
+        PyErr_Format(PyExc_ValueError, "out has the wrong shape: %s for a result of shape %s",
+                     pg_format_shape(out->view.rank, out->view.shape).text,
+                     pg_format_shape(result->rank, result->shape).text);
+    else if (out->view.dtype == PG_OPAQUE ||
+             !PyArray_CanCastTypeTo(pg_descrs[result->dtype], out->descr, NPY_SAME_KIND_CASTING))
+        PyErr_Format(PyExc_TypeError, "out has dtype %S, which cannot hold a result of dtype %S",
+                     out->descr, pg_descrs[result->dtype]);
+    else
+        return pg_array_claim(out);
+    return -1;
+}
+
+/* The array that will hold the plan's result. A new one gives the plan its storage. */
+static pg_array *array_of_result(pg_fft_plan *plan, pg_array *input, pg_array *out) {
+    pg_view *view = plan->result;
+    if (out)
+        return (pg_array *)Py_NewRef(out);
+    bool is_new = view != &plan->input;
+    if (!is_new && pg_same_shape(view, &input->view))
+        return (pg_array *)Py_NewRef(input);
+    pg_array *result = is_new ? pg_array_new(pg_context_of(input), pg_descrs[view->dtype],
+                                             view->rank, view->shape, NULL)
+                              : pg_array_alias(input);
+    if (result) {
+        view->storage = result->view.storage;
+        pg_view_copy(&result->view, view);
+    }
+    return result;
+}
+
+static int run(pg_context *context, pg_fft_plan *plan) {
+    return plan->done == plan->count ? 0
+                                     : PG_ALLOCATING_UNTIL(plan->spoilt, context, pg_fft_run(plan));
+}
+
+/* One transform over distinct axes. Completes the job, and returns a new reference. */
+static pg_array *transform(pg_array *input, pg_fft *job, pg_array *out) {
+    pg_context *context = pg_context_of(input);
+    pg_view shaped;
+    if (measure_result(&shaped, job, input, out) < 0 || (out && check_out(out, &shaped) < 0))
+        return NULL;
+    if (!pg_view_size(&shaped))
+        return out ? (pg_array *)Py_NewRef(out)
+                   : pg_array_new(context, pg_descrs[shaped.dtype], shaped.rank, shaped.shape,
+                                  NULL);
+    job->overwrite &= !input->readonly;
+    pg_fft_plan plan;
+    pg_fft_make_plan(&plan, job, &input->view, out ? &out->view : NULL, shaped.dtype);
+    /* The first run stops where it needs a new result, which so takes its memory late. */
+    pg_array *result = run(context, &plan) < 0 ? NULL : array_of_result(&plan, input, out);
+    if (result && run(context, &plan) == 0)
+        return result;
+    pg_lock(context);
+    pg_fft_abandon(&plan);
+    pg_unlock(context);
+    Py_XDECREF(result);
+    return NULL;
+}
+
+/* Transforms the listed axes in NumPy's order, as many at once as are distinct: axes=(0, 1, 0)
+ * takes two rounds. */
 static pg_array *transform_listed(pg_array *input, const request *r) {
     pg_array *data = (pg_array *)Py_NewRef(input);
-    pg_transform job = r->job;
-    for (int done = 0; data && done < r->count; job.overwrite = true, job.scale = 1) {
+    pg_fft job = r->job;
+    int done = 0;
+    while (data && done < r->count) {
         double points = 1;
         job.kind = PG_FFT_C2C;
         for (job.axes = 0; done < r->count; done++) {
@@ -111,8 +210,10 @@ static pg_array *transform_listed(pg_array *input, const request *r) {
             job.scale /= sqrt(points);
         else if (job.inverse == (r->norm == NORM_BACKWARD))
             job.scale /= points;
-        job.out = done == r->count ? r->job.out : NULL;
-        Py_SETREF(data, pg_array_transform(data, &job));
+        Py_SETREF(data, transform(data, &job, done == r->count ? r->out : NULL));
+        /* The next round reads an array of our own. */
+        job.overwrite = true;
+        job.scale = 1;
     }
     return data;
 }
@@ -120,10 +221,11 @@ static pg_array *transform_listed(pg_array *input, const request *r) {
 /* The input on the device, with the request's `out`, `overwrite` and `stream` set. */
 static pg_array *parse_arrays(request *r, PyObject *a, PyObject *out, PyObject *overwrite,
                               PyObject *stream) {
-    if ((out && !(r->job.out = pg_expect_array(out, "out"))) ||
+    r->out = NULL;
+    if ((out && !(r->out = pg_expect_array(out, "out"))) ||
         pg_parse_flag(overwrite, &r->job.overwrite) < 0)
         return NULL;
-    pg_array *input = pg_as_array(a, out ? pg_context_of(r->job.out) : NULL);
+    pg_array *input = pg_as_array(a, out ? pg_context_of(r->out) : NULL);
     if (input && !(r->job.stream = pg_parse_stream(stream, pg_context_of(input))))
         Py_CLEAR(input);
     r->job.overwrite |= PyArray_Check(a); /* nobody else sees the upload */
@@ -131,23 +233,21 @@ static pg_array *parse_arrays(request *r, PyObject *a, PyObject *out, PyObject *
 }
 
 /* `rank` is 1, 2, or 0 for any. */
-static pg_array *numpy_transform(const char *name, pg_fft_kind kind, bool inverse, int rank,
-                                 PG_FASTCALL) {
-    pg_signature signature = {
-        name,
-        1,
-        5,
-        {"a", rank == 1 ? "n" : "s", rank == 1 ? "axis" : "axes", "norm", "out", "overwrite_x"}};
+static pg_array *numpy_transform(const pg_signature *signature, pg_fft_kind kind, bool inverse,
+                                 int rank, PG_FASTCALL) {
     PyObject *given[6];
     request r;
-    r.job = (pg_transform){.kind = kind, .inverse = inverse, .scale = 1};
+    r.job = (pg_fft){.kind = kind, .inverse = inverse, .scale = 1};
     pg_array *input, *result = NULL;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || parse_norm(given[3], &r.norm) < 0 ||
+    if (pg_parse(signature, PG_ARGUMENTS, given) < 0 || parse_norm(given[3], &r.norm) < 0 ||
         !(input = parse_arrays(&r, given[0], given[4], given[5], NULL)))
         return NULL;
-    PyObject *axes = pg_argument(2, signature.names[2], PG_ARGUMENTS);
+    /* Here None differs from the default: fft2(a, axes=None) is fftn(a), and fft refuses it. */
+    PyObject *axes = given[2];
+    if (!axes && rank && (nargs > 2 || kwnames))
+        axes = pg_argument(2, signature->names[2], PG_ARGUMENTS);
     if (rank == 2 && axes)
-        rank = 0; /* fft2(a, axes=None) is fftn(a) */
+        rank = 0;
     if ((rank == 1 ? parse_one_axis(&r, &input->view, given[1], axes)
                    : parse_many_axes(&r, &input->view, given[1], given[2], rank)) == 0)
         result = transform_listed(input, &r);
@@ -176,7 +276,13 @@ static pg_array *numpy_transform(const char *name, pg_fft_kind kind, bool invers
 
 #define X(name, kind, inverse, rank, parameters, summary)                                          \
     static pg_array *name(PyObject *Py_UNUSED(module), PG_FASTCALL) {                              \
-        return numpy_transform(#name, PG_FFT_##kind, inverse, rank, PG_ARGUMENTS);                 \
+        static const pg_signature signature = {#name,                                              \
+                                               1,                                                  \
+                                               5,                                                  \
+                                               {"a", (rank) == 1 ? "n" : "s",                      \
+                                                (rank) == 1 ? "axis" : "axes", "norm", "out",      \
+                                                "overwrite_x"}};                                   \
+        return numpy_transform(&signature, PG_FFT_##kind, inverse, rank, PG_ARGUMENTS);            \
     }
 TRANSFORMS(X)
 #undef X
@@ -189,7 +295,7 @@ static pg_array *scaled_transform(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         {"a", "axes", "inverse", "scale", "s", "out", "stream", "overwrite_x", "to_real"}};
     PyObject *given[9];
     request r;
-    r.job = (pg_transform){.hermitian = true};
+    r.job = (pg_fft){.hermitian = true};
     bool to_real;
     pg_array *input, *result = NULL;
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
@@ -198,7 +304,7 @@ static pg_array *scaled_transform(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         !(input = parse_arrays(&r, given[0], given[5], given[7], given[6])))
         return NULL;
     r.job.kind = to_real ? PG_FFT_C2R : PG_FFT_C2C;
-    r.norm = r.job.inverse ? NORM_FORWARD : NORM_BACKWARD;
+    r.norm = r.job.inverse ? NORM_FORWARD : NORM_BACKWARD; /* whichever does not divide */
     if (parse_many_axes(&r, &input->view, given[4], given[1], 0) == 0)
         result = transform_listed(input, &r);
     Py_DECREF(input);

@@ -42,15 +42,8 @@ static pg_array *with_new_axis(pg_array *array, int axis) {
         return (pg_array *)PyErr_Format(PyExc_ValueError, "an array has at most %d axes",
                                         PG_MAX_RANK);
     pg_array *result = pg_array_alias(array);
-    if (!result)
-        return NULL;
-    pg_view *view = &result->view;
-    for (int i = view->rank++; i > axis; i--) {
-        view->shape[i] = view->shape[i - 1];
-        view->strides[i] = view->strides[i - 1];
-    }
-    view->shape[axis] = 1;
-    view->strides[axis] = 0;
+    if (result)
+        pg_view_insert_axis(&result->view, axis, 1);
     return result;
 }
 

@@ -1,57 +1,9 @@
-/* The way from pygpu.linalg, which lays out the arrays, to library/solver.h and
- * engine/primitives/factor.h. */
+/* The way from pygpu.linalg, which lays out the arrays, to engine/primitives/factor.h. */
 #include "python/array/array.h"
 
 #include "engine/primitives/factor.h"
-#include "library/solver.h"
 
 enum { MAX_ARRAYS = 1 + PG_MAX_SOLVER_ARRAYS }; /* info comes first */
-
-static int pass_gates(pg_array *const *arrays, int count, pg_problem *problem) {
-    for (int i = 0; i < count; i++) {
-        const pg_view *view = &arrays[i]->view;
-        if (pg_gate(view->storage, PG_WRITE, &view->storage->context->default_stream) < 0)
-            return -1;
-        int64_t elements = pg_view_size(view) / problem->count;
-        *(i ? &problem->arrays[i - 1] : &problem->info) =
-            (pg_stack){pg_view_address(view), elements, elements * view->itemsize};
-    }
-    return 0;
-}
-
-static int solve_on_cuda(pg_context *context, pg_array *const *arrays, int count,
-                         pg_problem *problem) {
-    if (pg_solver_load(problem) < 0)
-        return pg_raise();
-    bool started = false;
-    return PG_ALLOCATING_UNTIL(
-        started, context,
-        pass_gates(arrays, count, problem) < 0 ? -1 : pg_solver_run(context, problem, &started));
-}
-
-/* NumPy gets what the libraries would: each array as a flat part for each matrix, and the sizes. */
-static int solve_by_numpy(pg_context *context, pg_array *const *arrays, int count,
-                          pg_problem *problem) {
-    if (PG_LOCKED(context, pass_gates(arrays, count, problem)) < 0)
-        return -1;
-    PyObject *parts = PyTuple_New(count), *done = NULL;
-    for (int i = 0; parts && i < count; i++) {
-        const pg_stack *stack = i ? &problem->arrays[i - 1] : &problem->info;
-        PyObject *part =
-            PyArray_SimpleNewFromData(2, ((npy_intp[]){problem->count, stack->elements}),
-                                      arrays[i]->descr->type_num, (void *)stack->address);
-        if (part)
-            PyTuple_SET_ITEM(parts, i, part);
-        else
-            Py_CLEAR(parts);
-    }
-    if (parts)
-        done =
-            PG_CALL_PYTHON(cpu_linalg, solve, "sCiLLO", problem->routine, problem->job,
-                           problem->batched, (long long)problem->m, (long long)problem->n, parts);
-    Py_XDECREF(parts);
-    return pg_status_of(done);
-}
 
 static bool holds_matrices(const pg_view *view) {
     return view->rank >= 2 && view->dtype >= PG_FLOAT32 && view->dtype <= PG_COMPLEX128;
@@ -69,9 +21,11 @@ static PyObject *lapack(PyObject *Py_UNUSED(module), PyObject *args) {
     const pg_view *a = &arrays[1]->view;
     pg_context *context = a->storage->context;
     bool fit = holds_matrices(a);
-    for (; count < MAX_ARRAYS && arrays[count]; count++)
-        fit &= pg_view_is_contiguous(&arrays[count]->view, 'C') &&
-               pg_context_of(arrays[count]) == context;
+    const pg_view *views[MAX_ARRAYS];
+    for (; count < MAX_ARRAYS && arrays[count]; count++) {
+        views[count] = &arrays[count]->view;
+        fit &= pg_view_is_contiguous(views[count], 'C') && pg_context_of(arrays[count]) == context;
+    }
     if (!fit)
         return PyErr_Format(PyExc_ValueError, "lapack takes dense matrices on one device");
     if (!pg_view_size(a))
@@ -82,8 +36,9 @@ static PyObject *lapack(PyObject *Py_UNUSED(module), PyObject *args) {
     problem.m = a->shape[a->rank - 1];
     problem.n = a->shape[a->rank - 2];
     problem.count = pg_shape_size(a->shape, a->rank - 2);
-    if ((context->device->is_cuda ? solve_on_cuda : solve_by_numpy)(context, arrays, count,
-                                                                    &problem) < 0)
+    bool started = false;
+    if (PG_ALLOCATING_UNTIL(started, context,
+                            pg_factor_by_library(&problem, views, count, &started)) < 0)
         return NULL;
     Py_RETURN_NONE;
 }

@@ -3,53 +3,12 @@
 
 #include "engine/primitives/matmul.h"
 
-/* Both of these run Python, and so leave the lock that the engine calls them under. The engine
- * holds a handle on each storage, and has nothing else in flight. */
-
-static int gemm_by_numpy(pg_context *context, const pg_gemm *g) {
-    pg_unlock(context);
-#define MATRICES(x)                                                                                \
-    (unsigned long long)(x).address, (long long)(x).leading, (long long)(x).stride, (x).transposed
-    PyObject *done = PG_CALL_PYTHON(
-        cpu_linalg, gemm, "CLLLL(KLLi)(KLLi)(KLLi)", g->type, (long long)g->m, (long long)g->n,
-        (long long)g->k, (long long)g->count, MATRICES(g->a), MATRICES(g->b), MATRICES(g->c));
-#undef MATRICES
-    int status = pg_status_of(done);
-    pg_lock(context);
-    return status;
-}
-
-static int gemm_by_cublas(pg_context *context, const pg_gemm *product) {
-    static bool loaded;
-    if (!loaded) {
-        pg_unlock(context);
-        loaded = pg_blas_load() == 0;
-        pg_lock(context);
-    }
-    return loaded ? pg_blas_gemm(context, product) : -1;
-}
-
-/* The view as a stack of matrices over the batch's shape, with an axis added for each that it
- * lacks. */
-static void as_stack(pg_view *to, const pg_view *from, int batch_rank, const int64_t *batch,
-                     bool has_rows, bool has_columns) {
-    pg_view_copy(to, from);
-    int own = from->rank - has_rows - has_columns;
-    for (int axis = 0; axis < batch_rank; axis++) {
-        to->shape[axis] = batch[axis];
-        to->strides[axis] = pg_broadcast_stride(from, batch_rank + has_rows + has_columns, axis);
-    }
-    to->rank = batch_rank + 2;
-    to->shape[batch_rank] = has_rows ? from->shape[own] : 1;
-    to->strides[batch_rank] = has_rows ? from->strides[own] : 0;
-    to->shape[batch_rank + 1] = has_columns ? from->shape[own + has_rows] : 1;
-    to->strides[batch_rank + 1] = has_columns ? from->strides[own + has_rows] : 0;
-}
-
-static bool widen_batch(int *rank, int64_t *shape, const pg_view *view, int core) {
+/* Widens the shape of a stack to broadcast with the view's, whose last `own` axes are its
+ * matrices'. */
+static bool widen_batch(int *rank, int64_t *shape, const pg_view *view, int own) {
     pg_view batch;
     pg_view_copy(&batch, view);
-    batch.rank -= core;
+    batch.rank -= own;
     return batch.rank >= 0 && pg_broadcast_shape(rank, shape, &batch);
 }
 
@@ -85,19 +44,6 @@ static int common_dtype(const pg_array *a, const pg_array *b) {
     return dtype;
 }
 
-/* The first `batch_rank` axes of c are those of the stack. */
-static int multiply_views(const pg_view *a, const pg_view *b, const pg_view *c, int batch_rank,
-                          pg_dtype dtype) {
-    bool has_rows = a->rank > 1, has_columns = b->rank > 1;
-    pg_matmul product;
-    product.dtype = dtype;
-    as_stack(&product.a, a, batch_rank, c->shape, has_rows, true);
-    as_stack(&product.b, b, batch_rank, c->shape, true, has_columns);
-    as_stack(&product.c, c, batch_rank, c->shape, has_rows, has_columns);
-    bool is_cuda = c->storage->context->device->is_cuda;
-    return pg_multiply_matrices(&product, is_cuda ? gemm_by_cublas : gemm_by_numpy);
-}
-
 static pg_array *multiply(const char *name, pg_array *left, pg_array *right, pg_array *out) {
     const pg_view *a = &left->view, *b = &right->view;
     pg_context *context = pg_context_of(left);
@@ -117,7 +63,9 @@ static pg_array *multiply(const char *name, pg_array *left, pg_array *right, pg_
     if (!widen_batch(&batch_rank, shape, a, 1 + has_rows) ||
         !widen_batch(&batch_rank, shape, b, 1 + has_columns))
         return refuse_shapes(name, a, b, "are stacks that could not be broadcast together");
-    if (out && out->view.rank <= PG_MAX_RANK - 2) /* check_out reports a failure */
+    /* `out` may be a larger stack than the operands. If it does not broadcast, check_out says so.
+     */
+    if (out && out->view.rank <= PG_MAX_RANK - 2)
         widen_batch(&batch_rank, shape, &out->view, has_rows + has_columns);
     int rank = batch_rank;
     if (has_rows)
@@ -132,8 +80,7 @@ static pg_array *multiply(const char *name, pg_array *left, pg_array *right, pg_
         return NULL;
     if (!out)
         result->is_scalar = rank == 0;
-    if (PG_ALLOCATING(context, multiply_views(a, b, &result->view, batch_rank, (pg_dtype)dtype)) <
-        0)
+    if (PG_ALLOCATING(context, pg_multiply_matrices(a, b, (pg_dtype)dtype, &result->view)) < 0)
         Py_CLEAR(result);
     return result;
 }

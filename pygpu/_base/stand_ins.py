@@ -1,31 +1,102 @@
-"""The cpu device's stand-in for cuBLAS and cuSOLVER: their calls, on addresses, done by NumPy."""
+"""The cpu device's stand-ins for cuFFT, cuBLAS and cuSOLVER: their calls, on addresses, by NumPy.
 
-from collections.abc import Callable
+They keep the libraries' restrictions and harmful habits, so that code which plans a call wrongly
+fails without a GPU too. src/library/stand_ins.h says how they are reached.
+"""
+
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from pygpu._base.errors import DeviceError
+
 Host = np.ndarray[Any, Any]
 
 
-def _matrices(dtype: Any, shape: tuple[int, ...], address: int, leading: int, stride: int) -> Host:
-    """A stack of column-major matrices."""
-    dtype = np.dtype(dtype)
-    if leading < max(shape[1], 1) or stride < 0 or address % dtype.itemsize:
-        raise ValueError(f"a BLAS cannot address matrices {shape} with strides {stride, leading}")
+def _array_at(address: int, dtype: str, shape: tuple[int, ...], steps: Sequence[int]) -> Host:
+    """The memory as an array, whose strides are given in elements."""
     interface = {
         "version": 3,
-        "typestr": dtype.str,
+        "typestr": np.dtype(dtype).str,
         "data": (address, False),
         "shape": shape,
-        "strides": tuple(step * dtype.itemsize for step in (stride, 1, leading)),
+        "strides": tuple(step * np.dtype(dtype).itemsize for step in steps),
     }
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
+# cuFFT
+
+C2C, R2C, C2R = range(3)
+
+# The address, the embedding, the stride and the distance.
+Side = tuple[int, tuple[int, ...], int, int]
+
+
+def _elements(side: Side, shape: tuple[int, ...], dtype: str, alignment: int) -> Host:
+    address, embed, stride, distance = side
+    steps = [stride]
+    for extent in embed[len(shape) - 2 : 0 : -1]:
+        steps.insert(0, steps[0] * extent)
+    if (
+        len(shape) - 1 not in (1, 2, 3)
+        or min(distance, *steps) <= 0
+        or any(room < extent for room, extent in zip(embed, shape[1:], strict=False))
+        or address % alignment
+    ):
+        raise DeviceError(f"cuFFT would refuse shape {shape} with layout {side}")
+    return _array_at(address, dtype, shape, (distance, *steps))
+
+
+@np.errstate(all="ignore")
+def fft(
+    kind: int, size: int, lengths: tuple[int, ...], batch: int, inverse: int, read: Side, to: Side
+) -> None:
+    """One call of src/library/fft_layout.h."""
+    whole, half = (batch, *lengths), (batch, *lengths[:-1], lengths[-1] // 2 + 1)
+    real_type, complex_type = f"f{size // 2}", f"c{size}"
+    source = _elements(
+        read, half if kind == C2R else whole, real_type if kind == R2C else complex_type, size
+    )
+    target = _elements(
+        to, half if kind == R2C else whole, real_type if kind == C2R else complex_type, size
+    )
+    in_place = kind == C2C and read == to
+    if np.may_share_memory(source, target) and not in_place and np.shares_memory(source, target):
+        raise DeviceError("cuFFT would overwrite input that it has yet to read")
+    axes = tuple(range(1, len(whole)))
+    if kind == R2C:
+        np.fft.rfftn(source, axes=axes, out=target)
+    elif kind == C2C and inverse:
+        np.fft.ifftn(source, axes=axes, norm="forward", out=target)
+    elif kind == C2C:
+        np.fft.fftn(source, axes=axes, out=target)
+    else:
+        np.fft.ifftn(source, axes=axes[:-1], norm="forward", out=source)
+        np.fft.irfft(source, lengths[-1], norm="forward", out=target)
+        # As cuFFT does, give garbage for edges that are not real, and destroy the input.
+        target += source[..., :1].imag
+        if lengths[-1] % 2 == 0:
+            target -= source[..., -1:].imag / 2
+        source[...] = np.nan
+
+
+# cuBLAS
+
+
+def _matrices(dtype: str, shape: tuple[int, ...], address: int, leading: int, stride: int) -> Host:
+    """A stack of column-major matrices."""
+    if leading < max(shape[1], 1) or stride < 0 or address % np.dtype(dtype).itemsize:
+        raise ValueError(f"a BLAS cannot address matrices {shape} with strides {stride, leading}")
+    return _array_at(address, dtype, shape, (stride, 1, leading))
+
+
 @np.errstate(all="ignore")
 def gemm(dtype: str, m: int, n: int, k: int, count: int, a: Any, b: Any, c: Any) -> None:
+    """The product of src/library/blas.h."""
+
     def operand(rows: int, columns: int, *layout: int) -> Host:
         if layout[3]:
             return _matrices(dtype, (count, columns, rows), *layout[:3]).mT
@@ -34,6 +105,9 @@ def gemm(dtype: str, m: int, n: int, k: int, count: int, a: Any, b: Any, c: Any)
     product = _matrices(dtype, (count, m, n), *c[:3])
     working = np.promote_types(dtype, np.float32)
     np.matmul(operand(k, n, *b).mT, operand(m, k, *a).mT, out=product.mT, dtype=working)
+
+
+# cuSOLVER. Each routine gets `info`, the matrices, and its other arrays as a flat part for each.
 
 
 def _stack(parts: Host, rows: int) -> Host:
@@ -142,7 +216,13 @@ _ROUTINES: dict[str, Callable[..., None]] = {
 
 
 @np.errstate(all="ignore")
-def solve(routine: str, job: str, batched: bool, m: int, n: int, arrays: tuple[Host, ...]) -> None:
-    """A routine of src/library/solver.h."""
-    info, a, *others = arrays
+def solve(
+    routine: str, job: str, batched: bool, m: int, count: int, *stacks: tuple[int, str, int, int]
+) -> None:
+    """A routine of src/library/solver.h, for `count` matrices of m rows."""
+    info, a, *others = (
+        _array_at(address, f"{kind}{itemsize}", (count, elements), (elements, 1))
+        for address, kind, itemsize, elements in stacks
+        if itemsize
+    )
     _ROUTINES[routine](job, batched, info[:, 0], _stack(a, m), *others)
