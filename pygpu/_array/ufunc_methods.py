@@ -12,6 +12,7 @@ from pygpu._array.attaching import attach
 from pygpu._base.arguments import along, as_dtype, deliver, sole_output, together, update_host
 from pygpu._base.conversion import asnumpy
 from pygpu._base.float_errors import heeding_errstate
+from pygpu._base.naming import by_name
 from pygpu._core import GPUArray, as_array, ufunc
 from pygpu._numpy.keys import locate
 from pygpu._numpy.math import scans
@@ -236,6 +237,13 @@ def at(self: ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
     if not _update_atomically(self, loop, target, offsets, values):
         _update_in_order(self, loop, target, offsets, values.astype(loop[1], copy=False))
     return None
+
+
+@_ufunc_method
+def __reduce__(self: ufunc) -> str | tuple[Any, ...]:
+    """A pickle holds only the name. A bare one is looked up in the type's module, pygpu."""
+    is_numpys = isinstance(self._numpy, np.ufunc)
+    return self.__name__ if is_numpys else by_name(f"pygpu.special:{self.__name__}")
 
 
 class _UfuncSignature:

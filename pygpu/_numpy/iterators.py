@@ -49,10 +49,11 @@ def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["flatiter", Any
 class flatiter:
     """An array's elements in C order, to iterate over, index and assign to."""
 
+    _elements: Iterator[Any] | None = None  # made for the first element
+
     def __init__(self, array: GPUArray) -> None:
         self.base = array
         self.index = 0
-        self._elements: Iterator[Any] | None = None
 
     @property
     def coords(self) -> tuple[int, ...]:

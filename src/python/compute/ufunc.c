@@ -213,13 +213,6 @@ static PyObject *numpy_attribute(PyObject *self, void *name) {
     return PyObject_GetAttrString(((ufunc_object *)self)->numpy, name);
 }
 
-/* A pickle holds only the name. */
-static PyObject *ufunc_reduce(PyObject *self, PyObject *Py_UNUSED(nothing)) {
-    const ufunc_object *ufunc = (ufunc_object *)self;
-    bool special = pg_operations[ufunc->operations[0]].flags & PG_SPECIAL;
-    return PyUnicode_FromFormat(special ? "special.%s" : "%s", ufunc->name);
-}
-
 static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
     static pg_loop loops[PG_TYPE_COUNT][PG_TYPE_COUNT];
     if (nargs == 1)
@@ -340,14 +333,12 @@ int pg_ufunc_init(PyObject *module) {
         {"signature", numpy_attribute, NULL, "None, as it is elementwise.", "signature"},
         {0},
     };
-    static PyMethodDef own_methods[] = {{"__reduce__", ufunc_reduce, METH_NOARGS, NULL}, {0}};
     static PyType_Slot slots[] = {
         {Py_tp_doc, "An elementwise function with the meaning of NumPy's ufunc of the same name."},
         {Py_tp_call, PyVectorcall_Call},
         {Py_tp_repr, ufunc_repr},
         {Py_tp_members, members},
         {Py_tp_getset, properties},
-        {Py_tp_methods, own_methods},
         {0}};
     static PyType_Spec spec = {
         "pygpu.ufunc", sizeof(ufunc_object), 0,
