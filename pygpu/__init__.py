@@ -159,6 +159,8 @@ from pygpu._numpy.statistics.quantiles import *
 from pygpu._numpy.taking import *
 from pygpu._numpy.views import *
 from pygpu._peers import methods as _peer_methods
+from pygpu._peers.cuda import methods as _pycuda_methods
+from pygpu._peers.opencl import methods as _pyopencl_methods
 from pygpu._tools import old_names as _old_names
 from pygpu._tools.absent import missing as _missing
 from pygpu._tools.ipython import *

@@ -203,7 +203,12 @@ def parse_arguments(arguments: str | Iterable[Argument | str]) -> list[Argument]
     return parsed
 
 
-def vector_maker(dtype: DType) -> Callable[..., Any]:
+def parameter_list(arguments: Iterable[Argument]) -> str:
+    """The parameters in C, with commas between them."""
+    return ", ".join(each.declarator() for each in arguments)
+
+
+def _vector_maker(dtype: DType) -> Callable[..., Any]:
     def make(*parts: Any, **named: Any) -> Any:
         """One vector on the host, from its parts in order or by name; the rest are zero."""
         fields = dtype.names or ()
@@ -227,7 +232,7 @@ class _VectorTypes:
                 name, dtype = f"{part}{count}", np.dtype([(f, code) for f in "xyzw"[:count]])
                 self.types[np.dtype(code), count] = _dtypes[name] = dtype
                 _c_names.setdefault(dtype, name)
-                vars(self).update({name: dtype, f"make_{name}": vector_maker(dtype)})
+                vars(self).update({name: dtype, f"make_{name}": _vector_maker(dtype)})
 
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"CUDA has no vector type or constructor called {name!r}")

@@ -4,12 +4,17 @@ import os
 import re
 import shlex
 from collections.abc import Iterable
+from typing import Any
 
 from pygpu._kernels.c_types import CHAR_IS_SIGNED
 
 # For kernels that are given no options. Programs change it as pygpu.compiler.DEFAULT_NVCC_FLAGS.
 DEFAULT_NVCC_FLAGS = os.environ.get("PYCUDA_DEFAULT_NVCC_FLAGS", "").split()
 
+# For all of users' code: a function with no mark is the device's, and warnings are not shown.
+FIXED_FLAGS = ("-default-device", "-w")
+
+_AS_DIRECTIVES = ("-D", "-U", "--pre-include=")
 _SEVERAL_FLAGS = re.compile(r"\s*-[^\s\"]+(\s+(-[DUIO]|--)[^\s\"]+)+\s*")  # as in "-DA=1 -DB=2"
 
 # nvcc's names for each option that takes a value, and the prefix that NVRTC wants before it.
@@ -97,6 +102,32 @@ def translate_options(options: str | Iterable[str] | None) -> list[str]:
     return translated
 
 
-def flags_for(options: str | Iterable[str] | None) -> list[str]:
-    """NVRTC's flags for a kernel with these options, or for None with the default ones."""
-    return translate_options(DEFAULT_NVCC_FLAGS if options is None else options)
+def _directives_for(flags: Iterable[str]) -> str:
+    """The included files come last, since with nvcc they see all the macros."""
+    lines, includes = [], []
+    for flag in flags:
+        name, equals, value = flag[2:].partition("=")
+        if flag.startswith("-D"):
+            lines.append(f"#define {name} {value if equals else 1}\n")
+        elif flag.startswith("-U"):
+            lines.append(f"#undef {name}\n")
+        elif name == "pre-include":
+            includes.append(f'#include "{value}"\n')
+    return "".join(lines + includes)
+
+
+class Flags:
+    """A kernel's options, or for None the default ones, sorted by where they go.
+
+    Those that define macros or include files go into the text as `directives`, after pygpu's own
+    headers, which a flag such as -DT=float would break.
+    """
+
+    def __init__(self, options: str | Iterable[str] | None, include_dirs: Any = None) -> None:
+        if isinstance(include_dirs, str | os.PathLike):
+            include_dirs = [include_dirs]
+        self.all = translate_options(DEFAULT_NVCC_FLAGS if options is None else options)
+        self.all += [f"-I{os.path.abspath(folder)}" for folder in include_dirs or ()]
+        self.directives = _directives_for(self.all)
+        self.for_compiler = [flag for flag in self.all if not flag.startswith(_AS_DIRECTIVES)]
+        self.folders = [flag[2:] for flag in self.all if flag.startswith("-I")]

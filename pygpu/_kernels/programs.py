@@ -1,11 +1,11 @@
 """Compiling a program: a user's whole source, written for nvcc, with its options."""
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from pygpu import _core
+from pygpu._base.devices import print_by_exit
 from pygpu._base.errors import CompileError
 from pygpu._kernels import parameters
 from pygpu._kernels.headers import (
@@ -18,9 +18,9 @@ from pygpu._kernels.headers import (
     with_own_headers,
     without_built_ins,
 )
-from pygpu._kernels.options import flags_for
+from pygpu._kernels.options import FIXED_FLAGS, Flags
 from pygpu._kernels.textures import NO_TEXTURES
-from pygpu._kernels.tokens import AS_DIRECTIVES, directives_for, plain_text
+from pygpu._kernels.tokens import plain_text
 
 Built = TypeVar("Built")
 
@@ -33,7 +33,7 @@ typedef unsigned short ushort;
 typedef unsigned uint;
 typedef unsigned long ulong;
 """
-# Then no code is generated for a kernel, and its type can still be asked for.
+# Makes each kernel a plain function, for which no code is generated but whose type stays the same.
 _DECLARATIONS_ONLY = "".join(
     f"#undef {name.partition('(')[0]}\n#define {name}\n"
     for name in (
@@ -53,10 +53,11 @@ _HINTS = {
 }
 
 
-def _whole_text(source: str, no_extern_c: bool, macros: list[str], headers: str) -> str:
+def _whole_text(source: str, no_extern_c: bool, directives: str, headers: str) -> str:
     """pygpu's headers come first, where no macro of the user's can change them."""
 
     def adapt(include: re.Match[str]) -> str:
+        """The toolkit's headers hold templates, which cannot stand inside extern "C"."""
         if no_extern_c or not is_toolkit_header(include[1]):
             return include[0]
         next_line = include.string.count("\n", 0, include.start()) + 2
@@ -65,7 +66,7 @@ def _whole_text(source: str, no_extern_c: bool, macros: list[str], headers: str)
     prelude = _PRELUDE + parameters.HEADER
     if re.search(r"\bu?int\d+_t\b", source) and not defines_stdint(source):
         prelude += "#include <stdint.h>\n"
-    prelude += implied_includes(source, headers) + directives_for(macros)
+    prelude += implied_includes(source, headers) + directives
     body = f'#line 1 "kernel.cu"\n{INCLUDE.sub(adapt, without_built_ins(source))}\n\n'
     return prelude + (body if no_extern_c else f'extern "C" {{\n{body}}}\n')
 
@@ -83,48 +84,56 @@ def _explained(log: str, source: str) -> str:
     return "\n".join([log, *hints, *advice_on(log)])
 
 
+def source_text(source: str | bytes) -> str:
+    """A source, which may have been read as bytes, as plain text."""
+    text = source.decode(errors="replace") if isinstance(source, bytes) else source
+    return plain_text(text, "source")
+
+
 class Program:
     """A user's source and options, as the compiler gets them."""
 
     def __init__(
-        self, source: str, options: str | Iterable[str] | None, no_extern_c: bool, include_dirs: Any
+        self,
+        source: str | bytes,
+        options: str | Iterable[str] | None,
+        no_extern_c: bool,
+        include_dirs: Any,
     ) -> None:
-        if isinstance(include_dirs, str | os.PathLike):
-            include_dirs = [include_dirs]
-        flags = flags_for(options)
-        flags += [f"-I{os.path.abspath(folder)}" for folder in include_dirs or ()]
-        folders = [flag[2:] for flag in flags if flag.startswith("-I")]
-        self._source = source
-        self._macros = [flag for flag in flags if flag.startswith(AS_DIRECTIVES)]
-        declared = with_own_headers(directives_for(self._macros) + source, folders)
-        self._text = _whole_text(source, no_extern_c, self._macros, declared)
-        self._flags = [flag for flag in flags if flag not in self._macros]
-        self._flags += header_options(self._text, folders)
-        self._options = ("-default-device", "-w", *self._flags)
+        self._source = source = source_text(source)
+        flags = Flags(options, include_dirs)
+        declared = with_own_headers(flags.directives + source, flags.folders)
+        self._text = _whole_text(source, no_extern_c, flags.directives, declared)
+        toolkit = header_options(self._text, flags.folders)
+        self._options = (*FIXED_FLAGS, *flags.for_compiler, *toolkit)
+        self._command_line = flags.all + toolkit
         self.outline = parameters.Outline(declared)
 
     def build(self, builder: Callable[[str, tuple[str, ...]], Built]) -> Built:
-        """Compile it, with the questions that make the compiler spell out parameters' types."""
+        """Compiles it, with the questions about its kernels that parameters.py describes."""
         questions = self.outline.questions(self.outline.kernels)
         try:
             try:
                 return builder(self._text + questions, self._options)
             except CompileError as failure:
-                # The text was misread, or else its own errors are clearer without these.
+                # Errors in the questions mean that the outline misread the source, or that they
+                # follow from the source's own errors. Either way, it does better without them.
                 if parameters.SECTION not in str(failure):
                     raise
                 return builder(self._text, self._options)
         except CompileError as failure:
             error = CompileError(_explained(str(failure), self._source))
-            error.command_line = self._flags + self._macros
+            error.command_line = self._command_line
             raise error from None
+
+    def load(self) -> _core.Module:
+        """Its code, on the current device."""
+        loaded = self.build(_core.Module)
+        if "printf" in self._source:
+            print_by_exit(loaded.device)
+        return loaded
 
     def answer(self, device: _core.Device, questions: str) -> bytes:
         """An image of its declarations alone, with the answers to further questions."""
         text = _DECLARATIONS_ONLY + self._text + questions
         return _core.compile_image(text, self._options, device)
-
-
-def source_text(source: str | bytes) -> str:
-    text = source.decode(errors="replace") if isinstance(source, bytes) else source
-    return plain_text(text, "source")

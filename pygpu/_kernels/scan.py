@@ -5,12 +5,13 @@ from typing import Any
 from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import VectorArg, struct_name_in
-from pygpu._kernels.snippets import Options, _neutral_text, _Snippet, convert_argument
+from pygpu._kernels.snippet_arguments import convert_argument
+from pygpu._kernels.snippets import Options, Snippet, neutral_text
 
 _MAX_ITEMSIZE = 2048  # a block keeps some partial results in shared memory
 
 
-class ScanKernel(_Snippet):
+class ScanKernel(Snippet):
     """Result i joins elements 0 to i, or in an exclusive scan those before i."""
 
     _header = "pg/snippets/scan.cuh"
@@ -33,22 +34,24 @@ class ScanKernel(_Snippet):
         if self.dtype.itemsize > _MAX_ITEMSIZE:
             raise ValueError(f"a scan takes at most {_MAX_ITEMSIZE} bytes an element, not {dtype}")
         texts = {"scan_expr": scan_expr, "preamble": preamble}
-        texts["neutral"] = _neutral_text(neutral, self.dtype) if self._exclusive else "out_type()"
+        texts["neutral"] = neutral_text(neutral, self.dtype) if self._exclusive else "out_type()"
         self._describe([element], name_prefix, options, "scan_expr", texts)
         self._on(_core.current_device())
 
-    def _definitions(self, kernel: str, lanes: bool, ranged: bool, checked: bool) -> str:
+    def _definitions(self, lanes: bool, ranged: bool, checked: bool) -> str:
+        source = self._source
         return (
             f"typedef {self.arguments[0].ctype} out_type;\n"
             "PG_DEVICE out_type pg_join(out_type a, out_type b) {\n"
-            f"return{self._piece('scan_expr')};\n}}\n"
-            f"PG_DEVICE out_type pg_first() {{\nreturn{self._piece('neutral')};\n}}\n"
+            f"return{source.piece('scan_expr')};\n}}\n"
+            f"PG_DEVICE out_type pg_first() {{\nreturn{source.piece('neutral')};\n}}\n"
             "typedef pg::SnippetScan<out_type, pg_join, pg_first, "
             f"{int(self._exclusive)}> pg_scan;\n"
-            f"PG_SCAN_KERNEL({self._symbol}, pg_scan)\n"
+            f"PG_SCAN_KERNEL({source.symbol}, pg_scan)\n"
         )
 
     def _on(self, device: _core.Device) -> object:
+        """The kernel as loaded on a device. A scan has only one variant."""
         loaded = vars(self).setdefault("_loaded", {})
         if device not in loaded:
             loaded[device] = self._load(device, False, False, False)
@@ -83,4 +86,5 @@ class ScanKernel(_Snippet):
         return target
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name}: {self._texts['scan_expr']} on {self.dtype}>"
+        expression = self._source.texts["scan_expr"]
+        return f"<{type(self).__name__} {self.name}: {expression} on {self.dtype}>"

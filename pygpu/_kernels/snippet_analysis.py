@@ -303,10 +303,11 @@ class Analysis:
             start = end + 1
 
     def by_lane(self, name: str) -> bool:
-        """Whether the array's elements can be held in registers while the body runs."""
-        usage = self.usage[name]
+        """Whether it is an array whose elements can be held in registers while the body runs."""
+        usage = self.usage.get(name)
         return (
-            self.is_independent
+            usage is not None
+            and self.is_independent
             and usage.only_element
             and not usage.escapes
             and self._arrays[name].dtype.kind != "V"

@@ -11,7 +11,6 @@ _TOKEN = r"""(?sx)
     | \.?\d(?:[eEpP][-+]|'\w|[\w.])* | \w+
     | <<= | >>= | \+\+ | -- | -> | :: | && | \|\| | << | >> | [-+*/%&|^<>=!]= | . )"""
 
-AS_DIRECTIVES = ("-D", "-U", "--pre-include=")  # the flags that go into the text
 Edit = tuple[int, int, str]  # replaces text[start:stop]
 
 
@@ -32,21 +31,6 @@ def plain_text(text: object, what: str) -> str:
     if "\0" in text:
         raise ValueError(f"{what} holds a NUL character, which C code cannot")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def directives_for(flags: Iterable[str]) -> str:
-    """The AS_DIRECTIVES flags as text, to go after pygpu's headers, which -DT=float would break.
-    As with nvcc, the included files see all the macros."""
-    lines, includes = [], []
-    for flag in flags:
-        name, equals, value = flag[2:].partition("=")
-        if flag.startswith("-D"):
-            lines.append(f"#define {name} {value if equals else 1}\n")
-        elif flag.startswith("-U"):
-            lines.append(f"#undef {name}\n")
-        elif name == "pre-include":
-            includes.append(f'#include "{value}"\n')
-    return "".join(lines + includes)
 
 
 def tokenize(text: str) -> list[Token]:

@@ -191,7 +191,8 @@ class Plan:
         return None
 
     def _new_stream(self) -> _core.Stream:
-        from pygpu._peers.opencl.platform import CommandQueue, Context
+        from pygpu._peers.opencl.platform import Context
+        from pygpu._peers.opencl.queues import CommandQueue
 
         is_opencl = isinstance(self._context, Context)
         return CommandQueue(self._context) if is_opencl else _core.Stream()

@@ -1,29 +1,65 @@
 """PyOpenCL's array layer on pygpu's devices. No OpenCL runs: snippets are compiled as CUDA C++."""
 
-from typing import Any as _Any
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, NoReturn
 
 from pygpu._base.errors import CompileError, Error
 from pygpu._base.errors import DeviceError as RuntimeError
 from pygpu._base.errors import OutOfMemoryError as MemoryError
-from pygpu._base.naming import publish as _publish
-from pygpu._peers.opencl.platform import *
-from pygpu._peers.opencl.platform import unavailable as _unavailable
+from pygpu._base.naming import publish
+from pygpu._peers.opencl.constants import (
+    command_queue_info,
+    command_queue_properties,
+    context_info,
+    context_properties,
+    device_info,
+    device_type,
+    mem_flags,
+    platform_info,
+)
+from pygpu._peers.opencl.platform import (
+    Context,
+    Device,
+    LogicError,
+    Platform,
+    create_some_context,
+    get_platforms,
+)
+from pygpu._peers.opencl.queues import (
+    CommandQueue,
+    Event,
+    enqueue_barrier,
+    enqueue_copy,
+    enqueue_marker,
+    wait_for_events,
+)
+
+__all__ = [
+    "VERSION", "VERSION_TEXT", "Buffer", "CommandQueue", "CompileError", "Context", "Device",
+    "Error", "Event", "Image", "Kernel", "LocalMemory", "LogicError", "MemoryError", "Platform",
+    "Program", "RuntimeError", "command_queue_info", "command_queue_properties", "context_info",
+    "context_properties", "create_some_context", "device_info", "device_type", "enqueue_barrier",
+    "enqueue_copy", "enqueue_marker", "enqueue_nd_range_kernel", "get_platforms", "mem_flags",
+    "platform_info", "wait_for_events",
+]  # fmt: skip
 
 VERSION = (2025, 1)
 VERSION_TEXT = "2025.1"
 
-_SUBMODULES = (
-    "algorithm",
-    "array",
-    "characterize",
-    "clmath",
-    "clrandom",
-    "cltypes",
-    "elementwise",
-    "reduction",
-    "scan",
-    "tools",
-)
+_SUBMODULES = """algorithm array characterize clmath clrandom cltypes elementwise reduction scan
+    tools"""
+
+
+def _unavailable(name: str, alternative: str) -> Callable[..., NoReturn]:
+    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
+        """Not available: pygpu.cl holds only PyOpenCL's array layer."""
+        raise NotImplementedError(
+            f"pygpu runs no whole OpenCL programs, so it has no {name}; use {alternative}"
+        )
+
+    return refuse
+
 
 Program = _unavailable("Program", "ElementwiseKernel, or CUDA C in pygpu.compiler.SourceModule")
 Kernel = _unavailable("Kernel", "ElementwiseKernel, or CUDA C in pygpu.compiler.SourceModule")
@@ -32,14 +68,12 @@ LocalMemory = _unavailable("LocalMemory", "shared memory in pygpu.compiler.Sourc
 Image = _unavailable("Image", "an array")
 enqueue_nd_range_kernel = _unavailable("enqueue_nd_range_kernel", "pygpu.compiler.SourceModule")
 
-__all__ = [name for name in dir() if not name.startswith("_")]
-_publish(__name__)
 
-
-def __getattr__(name: str) -> _Any:
+def __getattr__(name: str) -> Any:
     """Programs reach submodules as attributes, often without importing them."""
-    if name not in _SUBMODULES:
+    if name not in _SUBMODULES.split():
         raise AttributeError(f"pygpu.cl has no {name!r}; it holds only PyOpenCL's array layer")
-    import importlib
+    return import_module(f"pygpu.cl.{name}")
 
-    return importlib.import_module(f"pygpu.cl.{name}")
+
+publish(__name__)

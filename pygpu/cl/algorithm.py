@@ -17,7 +17,8 @@ from pygpu._kernels.snippets import Arguments, Options
 from pygpu._numpy.sorting import argsort
 from pygpu._peers.arrays import gathered
 from pygpu._peers.opencl.dialect import first_array
-from pygpu._peers.opencl.platform import Context, Event, queue_of
+from pygpu._peers.opencl.platform import Context
+from pygpu._peers.opencl.queues import Event, queue_of
 from pygpu.cl.array import empty_like, zeros
 from pygpu.cl.elementwise import ElementwiseKernel
 from pygpu.cl.scan import GenericScanKernel

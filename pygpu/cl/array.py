@@ -16,14 +16,8 @@ from pygpu._numpy.math import scans
 from pygpu._peers.arrays import PeerArray, as_stored, gathered, giving, is_peers, total_dtype
 from pygpu._peers.cuda import arrays as cuda_arrays
 from pygpu._peers.cuda import gathering, pointwise, reductions
-from pygpu._peers.opencl.platform import (
-    CommandQueue,
-    Context,
-    Event,
-    native_device,
-    queue_of,
-    using,
-)
+from pygpu._peers.opencl.platform import Context
+from pygpu._peers.opencl.queues import CommandQueue, Event, native_device, queue_of, using
 from pygpu.cl import cltypes
 
 vec = cltypes

@@ -6,7 +6,7 @@ import numpy as np
 
 from pygpu import _core, random
 from pygpu._core import GPUArray, as_array
-from pygpu._peers.opencl.platform import Event, queue_of, using
+from pygpu._peers.opencl.queues import Event, queue_of, using
 from pygpu.cl import array
 
 __all__ = ["PhiloxGenerator", "ThreefryGenerator", "fill_rand", "rand"]

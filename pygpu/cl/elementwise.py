@@ -6,7 +6,8 @@ from pygpu._kernels import snippets
 from pygpu._kernels.c_types import ScalarArg, VectorArg
 from pygpu._kernels.snippets import Arguments, Options
 from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
-from pygpu._peers.opencl.platform import Context, Event, enqueue, native_device, queue_of
+from pygpu._peers.opencl.platform import Context
+from pygpu._peers.opencl.queues import Event, enqueue, native_device, queue_of
 
 __all__ = ["ElementwiseKernel", "ScalarArg", "VectorArg"]
 

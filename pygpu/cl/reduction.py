@@ -5,7 +5,8 @@ from typing import Any
 from pygpu._kernels import snippets
 from pygpu._kernels.snippets import Arguments, Options
 from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
-from pygpu._peers.opencl.platform import Context, enqueue, native_device, queue_of, using
+from pygpu._peers.opencl.platform import Context
+from pygpu._peers.opencl.queues import enqueue, native_device, queue_of, using
 from pygpu.cl.array import pyopencls
 
 __all__ = ["ReductionKernel"]

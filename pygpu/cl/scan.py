@@ -9,11 +9,11 @@ import numpy as np
 from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import get_or_register_dtype, parse_arguments, struct_name_in
-from pygpu._kernels.snippets import Arguments, Options, _neutral_text
+from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options, neutral_text
 from pygpu._peers.cuda import scan
 from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
-from pygpu._peers.opencl.platform import Context, Event, enqueue, native_device, queue_of, using
-from pygpu.cl.elementwise import _Kernel as Elementwise
+from pygpu._peers.opencl.platform import Context
+from pygpu._peers.opencl.queues import Event, enqueue, native_device, queue_of, using
 from pygpu.cl.tools import match_dtype_to_c_struct
 
 __all__ = [
@@ -58,6 +58,10 @@ class ExclusiveScanKernel(InclusiveScanKernel):
     _exclusive = True
 
 
+class _Pass(OpenCLSnippet, ElementwiseKernel):
+    """The pass before a generic scan, or the one after it."""
+
+
 class GenericScanKernel:
     """Evaluates `input_expr` for each `i`, scans the values, then runs `output_statement`.
 
@@ -84,7 +88,7 @@ class GenericScanKernel:
     ) -> None:
         self.context, self._parameters = ctx, parse_arguments(arguments)
         item, flags = struct_name_in(preamble, dtype), build_options(options)
-        first = _neutral_text(neutral, np.dtype(dtype))
+        first = neutral_text(neutral, np.dtype(dtype))
         hides_n = re.search(r"\bN\b", " ".join([preamble, *(p.name for p in self._parameters)]))
         scope = "" if hides_n else "const long N = pg_size;"
         preamble += f"""
@@ -119,9 +123,7 @@ class GenericScanKernel:
             {output_statement}"""
         own = parse_arguments(f"{entry} *pg_entries, bool *pg_starts, long pg_size")
         self._read, self._write = (
-            Elementwise(
-                [*own, *self._parameters], text, name_prefix, False, flags, preamble=preamble
-            )
+            _Pass([*own, *self._parameters], text, name_prefix, False, flags, preamble=preamble)
             for text in (read, write)
         )
         self._scan = InclusiveScanKernel(ctx, dtype, join, None, name_prefix, flags, preamble)

@@ -9,7 +9,7 @@ from pygpu._kernels.c_types import ScalarArg, VectorArg, get_or_register_dtype, 
 from pygpu._peers.cuda.pools import DeviceMemoryPool
 from pygpu._peers.opencl.dialect import complex_names
 from pygpu._peers.opencl.platform import create_some_context
-from pygpu.cl import cltypes
+from pygpu._peers.opencl.vectors import VECTOR_TYPES
 
 __all__ = [
     "DeferredAllocator",
@@ -28,7 +28,7 @@ __all__ = [
 def dtype_to_ctype(dtype: Any) -> str:
     """The name of a dtype in OpenCL C."""
     name = complex_names(c_types.dtype_to_ctype(dtype))
-    return name.removeprefix("pg_") if np.dtype(dtype) in cltypes.vec_types.values() else name
+    return name.removeprefix("pg_") if np.dtype(dtype) in VECTOR_TYPES.values() else name
 
 
 def match_dtype_to_c_struct(
@@ -49,7 +49,7 @@ def match_dtype_to_c_struct(
 
 
 def _alignment(dtype: np.dtype[Any]) -> int:
-    if dtype.names is None or dtype in cltypes.vec_types.values():
+    if dtype.names is None or dtype in VECTOR_TYPES.values():
         return min(dtype.itemsize, 16)
     return max(_alignment(dtype[field].base) for field in dtype.names)
 

@@ -15,7 +15,7 @@ from numpy.testing import assert_array_equal
 import pygpu
 from pygpu import GPUArray, driver
 from pygpu._base.exchange import from_interface, import_array, interface_of
-from pygpu._peers.cuda.memory import device_address
+from pygpu._kernels.addresses import device_address
 
 
 class Producer:

@@ -394,7 +394,7 @@ def test_every_python_method_of_numpys_is_classified():
     for name, member in vars(pygpu.GPUArray).items():
         function = getattr(member, "fget", member)
         is_python = inspect.isfunction(function) or inspect.isclass(function)
-        if is_python and function.__module__ != "pygpu._peers.methods":
+        if is_python and "/_peers/" not in inspect.getfile(function):
             inherited = getattr(gpuarray.GPUArray, name) is getattr(pygpu.GPUArray, name)
             assert name[0] == "_" or name in harmless.split() or not inherited, name
 

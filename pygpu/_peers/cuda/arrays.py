@@ -12,11 +12,11 @@ from pygpu._base.arguments import on_host
 from pygpu._core import GPUArray as AnyArray
 from pygpu._core import as_array
 from pygpu._numpy import creation, views
+from pygpu._peers.arguments import empty_for, is_own, placed
 from pygpu._peers.arrays import (
     PeerArray,
     giving,
 )
-from pygpu._peers.methods import empty_for, is_own, placed
 
 
 class GPUArray(PeerArray):

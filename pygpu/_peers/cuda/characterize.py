@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pygpu._kernels.launch import Out
+from pygpu._kernels.launch_arguments import Out
 from pygpu._peers.cuda.compiler import SourceModule
 
 

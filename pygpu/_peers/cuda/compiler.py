@@ -6,11 +6,9 @@ from functools import partial
 from typing import Any, NoReturn
 
 from pygpu import _core
-from pygpu._base.devices import print_by_exit
 from pygpu._kernels.modules import Module
-from pygpu._kernels.options import translate_options
+from pygpu._kernels.options import Flags
 from pygpu._kernels.programs import Program, source_text
-from pygpu._kernels.tokens import AS_DIRECTIVES, directives_for
 
 
 class SourceModule(Module):
@@ -32,12 +30,9 @@ class SourceModule(Module):
         cache_dir: Any = None,
         include_dirs: Any = None,
     ) -> None:
-        source = source_text(source)
         program = Program(source, options, no_extern_c, include_dirs)
         answer = partial(program.answer, _core.current_device())
-        super().__init__(program.build(_core.Module), program.outline, answer)
-        if "printf" in source:
-            print_by_exit(_core.current_device())
+        super().__init__(program.load(), program.outline, answer)
 
 
 class DynamicSourceModule(SourceModule):
@@ -63,14 +58,13 @@ class DynamicModule(SourceModule):
         **ignored: Any,
     ) -> "DynamicModule":
         """Adds CUDA C, to be compiled together with the rest by link()."""
-        text, flags = source_text(source), translate_options(nvcc_options)
-        text = directives_for(flags) + text
+        flags = Flags(nvcc_options or (), include_dirs)
+        text = flags.directives + source_text(source)
         # A source's macros end with it. Those with no value stay, as they may guard a shared part.
         own = re.findall(r"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\(|[ \t]+(?!//|/\*)\S)", text)
-        text += "\n" + directives_for(f"-U{name}" for name in own)
+        text += "\n" + "".join(f"#undef {name}\n" for name in own)
         self._texts.append(f'extern "C++" {{\n{text}\n}}' if no_extern_c else text)
-        self._options += [flag for flag in flags if not flag.startswith(AS_DIRECTIVES)]
-        self._options += [f"-I{folder}" for folder in include_dirs or ()]
+        self._options += flags.for_compiler
         return self
 
     def add_stdlib(self, libname: str) -> "DynamicModule":
@@ -104,5 +98,4 @@ def compile(
     """The current device's binary of a source, for driver.module_from_buffer."""
     if target != "cubin":
         raise NotImplementedError(f"pygpu compiles only to a cubin; use nvcc for {target!r}")
-    program = Program(source_text(source), options, no_extern_c, include_dirs)
-    return program.build(_core.compile_image)
+    return Program(source, options, no_extern_c, include_dirs).build(_core.compile_image)

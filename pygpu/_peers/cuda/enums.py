@@ -2,21 +2,6 @@
 
 from enum import IntEnum
 
-__all__ = [
-    "compute_mode",
-    "ctx_flags",
-    "device_attribute",
-    "event_flags",
-    "func_cache",
-    "function_attribute",
-    "host_alloc_flags",
-    "limit",
-    "mem_attach_flags",
-    "mem_host_register_flags",
-    "memory_type",
-    "shared_config",
-]
-
 
 class _Constants(IntEnum):
     def __str__(self) -> str:

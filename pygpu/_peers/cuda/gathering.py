@@ -8,9 +8,9 @@ import numpy as np
 from pygpu import _core
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.putting import put
+from pygpu._peers.arguments import check_stream, placed
 from pygpu._peers.arrays import as_numbers, as_stored, gathered
 from pygpu._peers.cuda.arrays import Arrays, pycudas, pycudas_like_first
-from pygpu._peers.methods import check_stream, placed
 
 
 @pycudas_like_first

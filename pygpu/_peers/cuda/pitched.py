@@ -12,14 +12,9 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import DeviceAllocation, GPUArray
+from pygpu._kernels.addresses import device_address
 from pygpu._kernels.textures import no_textures
-from pygpu._peers.cuda.memory import device_address
-from pygpu._peers.methods import check_stream
-
-__all__ = [
-    "Memcpy2D", "Memcpy3D", "Memcpy3DPeer", "memset_d2d8", "memset_d2d8_async", "memset_d2d16",
-    "memset_d2d16_async", "memset_d2d32", "memset_d2d32_async",
-]  # fmt: skip
+from pygpu._peers.arguments import check_stream
 
 
 def _memset(bits: int) -> Callable[..., None]:

@@ -11,11 +11,11 @@ import numpy as np
 from pygpu import _core
 from pygpu._base.arguments import deliver
 from pygpu._core import GPUArray, as_array
+from pygpu._peers.arguments import check_stream, placed, weak
 from pygpu._peers.arrays import (
     is_peers,
 )
 from pygpu._peers.cuda.arrays import pycudas
-from pygpu._peers.methods import check_stream, placed, weak
 
 
 def _unary(name: str, ufunc: Any) -> Callable[..., GPUArray]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import DeviceAllocation, PinnedMemory
-from pygpu._peers.cuda.memory import HostArray, host_bytes
+from pygpu._kernels.pagelocked import HostArray, host_bytes
 
 
 def bitlog2(n: int) -> int:

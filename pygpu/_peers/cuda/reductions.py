@@ -6,9 +6,9 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray, as_array
+from pygpu._peers.arguments import placed
 from pygpu._peers.arrays import as_stored, gathered, is_peers, total_dtype
 from pygpu._peers.cuda.arrays import pycudas
-from pygpu._peers.methods import placed
 
 
 @pycudas

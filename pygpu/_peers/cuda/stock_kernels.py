@@ -4,7 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from pygpu._kernels.c_types import ScalarArg, VectorArg, dtype_to_ctype, parse_arguments
+from pygpu._kernels.c_types import (
+    ScalarArg,
+    VectorArg,
+    dtype_to_ctype,
+    parameter_list,
+    parse_arguments,
+)
 from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options, ReductionKernel
 from pygpu._peers.cuda.compiler import SourceModule
 
@@ -20,7 +26,7 @@ def get_elwise_module(
     after_loop: str = "",
 ) -> Any:
     """A SourceModule whose kernel loops over `operation`. The last parameter must be `n`."""
-    declarations = ", ".join(each.declarator() for each in parse_arguments(arguments))
+    declarations = parameter_list(parse_arguments(arguments))
     source = f"""#include "{ElementwiseKernel._header}"
         {preamble}
         extern "C" __global__ void {name}({declarations}) {{

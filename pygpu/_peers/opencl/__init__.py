@@ -1,1 +1,1 @@
-"""What the modules of pygpu.cl share."""
+"""What the modules of pygpu.cl share, and the members that PyOpenCL adds to arrays."""

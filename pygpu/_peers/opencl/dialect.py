@@ -5,13 +5,13 @@ from typing import Any
 
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import CHAR_IS_SIGNED, Argument, parse_arguments
-from pygpu._kernels.snippets import Arguments, Options, _Snippet
+from pygpu._kernels.snippets import Arguments, Options, Snippet
 from pygpu._kernels.tokens import Edit, edited, tokenize
-from pygpu.cl import cltypes
+from pygpu._peers.opencl.vectors import PARTS, TRIPLES
 
 _QUALIFIERS = {"global": "", "local": "", "private": "", "constant": "const", "restrict": ""}
-_PARTS = {"s0": "x", "s1": "y", "s2": "z", "s3": "w"}
-_PART = r"(?:u?(?:char|short|int|long)|float|double)"
+_FIELDS = {"s0": "x", "s1": "y", "s2": "z", "s3": "w"}
+_PART = f"(?:{'|'.join(PARTS)})"
 _VECTOR = rf"{_PART}[234]"
 _TRIPLE = rf"\b(convert_)?({_PART}3)\b"
 _BUILD_OPTIONS = {"-cl-fast-relaxed-math": "--use_fast_math", "-cl-denorms-are-zero": "--ftz=true"}
@@ -30,8 +30,8 @@ def translate(text: str) -> str:
                 edits.append((token.start, token.stop, "signed char"))
         elif token == "PYOPENCL_ELWISE_CONTINUE":
             edits.append((token.start, token.stop, "continue"))
-        elif token == "." and after and after[0] in _PARTS:
-            edits.append((after[0].start, after[0].stop, _PARTS[after[0]]))
+        elif token == "." and after and after[0] in _FIELDS:
+            edits.append((after[0].start, after[0].stop, _FIELDS[after[0]]))
         elif token == "(" and after[1:] == [")", "("] and re.fullmatch(_VECTOR, after[0]):
             edits.append((token.start, after[1].stop, f"pg::vector_of<{after[0]}>"))
         elif re.match(r"#\s*define\b", token):
@@ -55,24 +55,23 @@ def _with_opencls_type(parameter: Argument) -> Argument:
     """OpenCL's char is always signed, and its vectors of three are padded."""
     if parameter.ctype == "char" and not CHAR_IS_SIGNED:
         return type(parameter)("i1", parameter.name, const=parameter.const)
-    if re.fullmatch(_TRIPLE, parameter.ctype):
-        dtype = getattr(cltypes, parameter.ctype)
-        return type(parameter)(dtype, parameter.name, const=parameter.const)
+    if parameter.ctype in TRIPLES:
+        return type(parameter)(TRIPLES[parameter.ctype], parameter.name, const=parameter.const)
     return parameter
 
 
-class OpenCLSnippet(_Snippet):
+class OpenCLSnippet(Snippet):
+    """Comes before a kind of kernel among a class's bases, and makes its texts OpenCL C."""
+
     _header = "pg/snippets/opencl.cuh"
     _index_type = "long"
+    _as_cuda = staticmethod(translate)
 
     def _describe(self, arguments: Arguments, *args: Any, **kwargs: Any) -> None:
         super()._describe(map(_with_opencls_type, parse_arguments(arguments)), *args, **kwargs)
 
-    def _code(self, label: str) -> str:
-        return translate(self._texts[label])
-
-    def _source(self, lanes: bool, ranged: bool, checked: bool) -> str:
-        source = complex_names(super()._source(lanes, ranged, checked))
+    def _text(self, lanes: bool, ranged: bool, checked: bool) -> str:
+        source = complex_names(super()._text(lanes, ranged, checked))
         source = re.sub(_TRIPLE, r"\1pg_\2", source)
         if not re.search(rf"pg_{_PART}3", source):
             return source

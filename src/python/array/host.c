@@ -231,7 +231,7 @@ static PyObject *fetch(pg_array *self, PyObject *target, bool pagelocked, bool a
     if (!target && !pagelocked)
         return (PyObject *)pg_as_declared(pg_array_to_host(self, 'K'), self);
     target =
-        target ? Py_NewRef(target) : PG_CALL_PYTHON(memory, pagelocked_empty_like, "(O)", self);
+        target ? Py_NewRef(target) : PG_CALL_PYTHON(pagelocked, pagelocked_empty_like, "(O)", self);
     if (target && get_into(self, target, stream) < 0)
         Py_CLEAR(target);
     return target;

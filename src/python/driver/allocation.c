@@ -209,7 +209,7 @@ static PyObject *repr(PyObject *self) {
     return PyUnicode_FromFormat("<DeviceAllocation of %zu bytes>", pg_pointer_into(self).room);
 }
 
-PG_METHOD_IN_PYTHON(memory, as_buffer)
+PG_METHOD_IN_PYTHON(addresses, as_buffer)
 
 static PyObject *get_nbytes(PyObject *self, void *Py_UNUSED(closure)) {
     return PyLong_FromSize_t(pg_pointer_into(self).room);

@@ -10,8 +10,9 @@ static PyArray_Descr *descr_of(const pg_snippet_kernel *self, int number) {
 }
 
 static PyObject *convert_in_python(const pg_snippet_kernel *self, int number, PyObject *given) {
-    return PG_CALL_PYTHON(snippets, convert_argument, "OOOi", given, declaration_of(self, number),
-                          descr_of(self, number), self->snippet.parameters[number].is_array);
+    return PG_CALL_PYTHON(snippet_arguments, convert_argument, "OOOi", given,
+                          declaration_of(self, number), descr_of(self, number),
+                          self->snippet.parameters[number].is_array);
 }
 
 static int pack_number(const pg_snippet_kernel *self, int number, PyObject *given, void *value) {

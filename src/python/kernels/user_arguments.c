@@ -190,11 +190,11 @@ int pg_pack_argument(const pg_packing *p, PyObject *object) {
     int status;
     while ((status = pack(p, object)) == NEEDS_PYTHON) {
         pg_array *mask = mask_behind(p, object);
-        PyObject *next =
-            mask ? Py_NewRef(mask)
-                 : PG_CALL_PYTHON(launch, convert, "OOiOO", object, pg_device_object(p->context),
-                                  (int)p->wanted->form, descr_or_none(p->wanted->dtype),
-                                  descr_or_none(p->wanted->element));
+        PyObject *next = mask ? Py_NewRef(mask)
+                              : PG_CALL_PYTHON(launch_arguments, convert, "OOiOO", object,
+                                               pg_device_object(p->context), (int)p->wanted->form,
+                                               descr_or_none(p->wanted->dtype),
+                                               descr_or_none(p->wanted->element));
         bool is_stuck = next == object;
         Py_XSETREF(p->packed->replacement, next);
         if (!(object = next))

@@ -1,7 +1,7 @@
 /* The arguments of a user's kernel, checked against its parameters and packed for a launch.
  *
- * pygpu/_kernels/parameters.py has the parameters from the compiler. pygpu/_kernels/launch.py adds
- * what a prepare() says, and turns arguments of the rarer kinds into those handled here. */
+ * pygpu/_kernels/parameters.py has the parameters from the compiler. launch.py adds what a
+ * prepare() says. launch_arguments.py turns the rarer kinds of argument into those handled here. */
 #ifndef PG_USER_ARGUMENTS_H
 #define PG_USER_ARGUMENTS_H
 
@@ -29,7 +29,7 @@ typedef struct {
 } pg_kernel_signature;
 
 typedef struct {
-    PyObject *replacement; /* what pygpu/_kernels/launch.py gave for it, or NULL */
+    PyObject *replacement; /* what launch_arguments.py gave for it, or NULL */
     pg_pointer memory;     /* its storage is NULL unless the argument has one */
     pg_intent intent;
     pg_scalar value;

@@ -150,7 +150,8 @@ static int launch(function_object *self, PyObject *description, PyObject *const 
     for (Py_ssize_t i = 0; i < used; i++) {
         PyObject *replacement = packed[i].replacement;
         if (status == 0 && replacement && packed[i].memory.storage && packed[i].intent == PG_WRITE)
-            status = pg_status_of(PG_CALL_PYTHON(launch, write_back, "OO", args[i], replacement));
+            status = pg_status_of(
+                PG_CALL_PYTHON(launch_arguments, write_back, "OO", args[i], replacement));
         Py_XDECREF(replacement);
     }
     if (status == 0 && elements)
