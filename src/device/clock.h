@@ -1,3 +1,4 @@
+/* Seconds from an arbitrary start, on a clock that never goes back. */
 #ifndef PG_CLOCK_H
 #define PG_CLOCK_H
 

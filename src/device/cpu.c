@@ -12,8 +12,6 @@
 #include "device/clock.h"
 #include "device/error.h"
 
-enum { ALIGNMENT = 256 }; /* as on a GPU, so that both devices choose the same kernels */
-
 static size_t pages_in_bytes(int name) {
     return (size_t)sysconf(name) * (size_t)sysconf(_SC_PAGESIZE);
 }
@@ -21,7 +19,7 @@ static size_t pages_in_bytes(int name) {
 static int allocate_pinned(pg_device *device, size_t size, void **pointer) {
     (void)device;
     /* An overcommitted request would succeed here and kill the process when it is touched. */
-    if (size > pages_in_bytes(_SC_PHYS_PAGES) || posix_memalign(pointer, ALIGNMENT, size))
+    if (size > pages_in_bytes(_SC_PHYS_PAGES) || posix_memalign(pointer, PG_ALIGNMENT, size))
         return pg_fail_host_memory();
     return 0;
 }
@@ -186,8 +184,7 @@ static int function_parameters(pg_device *device, void *function, int *count, un
     return 0;
 }
 
-/* Kernels here have no registers or static memory to count, and all may use the most that any can.
- */
+/* Kernels here have no registers or static memory to count, so each has the device's limits. */
 static int function_attribute(pg_device *device, void *function, int which, bool change,
                               int *value) {
     (void)device, (void)function;

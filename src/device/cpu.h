@@ -14,7 +14,8 @@ void pg_cpu_rewrite(FILE *out, const char *text, bool enlist_kernels);
 /* Writes a preprocessed source so that a warp's lanes take turns at its volatile arrays. */
 void pg_cpu_keep_in_step(FILE *out, const char *text);
 /* Builds a shared object that exports a pg_cpu_kernel named pg_cpu_NAME for each kernel that the
- * source names. If it names none, all are in the list pg_enlisted_kernels. */
+ * source names. If it names none, all are enlisted: on loading, each links itself into the list
+ * pg_enlisted_kernels. */
 int pg_cpu_compile(const pg_source *source, pg_bytes *image);
 int pg_cpu_load(const pg_bytes *image, void **module);
 /* Runs every thread of the grid before it returns. One launch runs at a time. */

@@ -20,6 +20,8 @@ typedef struct {
 } pg_grid;
 
 enum { PG_MAX_DEVICES = 65 }; /* the cpu, then the GPUs */
+/* Of what CUDA allocates. The cpu device and the pool keep to it, as it shapes kernels. */
+enum { PG_ALIGNMENT = 256 };
 enum { PG_MAX_KERNEL_PARAMETERS = 1024 };
 enum { PG_MAX_ARGUMENT_BYTES = 4096 }; /* of one launch: the most that every GPU takes */
 

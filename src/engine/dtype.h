@@ -26,8 +26,7 @@ typedef enum {
 #define X(name, type, bytes, kind) PG_##name,
     PG_DTYPES(X)
 #undef X
-        PG_OPAQUE, /* a struct: it can be moved and given to users' kernels, but not computed with
-                    */
+        PG_OPAQUE, /* a struct, which can only be moved, or given to users' kernels */
     PG_DTYPE_COUNT = PG_OPAQUE
 } pg_dtype;
 

@@ -1,5 +1,6 @@
 /* The engine's interface: record work, and get at memory once the work on it has been launched.
  *
+ * To record an operation is to put it on a tape (tape/tape.h), and to flush a tape is to launch it.
  * Recording checks nothing that NumPy's rules decide: the caller has settled dtypes and made sure
  * that the inputs broadcast to the output. A call that fails leaves every array as it was. */
 #ifndef PG_ENGINE_H
@@ -64,6 +65,7 @@ bool pg_withdraw_widened_bools(const pg_view *);
 /* Launches all that is pending. */
 int pg_flush(pg_context *);
 
+/* What comes from the host cannot be the result of a fault, and so gets no tickets. */
 typedef enum { PG_READ, PG_WRITE, PG_WRITE_FROM_HOST } pg_intent;
 
 /* The gate through which all other users of memory pass: launches whatever must come before this
@@ -74,7 +76,8 @@ int pg_gate(pg_storage *, pg_intent, pg_stream *);
  * gate, for all such storage at once, before launching any kernel of the user's. */
 void pg_note_known_to_kernels(pg_storage *);
 int pg_gate_kept_pointers(pg_context *, pg_stream *);
-/* The gate for an address that is handed out: for good, or until pg_gate_take_back. */
+/* The gate for an address that is handed out. The storage has then escaped: for good, or until
+ * pg_gate_take_back. */
 int pg_gate_escape(pg_storage *);
 static inline void pg_gate_take_back(pg_storage *storage) { storage->escaped--; }
 
@@ -82,7 +85,7 @@ static inline void pg_gate_take_back(pg_storage *storage) { storage->escaped--; 
 int pg_copy_to_host(void *host, const pg_view *);
 int pg_copy_from_host(const pg_view *, const void *host);
 /* Notes that the kernel just launched on the default stream also writes all of this storage to
- * the context's result_copy, so that reading it back takes only a wait. */
+ * the mapped `result_copy`, so that reading it back takes only a wait. */
 void pg_note_result_copied(pg_storage *);
 
 typedef struct {

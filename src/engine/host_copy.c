@@ -1,4 +1,5 @@
-/* Copies between views and dense host memory. */
+/* Copies between views and dense host memory. A small download whose values are still pending, as
+ * in float(a.sum()), is stored in mapped memory by the kernel that computes it. */
 #include <string.h>
 
 #include "engine/tape/tape.h"

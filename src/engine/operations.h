@@ -1,4 +1,4 @@
-/* The tables of operations and reductions. */
+/* The tables of elementwise operations and of reducers, from operations.def and reducers.def. */
 #ifndef PG_OPERATIONS_H
 #define PG_OPERATIONS_H
 
@@ -7,8 +7,8 @@
 enum { PG_MAX_ARITY = 4 };
 
 enum {
-    PG_UFUNC = 1,
-    PG_REPORTS = 2,    /* its function takes a Reporter first */
+    PG_UFUNC = 1,      /* NumPy has a ufunc of this name */
+    PG_REPORTS = 2,    /* it can fault on integers, so its function takes a Reporter first */
     PG_KEEPS_HALF = 4, /* float16 arguments are not widened */
     PG_SPECIAL = 8,    /* its function is in special.cuh, which few kernels need to parse */
     PG_RANDOM = 16,    /* its function is in random.cuh, and takes a Batch first */

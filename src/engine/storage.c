@@ -4,6 +4,7 @@
 
 #include "engine/tape/tape.h"
 
+/* The structs of collected storage are kept for reuse, so an operation seldom calls malloc. */
 static pg_storage *new_record(pg_context *context, pg_address address, size_t size) {
     pg_storage **spare = &context->engine->spare_storage, *storage = *spare;
     if (storage)

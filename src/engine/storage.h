@@ -1,7 +1,7 @@
 /* Storage: a piece of device memory, and what the tapes have pending on it.
  *
- * It is alive while it has handles. When the last goes, its pending writes are dropped, and its
- * block returns to the pool as soon as no tape reads it. */
+ * A handle is a counted reference, such as each array has. When the last goes the storage is dead:
+ * its pending writes are dropped, and its block returns to the pool as soon as no tape reads it. */
 #ifndef PG_STORAGE_H
 #define PG_STORAGE_H
 
@@ -18,14 +18,14 @@ typedef struct pg_storage {
     uint8_t readers, writers; /* one bit for each tape */
     bool dead;
     bool freed;         /* the user released its memory while handles remain */
-    bool kept_for_call; /* kept for the call in progress, even if dead */
+    bool kept_for_call; /* the call in progress needs it, even if it is dead */
     bool lent_to_host;  /* a writable buffer is out, and will overwrite it */
     /* A user's kernel was given its address and may have kept it, so any later one may use it. */
     bool known_to_kernels;
-    bool holds_truths; /* see pg_mask_kind_of; a write clears it */
+    bool holds_truths; /* a peer's mask, known to be all 0 and 1; a write clears it */
     int64_t escaped;   /* how many others hold its address; while any does, no work is deferred */
     pg_ticket_set tickets; /* under which a fault would have spoilt its contents */
-    /* These share a word, since past 80 bytes a record is cleared by a much slower instruction. */
+    /* These share a word, since past 80 bytes the compiler clears a struct in a much slower way. */
     union {
         int64_t version;              /* see pg_storage_version; a write clears it */
         struct pg_storage *next_free; /* while it is spare */
@@ -59,8 +59,8 @@ void pg_storage_collect(pg_storage *);
 /* Returns the memory to the pool at once. Later use of the storage fails. */
 int pg_storage_free(pg_storage *);
 
-/* A number that no other contents have had, in any storage, so that a fact about them can be kept.
- * 0 if they may change unseen. */
+/* The version of the contents: a number that no other contents have had, in any storage. A fact
+ * about them, such as a mask's count, holds until it changes. 0 if they may change unseen. */
 int64_t pg_storage_version(pg_storage *);
 
 /* Call when this thread uses the contents. Returns the tickets that pass on to the results. */

@@ -20,15 +20,18 @@ typedef struct {
 
 typedef struct {
     void *native;         /* NULL for the default stream */
-    pg_address workspace; /* one for each stream, since streams run side by side */
+    pg_address workspace; /* see pg/abi/workspace.h; each has its own, as they run side by side */
 } pg_stream;
 
 enum { PG_READBACK_BYTES = 64 << 10, PG_RESULT_COPY_BYTES = 64 };
 
-/* Host memory that kernels write, so that a small result needs a wait but no copy call. */
+/* Mapped memory: host memory that kernels can write. A small result that is put here needs a wait,
+ * but no call to copy it. */
 typedef struct {
-    _Alignas(256) char readback[PG_READBACK_BYTES];
-    _Alignas(64) char result_copy[PG_RESULT_COPY_BYTES];
+    /* For one download at a time. Whoever fills it waits and empties it before unlocking. */
+    _Alignas(PG_ALIGNMENT) char readback[PG_READBACK_BYTES];
+    /* A second copy of the latest ReductionKernel's result, in case the host asks for it next. */
+    _Alignas(PG_RESULT_COPY_BYTES) char result_copy[PG_RESULT_COPY_BYTES];
     volatile pg_fault faults[PG_TICKETS];
 } pg_mapped;
 
@@ -47,7 +50,7 @@ typedef struct pg_context {
     /* Set by layers above that cache device memory; called when the device has none left. */
     void (*drop_plans)(struct pg_context *);
     double compile_seconds;
-    pg_ticket_office tickets;
+    pg_ticket_table tickets;
 } pg_context;
 
 /* Opens cuda:ordinal, or the cpu device for -1. Needs no lock. */

@@ -7,7 +7,13 @@
  * Memory carries the tickets of all that its contents came from. A thread that takes a ticket, or
  * uses such memory, becomes *concerned* with it, and a wait raises only faults that concern its
  * thread. A fault that was raised at a fetch of other data is *kept*, and raised again when its own
- * result is used. So a bystander hears nothing, and nobody gets bad data unwarned. */
+ * result is used. So a bystander hears nothing, and nobody gets bad data unwarned:
+ *
+ *     b = a[bad]   takes ticket 5, which b then carries
+ *     c = b + 1    c carries it too
+ *     x.get()      in another thread, raises nothing
+ *     x.get()      in this one, raises IndexError if the kernel has run; the fault is kept
+ *     c.get()      raises it, even if it was raised before */
 #ifndef PG_FAULTS_H
 #define PG_FAULTS_H
 
@@ -18,22 +24,25 @@
 
 enum { PG_TICKETS = 64 };
 
-/* Tickets are issued again. A member whose ticket was issued after `as_of` no longer counts. */
+/* Tickets are used again, and nobody visits the sets that still name them. So a set has the time at
+ * which it was last right, and a member that was issued anew after that no longer counts. */
 typedef struct {
     uint64_t members, as_of;
 } pg_ticket_set;
 
+/* A device's tickets. */
 typedef struct {
-    uint64_t issued, clock, issued_at[PG_TICKETS], owners[PG_TICKETS];
-    uint64_t kept_for_all;   /* raised, but not for their results */
-    uint64_t kept_for_owner; /* raised for their results, but in another thread */
-    pg_fault kept[PG_TICKETS];
-} pg_ticket_office;
+    uint64_t issued;                       /* those that are out */
+    uint64_t clock, issued_at[PG_TICKETS]; /* time is the count of tickets issued so far */
+    uint64_t owners[PG_TICKETS];           /* the thread that took each */
+    uint64_t kept_for_all;                 /* raised, but not for their results */
+    uint64_t kept_for_owner;               /* raised for their results, but in another thread */
+    pg_fault kept[PG_TICKETS];             /* what the records of those two held */
+} pg_ticket_table;
 
 struct pg_context;
 
-/* A ticket for one operation, or 0 on failure. `held` are the tickets of work that is not launched.
- */
+/* A ticket for one operation, or 0 on failure. `held` are those of work that is not launched. */
 uint64_t pg_take_ticket(struct pg_context *, uint64_t held);
 /* Concerns this thread with the set's tickets, and returns them. */
 uint64_t pg_note_use_of_tickets(struct pg_context *, pg_ticket_set *);

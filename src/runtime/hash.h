@@ -1,10 +1,10 @@
+/* A fast hash for table slots, file names and checksums. Keys are always compared in full. */
 #ifndef PG_HASH_H
 #define PG_HASH_H
 
 #include <stdint.h>
 #include <string.h>
 
-/* A fast hash for table slots, file names and checksums. Keys are always compared in full. */
 static inline uint64_t pg_hash(const void *data, size_t size) {
     const char *bytes = data;
     uint64_t hash = size, word;

@@ -16,7 +16,7 @@ typedef struct entry {
     struct entry *next;
     const pg_kernel_family *family;
     void *module, *function; /* NULL until compiled */
-    unsigned requests;
+    unsigned requests;       /* so far, while it has no function */
     size_t key_size;
     char key[];
 } entry;

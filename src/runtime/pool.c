@@ -6,16 +6,16 @@
 #include <stdlib.h>
 
 enum {
-    ALIGNMENT = 256,
     ATOMIC_WORD = 4, /* an atomic on a narrower element takes the whole word around it */
     MEBIBYTE = 1 << 20,
     MAX_SMALL = MEBIBYTE,
     PAGE = 2 * MEBIBYTE,
-    CLASS_COUNT = 48,
+    CLASS_COUNT = 48, /* enough for MAX_SMALL */
     MAX_BLOCKS_PER_SLAB = 512,
-    MIN_CACHE_BYTES = 256 * MEBIBYTE,
+    MIN_CACHE_BYTES = 256 * MEBIBYTE, /* that freed large blocks may hold, beyond the peak in use */
 };
 
+/* One allocation from the device, cut into small blocks of one size class. */
 typedef struct pg_slab {
     pg_address address;
     size_t size;
@@ -25,13 +25,13 @@ typedef struct pg_slab {
 } pg_slab;
 
 struct pg_pool {
-    pg_block *small[CLASS_COUNT];
-    pg_block *large; /* most recently freed first */
+    pg_block *small[CLASS_COUNT]; /* the free blocks of each class */
+    pg_block *large;              /* most recently freed first */
     size_t large_cached_bytes;
     pg_slab *slabs;
     void *join_event;
     bool exact;
-    unsigned refusals, grants_before_refusing;
+    unsigned refusals, grants_before_refusing; /* see pg_pool_refuse */
 };
 
 struct pg_pool *pg_pool_new(bool exact) {
@@ -42,12 +42,13 @@ struct pg_pool *pg_pool_new(bool exact) {
     return pool;
 }
 
-/* Rounds *size up to its class: 1, 2, 3, 4, then 5..8, 10..16, 20..32 ... units. */
+/* Rounds *size up to its class, and returns the class's number. In units of PG_ALIGNMENT the sizes
+ * are 1 to 8, then 10 12 14 16, then 20 24 28 32, and so on. */
 static int size_class_of(size_t *size) {
-    size_t last_unit = *size ? (*size - 1) / ALIGNMENT : 0;
+    size_t last_unit = *size ? (*size - 1) / PG_ALIGNMENT : 0;
     int shift = last_unit < 8 ? 0 : 61 - __builtin_clzll(last_unit);
     size_t step = last_unit >> shift;
-    *size = ((step + 1) << shift) * ALIGNMENT;
+    *size = ((step + 1) << shift) * PG_ALIGNMENT;
     return 4 * shift + (int)step;
 }
 
@@ -110,8 +111,9 @@ static int fail_for_lack_of_room(pg_context *context, size_t size) {
     return pg_fail(PG_MEMORY_ERROR,
                    "cannot allocate %zu MiB on %s: %zu MiB of %zu MiB are free, and pygpu's arrays "
                    "hold %zu MiB; delete arrays or work in smaller pieces",
-                   (size + MEBIBYTE - 1) / MEBIBYTE, context->device->name, free_bytes / MEBIBYTE,
-                   total_bytes / MEBIBYTE, context->stats.bytes_in_use / MEBIBYTE);
+                   (size_t)pg_divide_up(size, MEBIBYTE), context->device->name,
+                   free_bytes / MEBIBYTE, total_bytes / MEBIBYTE,
+                   context->stats.bytes_in_use / MEBIBYTE);
 }
 
 int pg_allocate_unpooled(pg_context *context, size_t size, pg_address *address) {
@@ -162,7 +164,7 @@ static pg_block *take_small(pg_context *context, size_t size) {
 static pg_block *take_large(pg_context *context, size_t size) {
     struct pg_pool *pool = context->pool;
     size_t unit = pool->exact ? ATOMIC_WORD : PAGE;
-    size = size ? (size + unit - 1) / unit * unit : unit;
+    size = size ? pg_round_up(size, unit) : unit;
     size_t slack = pool->exact ? 0 : size / 4;
     pg_block **best = NULL;
     for (pg_block **link = &pool->large; *link && !(best && (*best)->size == size);

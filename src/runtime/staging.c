@@ -72,6 +72,6 @@ int pg_upload_staged(pg_device *device, pg_staging *staging, pg_address to, cons
         ring->used = 0;
     }
     char *place = memcpy(ring->current->bytes + ring->used, host, size);
-    ring->used += (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+    ring->used += pg_round_up(size, CACHE_LINE);
     return PG_CALL(device, copy, to, (pg_address)place, size, NULL);
 }

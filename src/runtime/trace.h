@@ -1,5 +1,4 @@
-/* A record of the kernels that ran, for the profiler. It costs one test a launch while it is off.
- */
+/* A record of the kernels that ran, for the profiler. While off, it costs one test a launch. */
 #ifndef PG_TRACE_H
 #define PG_TRACE_H
 

@@ -15,8 +15,9 @@
 
 enum {
     MAX_COPIERS = 16,
-    /* Larger pieces take fewer driver calls, but pinning costs as much as thirty copies. So they
-     * grow with the traffic that the process has had. */
+    /* Larger pieces take fewer driver calls, but pinning their buffers costs as much as thirty
+     * copies. So they grow past FIRST_PIECE only with the traffic that the process has had:
+     * to 1 MiB after 512 MiB, and to 4 MiB after 2 GiB. */
     TRAFFIC_PER_PIECE_BYTE = 512,
     MAX_PIECE = 4 << 20,
     FIRST_PIECE = 512 << 10,
@@ -27,9 +28,9 @@ enum {
 
 typedef struct {
     struct pg_copiers *team;
-    char *buffers;   /* two pieces */
-    size_t capacity; /* of each */
-    void *stream, *buffer_free[2];
+    char *buffers;                 /* two pieces */
+    size_t capacity;               /* of each */
+    void *stream, *buffer_free[2]; /* the events say that the DMA on a buffer has ended */
     pthread_cond_t wake;
     bool has_work;
 } copier;
@@ -194,8 +195,8 @@ static int copy_by_team(pg_context *context, char *host, pg_address device, size
     struct pg_copiers *team = team_of(context);
     if (!team)
         return -1;
-    size_t worthwhile = (size + BYTES_PER_COPIER - 1) / BYTES_PER_COPIER;
-    int wanted = worthwhile < (size_t)team->limit ? (int)worthwhile : team->limit;
+    int64_t worthwhile = pg_divide_up(size, BYTES_PER_COPIER);
+    int wanted = worthwhile < team->limit ? (int)worthwhile : team->limit;
     while (team->count < wanted)
         if (add_copier(team) < 0 && (!pg_make_room(context) || add_copier(team) < 0))
             return -1;

@@ -15,7 +15,7 @@ _Static_assert(sizeof(pg_snippet_loop) + PG_MAX_SNIPPET_BYTES <= PG_MAX_ARGUMENT
                "the user's parameters leave room for ours");
 
 static int64_t blocks_for(int64_t count, int64_t per_block, int64_t most) {
-    int64_t blocks = count > 0 ? (count - 1) / per_block + 1 : 1;
+    int64_t blocks = count > 0 ? pg_divide_up(count, per_block) : 1;
     return blocks < most ? blocks : most;
 }
 
@@ -64,6 +64,7 @@ static int check_length(const pg_snippet *snippet, const pg_snippet_parameter *p
                    snippet->parameters[snippet->first_array].name);
 }
 
+/* Decides the order in which the snippet sees an array, and whether that takes a temporary. */
 static void choose_layout(const pg_snippet_parameter *parameter, pg_snippet_argument *arguments,
                           int number) {
     pg_snippet_argument *own = &arguments[number];
@@ -77,7 +78,7 @@ static void choose_layout(const pg_snippet_parameter *parameter, pg_snippet_argu
             own->order = arguments[k].order;
             break;
         }
-    /* A type's alignment divides its size, whatever its dtype says. */
+    /* The C type's alignment is unknown, but divides its size: for 24 bytes it is at most 8. */
     int alignment = parameter->itemsize & -parameter->itemsize;
     own->staged = view->dtype != parameter->dtype || !pg_view_is_contiguous(view, own->order) ||
                   !pg_view_is_aligned(view, alignment < PG_WORD_BYTES ? alignment : PG_WORD_BYTES);
@@ -93,7 +94,8 @@ static bool same_elements(const pg_snippet_argument *a, const pg_snippet_argumen
            pg_views_coincide(a->view, b->view);
 }
 
-/* As in NumPy, an input that another i could overwrite is read as it was before the call. */
+/* As in NumPy, an input that another i could overwrite is read as it was before the call: in
+ * `y[i] = x[i - 1]` with one array for both, x is staged. In `y[i] = 2 * x[i]` they are twins. */
 static int settle_overlap(const pg_snippet *snippet, pg_snippet_call *call, int first, int second) {
     pg_snippet_argument *a = &call->arguments[first], *b = &call->arguments[second];
     const pg_snippet_parameter *p = &snippet->parameters[first], *q = &snippet->parameters[second];
@@ -140,7 +142,7 @@ int pg_snippet_plan(const pg_context *context, const pg_snippet *snippet, pg_sni
         for (int other = 0; arguments[k].view && other < k; other++)
             if (arguments[other].view && settle_overlap(snippet, call, other, k) < 0)
                 return -1;
-    /* Twins share their fate, so that a write through one is seen through the other. */
+    /* Staged twins share one temporary, so that a write through one is seen through the other. */
     for (int k = 0; k < snippet->count; k++)
         if (arguments[k].view && arguments[k].staged == arguments[arguments[k].twin].staged)
             arguments[arguments[k].twin].copied_back |= arguments[k].copied_back;
@@ -208,7 +210,7 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
     if (snippet->reduces && prepare_result(context, call, &grid, &loop) < 0)
         return -1;
 
-    /* Whoever uses the readback waits for the kernel before giving up the lock. */
+    /* Whoever uses the readback buffer waits for the kernel before giving up the lock. */
     bool checked = call->variant & PG_SNIPPET_CHECKED;
     for (int k = 0; checked && k < snippet->count; k++) {
         const pg_view *view = call->arguments[k].view;

@@ -1,5 +1,8 @@
 /* Launching a user's elementwise or reduction snippet. Snippets never go on a tape.
  *
+ * A snippet is the C that a user gives to ElementwiseKernel or ReductionKernel, such as
+ * `y[i] = a * x[i]`; kernels/pg/snippets/snippet.cuh has the loops around it.
+ *
  * A snippet sees raw pointers to dense, aligned elements, and arrays of one shape in one order:
  * that of the first of them if it is Fortran's, else C's. Any other array is staged: copied to a
  * temporary before the launch, and back after it if it is an output. */
@@ -33,8 +36,12 @@ typedef struct {
     pg_snippet_parameter *parameters;
 } pg_snippet;
 
-/* One bit each. Every combination that is used is a kernel of its own. */
-enum { PG_SNIPPET_LANES = 1, PG_SNIPPET_RANGED = 2, PG_SNIPPET_CHECKED = 4 };
+/* A variant is a combination of these bits. Each one that is used is a kernel of its own. */
+enum {
+    PG_SNIPPET_LANES = 1,   /* a thread moves several adjacent elements as one word */
+    PG_SNIPPET_RANGED = 2,  /* i runs over a range that the caller gave */
+    PG_SNIPPET_CHECKED = 4, /* every index is checked, under PYGPU_DEBUG=1 */
+};
 
 typedef struct {
     const pg_view *view; /* NULL for a scalar */

@@ -1,7 +1,10 @@
-/* A pending value is often wanted in another shape: broadcast, as in dt / 2 * a, or sliced,
+/* Borrowing: computing a pending value again on another tape, in place of running its own.
+ *
+ * A pending value is often wanted in another shape: broadcast, as in dt / 2 * a, or sliced,
  * transposed or reshaped. If it is cheap, a few instructions in each thread cost less than a launch
  * and a trip through memory. Its expression is copied to the tape that wants it, with the view
- * moved onto each leaf. Its own tape stays as it is, often never to run. */
+ * moved onto each leaf: after t = x * y, t[1:] + z is recorded as x[1:] * y[1:] + z. Its own tape,
+ * the lender, stays as it is, often never to run. */
 #include "engine/tape/tape.h"
 #include "engine/tuning.h"
 
@@ -18,10 +21,12 @@ enum {
 /* What a walk over the expression has found, and how much more it may. */
 typedef struct {
     const pg_storage *being_written;
-    int nodes, leaves, loads, cost;
-    bool varies;
+    int nodes, leaves, loads, cost;   /* what is left of each allowance */
+    bool varies;                      /* it is not made of scalars alone */
     int order[PG_MAX_BORROWING_RANK]; /* of the lender's axes in the written memory */
-    uint32_t continues; /* bit i: in every view, axis order[i] carries on from order[i + 1] */
+    /* Bit i: in every view, axis order[i] carries on from order[i + 1], as the rows of a dense
+     * matrix do from its columns. Such axes are walked as one, so t.ravel() can be borrowed. */
+    uint32_t continues;
 } survey;
 
 static void note_strides(survey *s, const pg_view *view) {
@@ -31,6 +36,7 @@ static void note_strides(survey *s, const pg_view *view) {
             s->continues &= ~(1u << i);
 }
 
+/* Charges a node and all below it to the survey. Within a sum, there are `copies` of each. */
 static bool is_affordable(const pg_borrow_plan *plan, survey *s, int number, int copies) {
     const pg_node *node = &plan->lender->nodes[number];
     if ((s->nodes -= copies) < 0 || node->kind == PG_NODE_GATHER)
@@ -53,7 +59,7 @@ static bool is_affordable(const pg_borrow_plan *plan, survey *s, int number, int
     if (node->kind != PG_NODE_SCALAR) {
         const pg_operand *read = &plan->lender->reads[node->slot];
         const pg_storage *storage = read->view.storage;
-        /* The lender reads old contents, which the borrower could not count on. */
+        /* If this memory has a write pending or coming, the borrower might find it changed. */
         if (storage && (read->role == PG_ROLE_ROLL || storage->writers ||
                         storage == s->being_written || --s->loads < 0))
             return false;
@@ -64,7 +70,8 @@ static bool is_affordable(const pg_borrow_plan *plan, survey *s, int number, int
 }
 
 /* Fills in `start`, `axes` and `steps`. False unless `wanted` stays within what was written and
- * each of its axes runs along one of the lender's. Axes that carry on count as their innermost. */
+ * each of its axes runs along one of the lender's. Axes that carry on count as their innermost.
+ * For t[2:, ::3].T, `start` is {2, 0}, `axes` {1, 0} and `steps` {3, 1}. */
 static bool locate(pg_borrow_plan *plan, const survey *s, const pg_view *written,
                    const pg_view *wanted) {
     int64_t rest = wanted->offset - written->offset, extent = 1;
@@ -135,7 +142,8 @@ bool pg_plan_borrow(pg_borrow_plan *plan, const pg_tape *lender, const pg_operan
                 .continues = ((1u << written->rank) - 1) >> 1};
     pg_common_order(&written, 1, written->rank, s.order);
     note_strides(&s, written);
-    /* A filled array is most often a loop's first state, and would get kernels of its own. */
+    /* A constant, as from zeros(n), is borrowed only to be broadcast. Most often it is a loop's
+     * first state, and as a scalar it would give the first turn kernels of its own. */
     return is_affordable(plan, &s, write->node, 1) &&
            (plan->broadcast || (s.varies && write->times_borrowed < MAX_TIMES_BORROWED)) &&
            locate(plan, &s, written, wanted);
@@ -166,8 +174,8 @@ static int add(pg_tape *tape, int left, int right) {
 
 static int copy_node(pg_context *, pg_tape *, pg_borrow_plan *, int number);
 
-/* In the order of kernels/pg/fused/accumulator.cuh for one thread: each lane's terms, then the
- * lanes. */
+/* Writes a short sum out as additions, in the order of kernels/pg/fused/accumulator.cuh, so that
+ * the bits agree. Six terms in four lanes are 0 + (t0 + t4) + (t1 + t5) + t2 + t3. */
 static int copy_sum(pg_context *context, pg_tape *tape, pg_borrow_plan *plan, const pg_node *sum) {
     int64_t *position = &plan->start[plan->summed_axis], outer = *position;
     int64_t terms = plan->lender->shape[plan->summed_axis];

@@ -26,6 +26,8 @@ static void need_stages(pg_key *key, int stages) {
     key->stages = stages > key->stages ? (uint8_t)stages : key->stages;
 }
 
+/* Copies the nodes that some write needs into the program, and numbers them, their operands and
+ * their scalars afresh. So tapes that differ only in dead work have one key. */
 static void select_needed(pg_program *program, const pg_tape *tape) {
     bool needed[PG_MAX_NODES];
     uint16_t renumbered[PG_MAX_NODES], count = 0;
@@ -128,7 +130,8 @@ static void pack_arguments(packer *to, pg_program *program) {
 #undef ONE
 }
 
-/* Each array counts once, however many views a stencil takes of it. */
+/* The bytes that the kernel must move, for the profiler. Each array counts once, however many views
+ * a stencil takes of it. */
 static size_t least_traffic(const pg_program *program, const pg_tape *tape) {
     const pg_key_operand *operands = pg_key_operands(&program->key);
     size_t total = 0;

@@ -1,25 +1,38 @@
 /* Putting one operation on a tape without breaking the invariants of tape.h.
  *
  * Recording first settles: it places the operation on a tape, looks for a hazard, flushes the tape
- * that causes it, and starts over. Only then does it append, which cannot fail. */
+ * that causes it, and starts over. Only then does it append, which cannot fail.
+ *
+ * A hazard is pending work, the blocker, that touches the operation's memory in another way than
+ * element for element. After a[:] = f(x), reading a[:] just uses the node, but reading a[::-1]
+ * needs what other threads compute: the value is borrowed (borrow.c), or its tape has to run. */
 #include <string.h>
 
 #include "engine/tape/request.h"
 
-enum { MAX_DEPTH = 3, MAX_REDUCTIONS = 8, MAX_COST_BEFORE_REDUCTION = 256 };
+enum {
+    MAX_DEPTH = 3,      /* of reductions that need one another, as each stage repeats the loads */
+    MAX_REDUCTIONS = 8, /* each keeps an accumulator in every thread's registers */
+    /* A reduction's lanes are fixed by its plan, and each repeats the code. So costlier work does
+     * not share its kernel. */
+    MAX_COST_BEFORE_REDUCTION = 256,
+};
 
 /* Where an input's value comes from, if not from memory. */
 typedef struct {
-    pg_operand *write;
-    bool borrowed;
+    pg_operand *write; /* the pending write that has it, or NULL */
+    bool borrowed;     /* it is computed again, rather than taken from that write's node */
     pg_borrow_plan borrow;
 } origin;
 
+/* Where a request goes, and all that settling has found out about it. */
 typedef struct {
     pg_tape *tape;
     pg_role out_role;
     int rank; /* of the request, without axes of length one */
     int64_t shape[PG_MAX_RANK];
+    /* Each of those axes, among the request's and among the tape's. They differ from 0, 1, ...
+     * where the request has axes of length one, and where it runs once for each line. */
     int own_axes[PG_MAX_RANK], tape_axes[PG_MAX_RANK];
     pg_view inputs[PG_MAX_ARITY], out; /* with the tape's shape */
     origin origins[PG_MAX_ARITY];
@@ -30,6 +43,7 @@ typedef struct {
     uint64_t ticket; /* if the operation can report a fault */
 } placement;
 
+/* Gives one of the request's views the tape's shape, with stride 0 on the axes that it lacks. */
 static void embed(pg_view *to, const pg_view *from, const pg_request *r, const placement *p) {
     to->storage = from->storage;
     to->offset = from->offset;
@@ -44,7 +58,8 @@ static void embed(pg_view *to, const pg_view *from, const pg_request *r, const p
         to->strides[p->tape_axes[i]] = pg_broadcast_stride(from, r->space->rank, p->own_axes[i]);
 }
 
-/* Whether each element of `part` lies within the element of `whole` at the same position. */
+/* Whether each element of `part` lies within the element of `whole` at the same position, as those
+ * of z.imag do in z. */
 static bool is_within(const pg_view *part, const pg_view *whole) {
     int64_t start = (int64_t)(pg_view_address(part) - pg_view_address(whole));
     return start >= 0 && start + part->itemsize <= whole->itemsize &&
@@ -60,7 +75,8 @@ static bool reads_value_of(const pg_view *view, const pg_operand *write) {
            (view->offset == written->offset || view->offset == written->offset + view->itemsize);
 }
 
-/* An operation on a reduction's results joins its tape, and runs once for each line. */
+/* An operation on a reduction's results, as in sqrt(a.sum(1)), joins its tape, and runs once for
+ * each line. */
 static bool place_per_line(const pg_request *r, placement *p, const pg_view *input, pg_tape *tape) {
     int kept = 0;
     for (int axis = 0; axis < tape->rank; axis++)
@@ -106,7 +122,8 @@ static int count_arrays(const pg_request *r) {
     return count;
 }
 
-/* Finds where a read gets its value. Returns a tape that has to run first, if there is one. */
+/* Finds where a read gets its value. Returns a tape that has to run first, if there is one. Without
+ * a `source` to fill in, as for a gather, the value must come from memory. */
 static pg_tape *resolve_read(const pg_request *r, const placement *p, const pg_view *view,
                              origin *source) {
     for (unsigned bits = view->storage->writers; bits; bits &= bits - 1) {
@@ -340,6 +357,7 @@ static int append(const pg_request *r, placement *p) {
                              pg_tape_add_cast(tape, value, p->out.dtype), node.arguments[0]);
 }
 
+/* For an operation that overlaps itself, such as a[1:] = a[:-1]. */
 static int record_through_temporary(const pg_request *r) {
     pg_view temporaries[PG_MAX_ARITY];
     pg_input inputs[PG_MAX_ARITY];
@@ -370,9 +388,9 @@ done:
     return status;
 }
 
-/* What the memory of an operation adds up to. */
+/* What matters about the storage that an operation touches, all taken together. */
 typedef struct {
-    bool escaped;
+    bool escaped;     /* some of it has */
     uint64_t tickets; /* that the inputs carry */
 } memory_facts;
 
@@ -402,6 +420,7 @@ int pg_submit(const pg_request *r) {
     memory_facts memory = {0};
     if (check_memory(r, &memory) < 0)
         return -1;
+    /* Why the operation cannot be deferred, or NULL. */
     const char *eager = !pg_settings.fusion || r->context->debug ? "fusion is off"
                         : memory.escaped ? "the host or another library can see the memory"
                                          : NULL;
@@ -409,7 +428,7 @@ int pg_submit(const pg_request *r) {
     p.rank = 0;
     p.renamed = NULL;
     p.ticket = 0;
-    p.may_rename = r->out_role == PG_ROLE_STORE && !eager; /* it could not be undone */
+    p.may_rename = r->out_role == PG_ROLE_STORE && !eager; /* a failed flush could not undo it */
     for (int axis = 0; axis < r->space->rank; axis++) {
         if (r->space->shape[axis] == 0)
             return 0;

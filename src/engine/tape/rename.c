@@ -1,14 +1,17 @@
-/* In u[1:-1] += f(u[2:], u[:-2]) the write must not race with the reads. Running the reads first
- * stores f and passes over memory five times. Giving u a new block, and copying the few elements
- * that the write leaves out, takes two passes. Nobody can tell, as it is never done to memory that
- * has escaped, or whose address a user's kernel has seen. */
+/* Renaming: giving storage a new block, as a CPU renames a register, so that a write need not wait
+ * for the reads of the old contents.
+ *
+ * In u[1:-1] += f(u[2:], u[:-2]) the write must not race with the reads. Running the reads first
+ * stores f and passes over memory five times. Giving u a new block, and copying the gaps, which are
+ * the few elements that the write leaves out, takes two passes. Nobody can tell, as it is never
+ * done to memory that has escaped, or whose address a user's kernel has seen. */
 #include "engine/tape/tape.h"
 
 /* Below this, the launches that copy the gaps cost more than the passes saved. */
 enum { MIN_BYTES_WITH_GAPS = 16 << 20 };
 
 /* The view with its axes from slowest to fastest, the dense ones merged into the last. False
- * unless it climbs through memory in such runs. */
+ * unless it climbs through memory in such runs. u[1:-1, 1:-1] has a run in each of its rows. */
 static bool as_runs(pg_view *runs, const pg_view *view) {
     int axes[PG_MAX_RANK];
     pg_common_order(&view, 1, view->rank, axes);

@@ -1,5 +1,5 @@
-/* One operation, as requests.c describes it and record.c puts it on a tape. Private to the engine.
- */
+/* A request: one operation, as requests.c describes it and record.c puts it on a tape.
+ * Private to the engine. */
 #ifndef PG_REQUEST_H
 #define PG_REQUEST_H
 
@@ -11,8 +11,9 @@ typedef struct {
     const pg_input *inputs;
     int input_count;
     const pg_view *space; /* gives the shape that the operation runs over */
-    const pg_view *out, *gathered;
-    const int64_t *shifts; /* if `gathered` is rolled rather than indexed */
+    const pg_view *out;
+    const pg_view *gathered; /* the source of a gather or a roll, or NULL */
+    const int64_t *shifts;   /* if `gathered` is rolled rather than indexed */
     pg_role out_role;
     uint32_t reduced_axes;
 } pg_request;

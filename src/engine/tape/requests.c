@@ -142,7 +142,7 @@ int pg_record_scatter(const pg_view *target, const pg_input *offsets, const pg_i
 
 /* Over lines of one element there is nothing to combine. */
 static int reduce_single_elements(pg_reducer reducer, const pg_input *input, const pg_view *out) {
-    /* Zero, or NaN for an infinity or a line of nothing but NaN. */
+    /* x - x is zero, or NaN if x is an infinity or NaN. */
     if (reducer == PG_REDUCER_SQUARED_DEVIATIONS || reducer == PG_REDUCER_NAN_SQUARED_DEVIATIONS)
         return pg_record(PG_OP_SUBTRACT, (pg_input[]){*input, *input}, input->dtype, out);
     if (reducer == PG_REDUCER_SUM) /* which starts from zero, and so is never -0 */
@@ -155,17 +155,17 @@ static int reduce_single_elements(pg_reducer reducer, const pg_input *input, con
 int pg_record_reduction(pg_reducer reducer, const pg_input *input, uint32_t axes,
                         const pg_view *out) {
     const pg_view *view = input->view;
-    pg_view positions;
+    pg_view positions; /* an index: each element's place in its line, for argmax and argmin */
     pg_view_copy(&positions, view);
     positions.storage = NULL;
     positions.offset = 0;
     pg_view_set_dtype(&positions, PG_INT64);
-    int64_t line = 1;
+    int64_t length = 1;
     for (int axis = view->rank - 1; axis >= 0; axis--) {
-        positions.strides[axis] = axes >> axis & 1 ? line : 0;
-        line *= axes >> axis & 1 ? view->shape[axis] : 1;
+        positions.strides[axis] = axes >> axis & 1 ? length : 0;
+        length *= axes >> axis & 1 ? view->shape[axis] : 1;
     }
-    if (line == 1)
+    if (length == 1)
         return reduce_single_elements(reducer, input, out);
     bool positional = pg_reducers[reducer].positional;
     return pg_submit(&(pg_request){

@@ -1,5 +1,18 @@
-/* The generated part of a fused kernel: its layout constants and its expression, from the key
- * alone. The rest is in kernels/pg/: cursor.cuh, then map_kernel.cuh or reduction_kernel.cuh. */
+/* The generated part of a fused kernel, written from the key alone. In outline, for c = a * b:
+ *
+ *     struct Layout { ... };                 the key's constants
+ *     #include "pg/fused/cursor.cuh"
+ *     struct Program {
+ *         void step(Stage<0>, const Cursor &at) {
+ *             load m0 and m1                 mN holds a thread's lanes of operand N
+ *             for each lane: v2 = op::multiply(v0, v1), m2[lane] = v2      vN is node N
+ *             store m2
+ *         }
+ *     };
+ *     #include "pg/fused/map_kernel.cuh"
+ *
+ * With reductions there is an accumulator aN for each, a step for each stage, a `finish`, and
+ * reduction_kernel.cuh at the end. bN is the batch of random numbers that node N's lanes share. */
 #include <string.h>
 
 #include "engine/tape/program.h"
@@ -158,7 +171,7 @@ static void write_accumulators(FILE *out, const pg_key *key) {
 }
 
 /* Only the headers that the key uses, since parsing is much of a small kernel's compile. */
-static void write_families(FILE *out, const pg_key *key) {
+static void write_math_headers(FILE *out, const pg_key *key) {
     bool uses_complex = false;
     int flags = 0;
     for (int i = 0; i < key->node_count; i++) {
@@ -191,7 +204,7 @@ void pg_write_program_source(FILE *out, const void *key_bytes) {
         if (operand->rolled_axes)
             fprintf(out, "set == %d ? %uu : ", operand->stride_set, operand->rolled_axes);
     fputs("0; }\n};\n", out);
-    write_families(out, key);
+    write_math_headers(out, key);
     fputs("#include \"pg/fused/cursor.cuh\"\n", out);
     if (key->stages)
         fputs("#include \"pg/fused/accumulator.cuh\"\n", out);

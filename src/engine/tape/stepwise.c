@@ -8,9 +8,9 @@
 typedef struct {
     pg_context *context;
     const pg_tape *tape;
-    pg_tape step; /* open to nobody else, so its storage carries no marks */
-    pg_storage *values[PG_MAX_NODES];
-    int last_use[PG_MAX_NODES];
+    pg_tape step; /* of one node; not among the open tapes, so no storage has a bit for it */
+    pg_storage *values[PG_MAX_NODES]; /* of the nodes that have run and are still needed */
+    int last_use[PG_MAX_NODES]; /* the last node that takes each, or PG_MAX_NODES for a write */
 } replay;
 
 /* The tape's shape, or that of its reductions' results. */
@@ -19,6 +19,7 @@ static void set_shape(int64_t *shape, const pg_tape *tape, bool per_line) {
         shape[axis] = per_line && tape->plan.axes >> axis & 1 ? 1 : tape->shape[axis];
 }
 
+/* A node's stored value as an operand. A reduction's results are broadcast along their lines. */
 static void describe_value(const replay *r, int number, pg_role role, pg_operand *operand) {
     pg_view *view = &operand->view;
     operand->role = role;
@@ -129,7 +130,7 @@ static int run(replay *r) {
         if (needed[i] && (tape->nodes[i].arity || copied) && compute(r, i) < 0)
             return -1;
     }
-    /* A failure between two writes would leave the tape half done. */
+    /* A failure between two writes would leave the tape half done, so all are compiled first. */
     return tape->write_count > 1 && store(r, true) < 0 ? -1 : store(r, false);
 }
 

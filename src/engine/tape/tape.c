@@ -28,7 +28,8 @@ static void reset(pg_context *context, pg_tape *tape) {
         tape->writes[i].view.storage->writers &= (uint8_t)~bit;
     for (int i = 0; i < tape->read_count; i++) {
         pg_storage *storage = tape->reads[i].view.storage;
-        /* A collected record stays readable on the spare list, with its bit clear. */
+        /* An earlier read of this storage may have collected it. Its struct is then on the spare
+         * list, where it is still safe to read, and its bit is clear. */
         if (storage && storage->readers & bit) {
             storage->readers &= (uint8_t)~bit;
             pg_storage_collect(storage);
@@ -41,7 +42,8 @@ static void reset(pg_context *context, pg_tape *tape) {
     context->engine->tapes_on_known_memory &= (uint8_t)~bit;
 }
 
-/* How often a tape must recur to be worth a compile: once for each budget that is owed. */
+/* How often a tape must have come before to be worth a compile. Compiling runs up a debt, which
+ * passing time pays off. With a budget of 10 s, a debt of 9 s asks for none, and 25 s for two. */
 static unsigned min_repeats(struct pg_engine *engine) {
     if (engine->compile_debt < pg_settings.compile_budget)
         return 0;
@@ -89,6 +91,7 @@ int pg_flush(pg_context *context) {
     return flush_tapes(context, (1u << PG_TAPES) - 1, "all work was flushed");
 }
 
+/* Drops all that is known about the contents, since they are about to change. */
 static void forget_contents(pg_storage *storage) {
     storage->version = 0;
     storage->holds_truths = false;
@@ -105,7 +108,7 @@ int pg_gate(pg_storage *storage, pg_intent intent, pg_stream *stream) {
     pg_storage_note_use(storage);
     if (intent != PG_READ)
         forget_contents(storage);
-    /* The gate does not know what the new contents come from, so it assumes the worst. */
+    /* The new contents may come from all that this thread has used, so they get its tickets. */
     if (intent == PG_WRITE && context->tickets.issued)
         pg_add_tickets(context, &storage->tickets, pg_suspected_tickets(context));
     if (stream->native && storage->block)
@@ -178,47 +181,58 @@ void pg_tapes_drop_writes(pg_storage *storage) {
     storage->writers = 0;
 }
 
-/* Whether the tape has used so many eighths of any of its limits. They leave room for one more
- * operation with all that it may borrow, and keep a compile near a quarter of a second. */
+static inline bool reaches(int used, int eighths, int limit) { return 8 * used >= eighths * limit; }
+
+/* Whether the tape has used so many eighths of any of its limits. Each limit leaves room for one
+ * more operation, with all that it may borrow. */
 static inline bool is_filled_to(const pg_tape *tape, int eighths) {
     enum {
+        /* These keep a compile near a quarter of a second. Each stage may repeat all the work. */
         MAX_COST = 1280,
         MAX_STAGED_COST = 640,
-        LEAVES = PG_MAX_BORROWED_LEAVES + PG_MAX_ARITY - 1
+        /* The most that one operation adds: what it borrows, a leaf and a cast for each input, and
+         * a few nodes of its own. */
+        LEAVES = PG_MAX_BORROWED_LEAVES + PG_MAX_ARITY - 1,
+        NODES = PG_MAX_BORROWED_NODES + 2 * PG_MAX_ARITY + 4,
     };
+    /* Upper bounds for PG_FUSED_ARGUMENTS, with every field 8 bytes wide. An operand has a pointer
+     * and a stride set, a roll has a second set, and each axis has a divisor of three counts. */
     int operand_bytes = 8 * (tape->rank + 3), fixed_bytes = 24 * tape->rank + 160;
     int added_leaves = tape->rank <= PG_MAX_BORROWING_RANK ? LEAVES : PG_MAX_ARITY;
     int room = PG_MAX_ARGUMENT_BYTES - fixed_bytes - (added_leaves + 3) * operand_bytes;
     int operands = tape->read_count + tape->roll_count + tape->write_count;
-    return (tape->stages ? 8 * tape->cost * tape->stages >= eighths * MAX_STAGED_COST
-                         : 8 * tape->cost >= eighths * MAX_COST) ||
-           8 * tape->node_count >=
-               eighths * (PG_MAX_NODES - PG_MAX_BORROWED_NODES - 2 * PG_MAX_ARITY - 4) ||
-           8 * tape->read_count >= eighths * (PG_MAX_READS - LEAVES - 1) ||
-           8 * tape->write_count >= eighths * PG_MAX_WRITES ||
-           8 * tape->scalar_words >= eighths * (PG_MAX_SCALAR_WORDS - 2 * LEAVES) ||
-           8 * (operand_bytes * operands + 8 * tape->scalar_words) >= eighths * room;
+    return (tape->stages ? reaches(tape->cost * tape->stages, eighths, MAX_STAGED_COST)
+                         : reaches(tape->cost, eighths, MAX_COST)) ||
+           reaches(tape->node_count, eighths, PG_MAX_NODES - NODES) ||
+           reaches(tape->read_count, eighths, PG_MAX_READS - LEAVES - 1) ||
+           reaches(tape->write_count, eighths, PG_MAX_WRITES) ||
+           reaches(tape->scalar_words, eighths, PG_MAX_SCALAR_WORDS - 2 * LEAVES) ||
+           reaches(operand_bytes * operands + 8 * tape->scalar_words, eighths, room);
 }
 
-/* A loop cut wherever the tape happens to fill would compile a kernel for each point of its body.
- * So the first half of a tape learns the best point, where the fewest values need storing, with
- * the latest operations breaking ties; the second half is cut when that point comes round. */
+/* To cut a tape is to run it because it is long. A loop that was cut wherever the tape happens to
+ * fill would compile a kernel for each point of its body. So the first half of a tape learns the
+ * best point, where the fewest values need storing, with the latest operations breaking ties; the
+ * second half is cut when that point comes round. In a loop of `x = x * x + c`, every tape then
+ * ends at the same one of those two operations. The first eighth is ignored, as it may be what
+ * came before the loop. */
 bool pg_tape_should_cut(pg_tape *tape) {
-    uint64_t cut = (uint64_t)tape->write_count << 32 | tape->recent_codes;
+    enum { AN_EIGHTH = 1, HALF = 4, FULL = 8 };
+    uint64_t cut = (uint64_t)tape->write_count << 32 | tape->recent_codes; /* lower is better */
     if (!tape->node_count)
         return false;
     if (cut > tape->best_cut)
-        return is_filled_to(tape, 8);
-    if (is_filled_to(tape, 4))
+        return is_filled_to(tape, FULL);
+    if (is_filled_to(tape, HALF))
         return true;
-    if (cut < tape->best_cut && is_filled_to(tape, 1))
+    if (cut < tape->best_cut && is_filled_to(tape, AN_EIGHTH))
         tape->best_cut = cut;
     return false;
 }
 
 int pg_tape_add_node(pg_tape *tape, pg_node node) {
     pg_node *added = &tape->nodes[tape->node_count];
-    *added = node; /* first, since a copy stalls right after a store to one of its fields */
+    *added = node; /* before any field is set, as the CPU would stall on copying it after */
     int depth = node.depth;
     for (int i = 0; i < node.arity; i++)
         if (tape->nodes[added->arguments[i]].depth > depth)
