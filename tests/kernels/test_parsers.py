@@ -103,7 +103,7 @@ def test_damaged_snippets_are_left_for_the_compiler_to_judge():
             "cfloat_t *x, float *z", text, preamble=damaged(rng, "#define B")
         )
         for lanes in (False, True):
-            assert "pygpu_kernel" in kernel._source(lanes, False, not lanes)
+            assert "pygpu_kernel" in kernel._text(lanes, False, not lanes)
 
 
 def test_registering_types():
