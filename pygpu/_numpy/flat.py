@@ -1,7 +1,6 @@
 """Reading and writing by position in C order, which touches only the elements that are named."""
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from pygpu import _core
 from pygpu._core import GPUArray, as_array, asarray
 from pygpu._numpy.counting import positions
 from pygpu._numpy.joining import resize
-from pygpu._numpy.keys import as_index, checked, locate
+from pygpu._numpy.keys import locate
 
 
 def flat_stand_in(a: GPUArray) -> GPUArray:
@@ -34,19 +33,7 @@ def _flat_key(key: Any, size: int) -> Any:
         key = key[0] if key else ...
     if key is ...:
         return slice(None)
-    if isinstance(key, slice):
-        return key
-    if type(key) is int or isinstance(key, np.integer):
-        if not -size <= key < size:
-            raise IndexError(f"index {key} is out of bounds for size {size}")
-        return operator.index(key) % size
-    index = as_index(key)
-    if index.dtype.kind not in "iu" and (index.dtype.kind, index.shape) != ("b", (size,)):
-        raise IndexError(
-            f"a flat index is a slice, integers or a mask of shape ({size},), "
-            f"not values of dtype {index.dtype} and shape {index.shape}"
-        )
-    return index
+    return key if isinstance(key, slice) else _core.parse_flat_index(key, size)
 
 
 def flat_selection(a: GPUArray, key: Any) -> tuple[GPUArray, Any]:
@@ -64,7 +51,7 @@ def flat_selection(a: GPUArray, key: Any) -> tuple[GPUArray, Any]:
     elif key.dtype.kind == "b":
         return a, asarray(key, device=a.device).reshape(a.shape)
     else:  # an index that is negative, or out of bounds, is so on the first axis too
-        index = checked(key, flat_stand_in(a), 0).astype(np.intp, copy=False)
+        index = _core.checked_indices(key, flat_stand_in(a), 0).astype(np.intp, copy=False)
     return a, positions(index, a.shape)
 
 

@@ -13,7 +13,7 @@ from pygpu._base.arguments import (
 )
 from pygpu._core import GPUArray, as_array, asarray
 from pygpu._numpy.dtypes import result_type
-from pygpu._numpy.keys import as_index, checked
+from pygpu._numpy.keys import as_index
 from pygpu._numpy.views import broadcast_strides
 
 __all__ = ["choose", "select", "take", "take_along_axis"]
@@ -37,7 +37,7 @@ def indices_for_axis(indices: Any, a: GPUArray, axis: int, mode: str) -> GPUArra
     if index.dtype.kind not in "iu":
         raise TypeError(f"indices must be integers, not of dtype {index.dtype}")
     if (mode := checked_mode(mode)) == "raise" or not a.shape[axis]:
-        return asarray(checked(index, a, axis))
+        return asarray(_core.checked_indices(index, a, axis))
     return brought_in_range(asarray(index, np.intp, device=a.device), a.shape[axis], mode)
 
 
@@ -73,7 +73,9 @@ def _offsets_along(a: GPUArray, index: Any, axis: int) -> GPUArray:
         raise IndexError(f"shape mismatch: indices {index.shape} do not fit the array {a.shape}")
     shape = [m if n == 1 else n for n, m in zip(shape, index.shape, strict=True)]
     starts = _core.iota(shape, steps, 0, a.device)
-    return _core.index_step(starts, checked(index, a, axis), a.shape[axis], a.strides[axis])
+    return _core.index_step(
+        starts, _core.checked_indices(index, a, axis), a.shape[axis], a.strides[axis]
+    )
 
 
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> GPUArray:

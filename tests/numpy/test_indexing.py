@@ -274,6 +274,30 @@ def test_an_index_from_the_device_does_not_wait():
     assert_same(largest, ARRAYS["m"].max())
 
 
+@pytest.mark.parametrize(
+    ("key", "error"),
+    [
+        (np.s_[::0, [True]], IndexError),  # the mask's shape comes before the slice
+        (np.s_[[9], ::0], ValueError),  # and the slice before the bounds of a list
+        (np.s_[[1.5]], IndexError),  # and the key's types before the value
+        (np.s_[[9]], ValueError),  # and the value before those bounds
+        ((None,) * 200, IndexError),
+    ],
+)
+def test_the_first_of_two_errors_is_numpys(key, error):
+    for a in (np.zeros((2, 3)), pygpu.zeros((2, 3))):
+        with pytest.raises(error):
+            a[key] = "text"
+
+
+def test_flat_takes_any_object_with_index():
+    class Four:
+        def __index__(self):
+            return 4
+
+    assert_same(pygpu.arange(6).reshape(2, 3).T.flat[Four()], np.int64(2))
+
+
 def test_a_view_of_some_fields_cannot_overwrite_the_others():
     points = pygpu.asarray(POINTS)
     with pytest.raises(ValueError, match="read-only"):

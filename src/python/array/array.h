@@ -191,12 +191,10 @@ PyObject *pg_as_truth(PyObject *);
 PyObject *pg_unmasked(PyObject *);
 /* Calls a function of these arguments, the first `count` of them unmasked. */
 PyObject *pg_call_unmasked(PyObject *function, Py_ssize_t count, PG_FASTCALL);
-/* a[key] for the keys that pygpu/_numpy/keys.py takes, masks of numbers among them. */
-PyObject *pg_get_items(pg_array *, PyObject *key);
-/* As pg_as_truth, for each item of a key. */
-PyObject *pg_key_with_truths(PyObject *key);
+/* array[mask], for a sure mask. */
+PyObject *pg_select_by_mask(pg_array *, pg_array *mask);
 
-/* keys.c */
+/* subscripts.c */
 
 /* Gives the view for a key without arrays, even of one element. Returns 1, 0 for other keys, or -1.
  */

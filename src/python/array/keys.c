@@ -1,21 +1,175 @@
-/* Keys of integers, slices, None, the ellipsis and integer arrays on the device. pygpu._numpy.keys
- * rewrites other keys, such as masks and lists, in these terms. */
-#include "python/array/index_arrays.h"
+#include "python/array/keys.h"
 
-typedef enum { FAILED = -1, OTHER, VIEW, ELEMENT, SELECTION } index_result;
-
-static bool is_index_array(PyObject *item) {
-    return pg_is_array(item) && pg_is_integer(((pg_array *)item)->view.dtype) &&
-           !((pg_array *)item)->mask;
-}
-
+/* Arrays of any library have __index__ too, but are not taken for integers. */
 static bool is_integer(PyObject *item) {
     if (PyLong_Check(item))
         return !PyBool_Check(item);
-    return PyIndex_Check(item) && !PySequence_Check(item) && !PyArray_IsScalar(item, Bool);
+    return PyIndex_Check(item) && !PyArray_IsScalar(item, Bool) &&
+           !(PySequence_Check(item) && Py_TYPE(item)->tp_as_sequence->sq_length);
 }
 
-static int apply_slice(pg_view *to, const pg_view *from, int axis, PyObject *slice) {
+static pg_key_kind basic_kind(PyObject *item) {
+    return item == Py_None       ? PG_KEY_NEW_AXIS
+           : item == Py_Ellipsis ? PG_KEY_ELLIPSIS
+           : PySlice_Check(item) ? PG_KEY_SLICE
+           : is_integer(item)    ? PG_KEY_INTEGER
+                                 : PG_KEY_NOT_BASIC;
+}
+
+/* Takes the reference. */
+static int replace_object(pg_key_item *item, PyObject *object) {
+    Py_XSETREF(item->owned, object);
+    return (item->object = object) ? 0 : -1;
+}
+
+/* Makes an array of an item that is not basic, and sets its kind and width. */
+static int convert_item(pg_key_item *item) {
+    if (!pg_is_array(item->object) && !PyArray_Check(item->object) &&
+        replace_object(item, PG_CALL_PYTHON(keys, as_index, "(O)", item->object)) < 0)
+        return -1;
+    if (pg_mask_kind_of(item->object) && replace_object(item, pg_as_truth(item->object)) < 0)
+        return -1;
+    const pg_array *array = pg_is_array(item->object) ? (pg_array *)item->object : NULL;
+    PyArrayObject *host = (PyArrayObject *)item->object;
+    PyArray_Descr *descr = array ? array->descr : PyArray_DESCR(host);
+    if (PyDataType_ISBOOL(descr)) {
+        item->kind = PG_KEY_MASK;
+        item->width = array ? array->view.rank : PyArray_NDIM(host);
+        return 0;
+    }
+    if (PyDataType_ISINTEGER(descr)) {
+        item->kind = array ? PG_KEY_DEVICE_INDICES : PG_KEY_HOST_INDICES;
+        item->width = 1;
+        return 0;
+    }
+    PyErr_Format(
+        PyExc_IndexError,
+        "only integers, slices (`:`), ellipsis (`...`), numpy.newaxis (`None`) and integer "
+        "or boolean arrays are valid indices, not values of dtype %S",
+        descr);
+    return -1;
+}
+
+static int refuse_mask(const pg_key_item *mask, int rank, const int64_t *shape) {
+    PyErr_Format(PyExc_IndexError,
+                 "boolean index of shape %s did not match indexed array of shape %s from axis %d",
+                 pg_format_shape(mask->width, pg_shape_of_mask(mask->object)).text,
+                 pg_format_shape(rank, shape).text, mask->axis);
+    return -1;
+}
+
+/* As in NumPy, an empty axis of a mask fits any extent. */
+static int check_mask(const pg_key_item *mask, const pg_view *view) {
+    const int64_t *extents = pg_shape_of_mask(mask->object);
+    for (int i = 0; i < mask->width; i++)
+        if (extents[i] && extents[i] != view->shape[mask->axis + i])
+            return refuse_mask(mask, view->rank, view->shape);
+    return 0;
+}
+
+/* The position on an axis that an integer names, counted from the start, or -1. */
+static inline Py_ssize_t parse_position(PyObject *integer, int axis, Py_ssize_t extent) {
+    Py_ssize_t index = PyNumber_AsSsize_t(integer, PyExc_IndexError);
+    if (index == -1 && PyErr_Occurred())
+        return -1;
+    if (index >= -extent && index < extent)
+        return index < 0 ? index + extent : index;
+    PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis %d with size %zd", index,
+                 axis, extent);
+    return -1;
+}
+
+/* Takes the reference to the largest or the smallest index, or NULL. */
+static int check_extreme(PyObject *index, int axis, Py_ssize_t extent) {
+    int status = index && parse_position(index, axis, extent) >= 0 ? 0 : -1;
+    Py_XDECREF(index);
+    return status;
+}
+
+static pg_array *upload_indices(PyObject *indices, int axis, Py_ssize_t extent,
+                                pg_context *context) {
+    PyArrayObject *host = (PyArrayObject *)PyArray_FROM_OF(indices, NPY_ARRAY_ENSUREARRAY);
+    if (!host)
+        return NULL;
+    bool fit = !PyArray_SIZE(host) ||
+               (check_extreme(PyArray_Max(host, NPY_RAVEL_AXIS, NULL), axis, extent) == 0 &&
+                check_extreme(PyArray_Min(host, NPY_RAVEL_AXIS, NULL), axis, extent) == 0);
+    pg_array *uploaded = fit ? pg_array_from_host((PyObject *)host, NULL, context) : NULL;
+    Py_DECREF(host);
+    return uploaded;
+}
+
+/* A tuple of the indices where a mask is true, one array for each of its axes. It waits for the
+ * device, to learn their number. */
+static PyObject *indices_of_mask(PyObject *given, pg_context *context) {
+    pg_array *mask = pg_is_array(given) && pg_context_of((pg_array *)given) == context
+                         ? (pg_array *)Py_NewRef(given)
+                         : pg_array_from_host(given, NULL, context);
+    if (mask && !mask->view.rank)
+        Py_SETREF(mask, pg_array_reshape(mask, 1, (int64_t[]){1}));
+    PyObject *indices = mask ? PG_CALL_PYTHON(counting, nonzero, "(O)", mask) : NULL;
+    Py_XDECREF(mask);
+    return indices;
+}
+
+static int refuse_key(const pg_key *key, int rank) {
+    if (key->counts[PG_KEY_ELLIPSIS] > 1)
+        PyErr_SetString(PyExc_IndexError, "an index can only have a single ellipsis ('...')");
+    else
+        PyErr_Format(PyExc_IndexError,
+                     "too many indices for array: array is %d-dimensional, but %d were indexed",
+                     rank, rank - key->untaken_axes);
+    return -1;
+}
+
+int pg_key_parse(pg_key *key, PyObject *given, const pg_view *view, bool only_basic) {
+    bool several = PyTuple_Check(given);
+    PyObject **objects = several ? PySequence_Fast_ITEMS(given) : &given;
+    Py_ssize_t count = several ? PyTuple_GET_SIZE(given) : 1;
+    memset(key, 0, offsetof(pg_key, items));
+    if (count > PG_MAX_KEY_ITEMS) {
+        PyErr_Format(PyExc_IndexError, "too many indices for array: the key has %zd items", count);
+        return -1;
+    }
+    int taken = 0;
+    while (key->count < count) {
+        pg_key_item *item = &key->items[key->count];
+        item->object = objects[key->count++];
+        item->owned = NULL;
+        item->kind = basic_kind(item->object);
+        item->width = item->kind == PG_KEY_SLICE || item->kind == PG_KEY_INTEGER;
+        if (item->kind == PG_KEY_NOT_BASIC) {
+            if (only_basic)
+                return 0;
+            key->array_count++;
+            key->owns_objects = true;
+            if (convert_item(item) < 0)
+                return -1;
+        }
+        key->counts[item->kind]++;
+        item->axis = taken;
+        taken += item->width;
+    }
+    key->untaken_axes = view->rank - taken;
+    if (key->untaken_axes < 0 || key->counts[PG_KEY_ELLIPSIS] > 1)
+        return refuse_key(key, view->rank);
+    for (int i = key->count - 1;
+         key->counts[PG_KEY_ELLIPSIS] && key->items[i].kind != PG_KEY_ELLIPSIS; i--)
+        key->items[i].axis += key->untaken_axes;
+    for (int i = 0; key->counts[PG_KEY_MASK] && i < key->count; i++)
+        if (key->items[i].kind == PG_KEY_MASK && check_mask(&key->items[i], view) < 0)
+            return -1;
+    return 1;
+}
+
+static inline int keep_axes(pg_view *to, const pg_view *from, int first, int count) {
+    for (int axis = first; axis < first + count; axis++)
+        if (pg_add_axis(to, from->shape[axis], from->strides[axis]) < 0)
+            return -1;
+    return 0;
+}
+
+static inline int apply_slice(pg_view *to, const pg_view *from, int axis, PyObject *slice) {
     Py_ssize_t start, stop, step;
     if (PySlice_Unpack(slice, &start, &stop, &step) < 0)
         return -1;
@@ -25,216 +179,144 @@ static int apply_slice(pg_view *to, const pg_view *from, int axis, PyObject *sli
 }
 
 static int apply_integer(pg_view *to, const pg_view *from, int axis, PyObject *integer) {
-    Py_ssize_t index = PyNumber_AsSsize_t(integer, PyExc_IndexError), extent = from->shape[axis];
-    if (index == -1 && PyErr_Occurred())
+    Py_ssize_t position = parse_position(integer, axis, from->shape[axis]);
+    if (position < 0)
         return -1;
-    if (index < -extent || index >= extent) {
-        PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis %d with size %zd",
-                     index, axis, extent);
-        return -1;
-    }
-    to->offset += (index < 0 ? index + extent : index) * from->strides[axis];
+    to->offset += position * from->strides[axis];
     return 0;
 }
 
-static int apply_array(pg_view *to, const pg_view *from, int axis, PyObject *item,
-                       pg_index_arrays *found) {
-    const pg_array *array = (pg_array *)item;
-    if (!from->shape[axis] && pg_view_size(&array->view)) {
-        PyErr_Format(PyExc_IndexError, "every index is out of bounds for axis %d with size 0",
-                     axis);
-        return -1;
-    }
-    found->axes[found->count] = to->rank;
-    found->arrays[found->count++] = array;
-    return pg_add_axis(to, from->shape[axis], from->strides[axis]);
-}
-
-/* Narrows an alias's view, since an __index__ may reshape the array itself. */
-static index_result apply_key(pg_view *to, PyObject *key, pg_index_arrays *found) {
-    if (PySlice_Check(key) && to->rank) { /* the commonest key, which changes one axis in place */
-        int rank = to->rank;
-        to->rank = 0;
-        int status = apply_slice(to, to, 0, key);
-        to->rank = rank;
-        return status < 0 ? FAILED : VIEW;
-    }
-    pg_view whole;
-    pg_view_copy(&whole, to);
-    const pg_view *from = &whole;
-    bool several = PyTuple_Check(key);
-    PyObject **items = several ? PySequence_Fast_ITEMS(key) : &key;
-    Py_ssize_t count = several ? PyTuple_GET_SIZE(key) : 1, consumed = 0, ellipses = 0;
-    for (Py_ssize_t i = 0; i < count; i++)
-        if (items[i] == Py_Ellipsis)
-            ellipses++;
-        else if (PySlice_Check(items[i]) || is_integer(items[i]) || is_index_array(items[i]))
-            consumed++;
-        else if (items[i] != Py_None)
-            return OTHER;
-    if (ellipses > 1)
-        PyErr_SetString(PyExc_IndexError, "an index can only have a single ellipsis ('...')");
-    else if (consumed > from->rank)
-        PyErr_Format(PyExc_IndexError,
-                     "too many indices for array: array is %d-dimensional, but %zd were indexed",
-                     from->rank, consumed);
-    if (ellipses > 1 || consumed > from->rank)
-        return FAILED;
-
-    int axis = 0, status = 0;
-    Py_ssize_t last_picked = -1;
-    to->rank = found->count = 0;
-    found->has_ellipsis = ellipses;
-    for (Py_ssize_t i = 0; status == 0 && i < count + !ellipses; i++) {
-        PyObject *item = i < count ? items[i] : Py_Ellipsis;
-        if (item == Py_Ellipsis) {
-            for (Py_ssize_t left = from->rank - consumed; status == 0 && left; left--, axis++)
-                status = pg_add_axis(to, from->shape[axis], from->strides[axis]);
-        } else if (item == Py_None) {
+int pg_key_apply(pg_view *to, pg_key *key) {
+    pg_view from;
+    pg_view_copy(&from, to);
+    to->rank = 0;
+    int status = 0, last_picker = -1;
+    for (int i = 0; status == 0 && i < key->count; i++) {
+        pg_key_item *item = &key->items[i];
+        if (item->kind == PG_KEY_NEW_AXIS) {
             status = pg_add_axis(to, 1, 0);
-        } else if (PySlice_Check(item)) {
-            PG_ASSUME(axis < from->rank);
-            status = apply_slice(to, from, axis++, item);
+        } else if (item->kind == PG_KEY_ELLIPSIS) {
+            status = keep_axes(to, &from, item->axis, key->untaken_axes);
+        } else if (item->kind == PG_KEY_SLICE) {
+            status = apply_slice(to, &from, item->axis, item->object);
         } else {
-            PG_ASSUME(axis < from->rank);
-            /* NumPy's rule: the arrays' axes go first unless all arrays and integers are adjacent.
-             */
-            found->place = last_picked < 0 ? to->rank : last_picked == i - 1 ? found->place : 0;
-            last_picked = i;
-            status = is_index_array(item) ? apply_array(to, from, axis++, item, found)
-                                          : apply_integer(to, from, axis++, item);
+            /* Arrays and integers pick elements. In the result, the arrays' axes stand where those
+             * items did if they are all adjacent, and otherwise first. */
+            key->place = last_picker < 0 ? to->rank : last_picker == i - 1 ? key->place : 0;
+            last_picker = i;
+            item->view_axis = to->rank;
+            if (item->kind == PG_KEY_INTEGER)
+                status = apply_integer(to, &from, item->axis, item->object);
+            else if (item->width)
+                status = keep_axes(to, &from, item->axis, item->width);
+            else /* a 0-d mask indexes a new axis */
+                status = pg_add_axis(to, 1, 0);
         }
     }
-    return status < 0 ? FAILED : found->count ? SELECTION : to->rank || ellipses ? VIEW : ELEMENT;
+    if (status < 0 || key->counts[PG_KEY_ELLIPSIS])
+        return status;
+    return keep_axes(to, &from, from.rank - key->untaken_axes, key->untaken_axes);
 }
 
-/* a[a.argmax()] needs no wait. But where NumPy's integer scalars give a view, the values of ours
- * have to come to the host. */
-static bool gives_view(const pg_view *view, const pg_index_arrays *found) {
-    for (int i = 0; i < found->count; i++)
-        if (!found->arrays[i]->is_scalar)
-            return false;
-    return view->rank > found->count || found->has_ellipsis || view->dtype == PG_OPAQUE;
+static void add_index_array(pg_index_arrays *found, PyObject *indices, int view_axis) {
+    found->axes[found->count] = view_axis;
+    found->arrays[found->count++] = (pg_array *)indices;
 }
 
-/* Takes the reference to the view. A record is a view, as in NumPy, and a number is a copy. So is
- * what NumPy would make of a number by giving it axes. */
-static pg_array *from_basic_view(const pg_array *self, pg_array *view, index_result kind) {
-    if (PyDataType_HASFIELDS(self->descr))
-        view->is_scalar = kind == ELEMENT;
-    else if (kind == ELEMENT)
-        Py_SETREF(view, pg_element_from(view));
-    else if (self->is_scalar)
-        Py_SETREF(view, pg_array_astype(view, view->descr, 'C'));
-    return view;
+static int add_index_arrays(pg_index_arrays *found, pg_key_item *item, const pg_array *view) {
+    if (item->kind == PG_KEY_MASK) {
+        if (replace_object(item, indices_of_mask(item->object, pg_context_of(view))) < 0)
+            return -1;
+        for (int i = 0; i < PyTuple_GET_SIZE(item->object); i++)
+            add_index_array(found, PyTuple_GET_ITEM(item->object, i), item->view_axis + i);
+        return 0;
+    }
+    int64_t extent = view->view.shape[item->view_axis];
+    if (item->kind == PG_KEY_HOST_INDICES &&
+        replace_object(item, (PyObject *)upload_indices(item->object, item->axis, extent,
+                                                        pg_context_of(view))) < 0)
+        return -1;
+    if (!extent && pg_view_size(&((pg_array *)item->object)->view)) {
+        PyErr_Format(PyExc_IndexError, "every index is out of bounds for axis %d with size 0",
+                     item->axis);
+        return -1;
+    }
+    add_index_array(found, item->object, item->view_axis);
+    return 0;
 }
 
-/* A record takes the number of a field, as it does its name. */
-static bool numbers_field(const pg_array *self, PyObject *key) {
-    return self->is_scalar && PyDataType_HASFIELDS(self->descr) && is_integer(key);
+int pg_key_find_arrays(pg_index_arrays *found, pg_key *key, const pg_array *view) {
+    found->count = 0;
+    found->place = key->place;
+    found->has_ellipsis = key->counts[PG_KEY_ELLIPSIS];
+    for (int i = 0; i < key->count; i++)
+        if (key->items[i].kind >= PG_KEY_DEVICE_INDICES &&
+            add_index_arrays(found, &key->items[i], view) < 0)
+            return -1;
+    return 0;
 }
 
-PyObject *pg_array_subscript(pg_array *self, PyObject *key) {
-    pg_index_arrays found;
-    pg_array *view = pg_array_alias(self);
-    index_result kind = !view                      ? FAILED
-                        : numbers_field(self, key) ? OTHER
-                                                   : apply_key(&view->view, key, &found);
-    if (kind == VIEW || kind == ELEMENT)
-        return (PyObject *)from_basic_view(self, view, kind);
-    PyObject *result = NULL;
-    if (kind == SELECTION && !gives_view(&view->view, &found))
-        result = (PyObject *)pg_index_arrays_get(view, &found);
-    else if (kind != FAILED)
-        result = pg_get_items(self, key);
-    Py_XDECREF(view);
+/* Only that axis changes, so it can do so in place. */
+pg_array *pg_slice_first_axis(pg_array *self, PyObject *slice) {
+    pg_array *result = pg_array_alias(self);
+    if (!result)
+        return NULL;
+    pg_view *view = &result->view;
+    int rank = view->rank;
+    view->rank = 0;
+    int status = apply_slice(view, view, 0, slice);
+    view->rank = rank;
+    if (status < 0)
+        Py_CLEAR(result);
     return result;
 }
 
-PyObject *pg_array_item(pg_array *self, Py_ssize_t index) {
-    PyObject *key = PyLong_FromSsize_t(index), *item = key ? pg_array_subscript(self, key) : NULL;
-    Py_XDECREF(key);
-    return item;
-}
-
-int pg_array_assign_subscript(pg_array *self, PyObject *key, PyObject *value) {
-    if (!value) {
-        PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
-        return -1;
-    }
-    pg_array *view = pg_array_claim(self) < 0 ? NULL : pg_array_alias(self);
-    pg_index_arrays found;
-    index_result kind = !view                      ? FAILED
-                        : numbers_field(self, key) ? OTHER
-                                                   : apply_key(&view->view, key, &found);
-    int status = -1;
-    if (kind == SELECTION) {
-        status = pg_index_arrays_set(view, &found, value, true);
-    } else if (kind == OTHER) {
-        status = pg_status_of(
-            PG_CALL_PYTHON(keys, set_items, "ONO", self, pg_key_with_truths(key), value));
-    } else if (kind != FAILED) {
-        status = pg_assign(view, value);
-    }
-    Py_XDECREF(view);
-    return status;
-}
-
-int pg_array_basic_view(pg_array *self, PyObject *key, pg_array **view) {
-    pg_index_arrays found;
-    index_result kind =
-        (*view = pg_array_alias(self)) ? apply_key(&(*view)->view, key, &found) : FAILED;
-    if (kind == VIEW || kind == ELEMENT) {
-        (*view)->is_scalar = kind == ELEMENT && self->view.dtype != PG_OPAQUE;
-        return 1;
-    }
-    Py_CLEAR(*view);
-    return kind == FAILED ? -1 : 0;
-}
-
-/* The view that a key with index arrays on the device gives. */
-static pg_array *parse_selection(PyObject *object, PyObject *key, pg_index_arrays *found) {
-    pg_array *array = pg_expect_array(object, "a"), *view = array ? pg_array_alias(array) : NULL;
-    index_result kind = view ? apply_key(&view->view, key, found) : FAILED;
-    if (kind != SELECTION && kind != FAILED)
-        PyErr_SetString(PyExc_IndexError, "the key must have integer arrays on the device");
-    if (kind != SELECTION)
-        Py_CLEAR(view);
-    return view;
-}
-
-static PyObject *locate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
-    static const pg_signature signature = {"locate", 2, 2, {"a", "key"}};
-    PyObject *given[2];
-    pg_array *view;
-    pg_index_arrays found;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
-        !(view = parse_selection(given[0], given[1], &found)))
-        return NULL;
-    return Py_BuildValue("NN", view, pg_index_arrays_locate(view, &found));
-}
-
-static PyObject *assign_distinct(PyObject *Py_UNUSED(module), PG_FASTCALL) {
-    static const pg_signature signature = {"assign_distinct", 3, 3, {"a", "key", "value"}};
+static pg_array *checked_indices(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {"checked_indices", 3, 3, {"indices", "a", "axis"}};
     PyObject *given[3];
-    pg_array *view;
-    pg_index_arrays found;
+    pg_array *array;
+    int axis;
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
-        !(view = parse_selection(given[0], given[1], &found)))
+        !(array = pg_expect_array(given[1], "a")) ||
+        pg_parse_axis(given[2], array->view.rank, &axis) < 0)
         return NULL;
-    int status = pg_array_claim(view) < 0 ? -1 : pg_index_arrays_set(view, &found, given[2], false);
-    Py_DECREF(view);
-    return status < 0 ? NULL : Py_NewRef(Py_None);
+    return pg_is_array(given[0])
+               ? (pg_array *)Py_NewRef(given[0])
+               : upload_indices(given[0], axis, array->view.shape[axis], pg_context_of(array));
+}
+
+static PyObject *parse_flat_index(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {"parse_flat_index", 2, 2, {"index", "size"}};
+    PyObject *given[2], *result = NULL;
+    int64_t size;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || (size = PyLong_AsSsize_t(given[1])) < 0)
+        return NULL;
+    if (is_integer(given[0])) {
+        Py_ssize_t position = parse_position(given[0], 0, size);
+        return position < 0 ? NULL : PyLong_FromSsize_t(position);
+    }
+    pg_key_item item = {.object = given[0]};
+    if (convert_item(&item) < 0)
+        goto done;
+    if (item.kind == PG_KEY_MASK && (item.width != 1 || pg_shape_of_mask(item.object)[0] != size))
+        refuse_mask(&item, 1, &size);
+    else if (pg_is_array(item.object))
+        result = (PyObject *)pg_as_array(item.object, NULL);
+    else
+        result = Py_NewRef(item.object);
+done:
+    Py_XDECREF(item.owned);
+    return result;
 }
 
 int pg_keys_init(PyObject *module) {
     static PyMethodDef functions[] = {
-        PG_METHOD("locate", locate,
-                  "locate(a, key)\n--\n\nA view of a, and the byte offsets of a[key] from its "
-                  "first element."),
-        PG_METHOD("assign_distinct", assign_distinct,
-                  "assign_distinct(a, key, value)\n--\n\na[key] = value, for index arrays that "
-                  "name no element twice."),
+        PG_METHOD("checked_indices", checked_indices,
+                  "checked_indices(indices, a, axis)\n--\n\nAn array of integers on a device. One "
+                  "from the host is checked against that axis, and uploaded."),
+        PG_METHOD("parse_flat_index", parse_flat_index,
+                  "parse_flat_index(index, size)\n--\n\nAn int counted from the start, an array of "
+                  "integers, or a mask of exactly that size."),
         {0},
     };
     return PyModule_AddFunctions(module, functions);

@@ -42,31 +42,17 @@ PyObject *pg_call_unmasked(PyObject *function, Py_ssize_t count, PG_FASTCALL) {
     return all;
 }
 
-PyObject *pg_key_with_truths(PyObject *key) {
-    if (!PyTuple_Check(key))
-        return pg_as_truth(key);
-    PyObject *items = PyTuple_New(PyTuple_GET_SIZE(key));
-    for (Py_ssize_t i = 0; items && i < PyTuple_GET_SIZE(key); i++) {
-        PyObject *item = pg_as_truth(PyTuple_GET_ITEM(key, i));
-        if (item)
-            PyTuple_SET_ITEM(items, i, item);
-        else
-            Py_CLEAR(items);
-    }
-    return items;
-}
-
 /* Selecting launches the mask's tape, which would store the numbers of a[a > 0] beside its bools,
  * though they die a moment later. So they are withdrawn, and afterwards recorded again from the
  * bools. That takes a mask which no other thread can reach meanwhile. */
-PyObject *pg_get_items(pg_array *array, PyObject *key) {
-    pg_array *mask = pg_is_sure_mask(key) && Py_REFCNT(key) == 1 ? (pg_array *)key : NULL;
-    PyObject *truths = pg_key_with_truths(key);
+PyObject *pg_select_by_mask(pg_array *array, pg_array *mask) {
+    bool is_temporary = Py_REFCNT(mask) == 1;
+    PyObject *truths = pg_as_truth((PyObject *)mask);
     if (!truths)
         return NULL;
     int withdrawn =
-        mask ? PG_LOCKED(pg_context_of(mask), pg_withdraw_widened_bools(&mask->view)) : 0;
-    PyObject *items = withdrawn < 0 ? NULL : PG_CALL_PYTHON(keys, get_items, "OO", array, truths);
+        is_temporary ? PG_LOCKED(pg_context_of(mask), pg_withdraw_widened_bools(&mask->view)) : 0;
+    PyObject *items = withdrawn < 0 ? NULL : pg_array_subscript(array, truths);
     if (withdrawn > 0 && PG_LOCKED(pg_context_of(mask),
                                    pg_record_copy(&((pg_array *)truths)->view, &mask->view)) < 0)
         Py_CLEAR(items);

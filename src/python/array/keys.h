@@ -1,0 +1,71 @@
+/* Keys, as in a[key].
+ *
+ * A key is one item or a tuple of them. Integers, slices, None and the ellipsis are the basic
+ * items, and give a view. Any other item stands for an array: indices, or a mask of bools. A key is
+ * taken in three steps, which find its errors in NumPy's order:
+ *
+ * 1. pg_key_parse gives each item its kind, and the axis of the array at which it starts.
+ * 2. pg_key_apply narrows a view by the basic items. The axes that arrays index stay whole.
+ * 3. pg_key_find_arrays turns those arrays into indices on the device, for index_arrays.c.
+ *
+ * Indices on the host are checked at the call, and those on the device by the kernel. */
+#ifndef PG_KEYS_H
+#define PG_KEYS_H
+
+#include "python/array/index_arrays.h"
+
+typedef enum {
+    PG_KEY_NEW_AXIS,
+    PG_KEY_ELLIPSIS,
+    PG_KEY_SLICE,
+    PG_KEY_INTEGER,
+    PG_KEY_DEVICE_INDICES,
+    PG_KEY_HOST_INDICES,
+    PG_KEY_MASK,
+    PG_KEY_KIND_COUNT,
+    PG_KEY_NOT_BASIC = PG_KEY_KIND_COUNT /* while it is being parsed */
+} pg_key_kind;
+
+typedef struct {
+    PyObject *object; /* borrowed from the key, or from `owned` */
+    PyObject *owned;  /* what the item was converted to, or NULL */
+    pg_key_kind kind;
+    int axis, width; /* it takes `width` axes of the array, from `axis` on */
+    int view_axis;   /* of an array: where those axes start in the narrowed view */
+} pg_key_item;
+
+/* An item for each axis of the array, one for each that the result gains, and the ellipsis. */
+enum { PG_MAX_KEY_ITEMS = 2 * PG_MAX_RANK + 1 };
+
+typedef struct {
+    uint8_t counts[PG_KEY_KIND_COUNT]; /* of the items of each kind */
+    int count, array_count;
+    int untaken_axes; /* those that the ellipsis stands for, or else that follow the last item */
+    int place;        /* see pg_index_arrays */
+    bool owns_objects;
+    pg_key_item items[PG_MAX_KEY_ITEMS];
+} pg_key;
+
+/* Returns 1, or -1; with `only_basic`, 0 at the first item that is not. Always release the key.
+ * The view is that of an alias, since an item's __index__ may reshape the array itself. */
+int pg_key_parse(pg_key *, PyObject *given, const pg_view *, bool only_basic);
+/* Narrows that view. */
+int pg_key_apply(pg_view *, pg_key *);
+/* What it finds is borrowed from the key. A mask makes it wait for the device. */
+int pg_key_find_arrays(pg_index_arrays *found, pg_key *, const pg_array *view);
+
+static inline void pg_key_release(pg_key *key) {
+    for (int i = 0; key->owns_objects && i < key->count; i++)
+        Py_XDECREF(key->items[i].owned);
+}
+
+/* The view that the commonest key gives, with none of the steps. The array has an axis. */
+pg_array *pg_slice_first_axis(pg_array *, PyObject *slice);
+
+/* It may be on the host. */
+static inline const int64_t *pg_shape_of_mask(PyObject *mask) {
+    return pg_is_array(mask) ? ((pg_array *)mask)->view.shape
+                             : (int64_t *)PyArray_DIMS((PyArrayObject *)mask);
+}
+
+#endif

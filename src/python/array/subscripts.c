@@ -1,0 +1,237 @@
+/* a[key] and a[key] = value: what each kind of key gives, and how it is written to. */
+#include "python/array/keys.h"
+
+/* One name or a list of names, or in a record the number of a field. */
+static bool names_fields(const pg_array *self, PyObject *key) {
+    if (self->view.dtype != PG_OPAQUE || !PyDataType_HASFIELDS(self->descr))
+        return false;
+    if ((PyLong_Check(key) && !PyBool_Check(key)) || PyArray_IsScalar(key, Integer))
+        return self->is_scalar;
+    if (!PyList_Check(key))
+        return PyUnicode_Check(key);
+    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(key); i++)
+        if (!PyUnicode_Check(PyList_GET_ITEM(key, i)))
+            return false;
+    return PyList_GET_SIZE(key) > 0;
+}
+
+/* As in a[a > 0]. The elements are then copied in one pass, with no indices. */
+static bool is_mask_of_all_elements(const pg_array *self, PyObject *key) {
+    const pg_view *view = &self->view;
+    return pg_is_array(key) && ((pg_array *)key)->view.dtype == PG_BOOL && view->rank &&
+           view->dtype != PG_OPAQUE && pg_same_shape(&((pg_array *)key)->view, view);
+}
+
+static bool gives_element(const pg_key *key, const pg_array *view) {
+    return !view->view.rank && !key->counts[PG_KEY_ELLIPSIS];
+}
+
+/* Takes the reference to the view. A record is a view, as in NumPy, and a number is a copy. So is
+ * what NumPy would make of a number by giving it axes. */
+static pg_array *from_basic_view(const pg_array *self, pg_array *view, bool is_element) {
+    if (PyDataType_HASFIELDS(self->descr))
+        view->is_scalar = is_element;
+    else if (is_element)
+        Py_SETREF(view, pg_element_from(view));
+    else if (self->is_scalar)
+        Py_SETREF(view, pg_array_astype(view, view->descr, 'C'));
+    return view;
+}
+
+/* A scalar on the device is an index array, so that a[a.argmax()] needs no wait. But where NumPy's
+ * integer scalars give a view, as in matrix[a.argmax()], the values have to come to the host. */
+static void take_scalars_as_integers(pg_key *key, const pg_view *view) {
+    if (key->counts[PG_KEY_DEVICE_INDICES] != key->array_count)
+        return;
+    for (int i = 0; i < key->count; i++)
+        if (key->items[i].kind == PG_KEY_DEVICE_INDICES &&
+            !((pg_array *)key->items[i].object)->is_scalar)
+            return;
+    bool gives_number = key->array_count + key->counts[PG_KEY_INTEGER] == key->count &&
+                        !key->untaken_axes && view->dtype != PG_OPAQUE;
+    for (int i = 0; !gives_number && i < key->count; i++)
+        if (key->items[i].kind == PG_KEY_DEVICE_INDICES) {
+            key->items[i].kind = PG_KEY_INTEGER;
+            key->array_count--;
+        }
+}
+
+static pg_array *get_items(pg_array *self, PyObject *given) {
+    pg_key key;
+    pg_index_arrays found;
+    pg_array *view = pg_array_alias(self), *result = NULL;
+    if (!view)
+        return NULL;
+    if (pg_key_parse(&key, given, &view->view, false) < 0)
+        goto done;
+    if (key.array_count)
+        take_scalars_as_integers(&key, &view->view);
+    if (pg_key_apply(&view->view, &key) < 0)
+        goto done;
+    if (!key.array_count)
+        result = from_basic_view(self, (pg_array *)Py_NewRef(view), gives_element(&key, view));
+    else if (pg_key_find_arrays(&found, &key, view) == 0)
+        result = pg_index_arrays_get(view, &found);
+done:
+    pg_key_release(&key);
+    Py_DECREF(view);
+    return result;
+}
+
+PyObject *pg_array_subscript(pg_array *self, PyObject *key) {
+    if (PySlice_Check(key) && self->view.rank)
+        return (PyObject *)pg_slice_first_axis(self, key);
+    if (names_fields(self, key))
+        return PG_CALL_PYTHON(structs, fields, "OO", self, key);
+    if (pg_is_sure_mask(key))
+        return pg_select_by_mask(self, (pg_array *)key);
+    if (is_mask_of_all_elements(self, key))
+        return PG_CALL_PYTHON(counting, compress_flat, "OO", self, key);
+    return (PyObject *)get_items(self, key);
+}
+
+PyObject *pg_array_item(pg_array *self, Py_ssize_t index) {
+    PyObject *key = PyLong_FromSsize_t(index), *item = key ? pg_array_subscript(self, key) : NULL;
+    Py_XDECREF(key);
+    return item;
+}
+
+int pg_array_basic_view(pg_array *self, PyObject *given, pg_array **view) {
+    if (PySlice_Check(given) && self->view.rank)
+        return (*view = pg_slice_first_axis(self, given)) ? 1 : -1;
+    pg_key key; /* which will own nothing */
+    int status =
+        (*view = pg_array_alias(self)) ? pg_key_parse(&key, given, &(*view)->view, true) : -1;
+    if (status > 0 && pg_key_apply(&(*view)->view, &key) < 0)
+        status = -1;
+    if (status > 0)
+        (*view)->is_scalar = gives_element(&key, *view) && self->view.dtype != PG_OPAQUE;
+    else
+        Py_CLEAR(*view);
+    return status;
+}
+
+/* Returns 1 if the key's one array is a mask, and it could assign with no wait; else 0, or -1. */
+static int assign_through_mask(pg_array *view, const pg_key *key, pg_array *values) {
+    if (key->array_count > 1 || !key->counts[PG_KEY_MASK] || view->view.dtype == PG_OPAQUE)
+        return 0;
+    const pg_key_item *mask = key->items;
+    while (mask->kind != PG_KEY_MASK)
+        mask++;
+    if (!pg_same_extents(pg_shape_of_mask(mask->object), view->view.shape + mask->view_axis,
+                         mask->width))
+        return 0;
+    PyObject *done = PG_CALL_PYTHON(keys, assign_through_mask, "OOiO", view, mask->object,
+                                    mask->view_axis, values);
+    int status = done ? done == Py_True : -1;
+    Py_XDECREF(done);
+    return status;
+}
+
+/* NumPy has this rule for a mask that is the whole key. */
+static int check_values_for_mask(const pg_array *values, const pg_key *key, PyObject *given) {
+    bool is_array = pg_is_array(given) || PyArray_Check(given);
+    if (values->view.rank <= 1 || !is_array || !key->counts[PG_KEY_MASK] || key->untaken_axes)
+        return 0;
+    PyErr_Format(PyExc_TypeError, "values for a mask over every axis have 0 or 1 axes, not %d",
+                 values->view.rank);
+    return -1;
+}
+
+static int assign_selection(pg_array *view, pg_key *key, PyObject *value, bool may_repeat) {
+    pg_index_arrays found;
+    if (pg_key_find_arrays(&found, key, view) < 0)
+        return -1;
+    bool only_masks =
+        key->counts[PG_KEY_MASK] == key->array_count; /* which name no element twice */
+    return pg_index_arrays_set(view, &found, value, may_repeat && !only_masks);
+}
+
+static int assign_through_arrays(pg_array *view, pg_key *key, PyObject *given, PyObject *value,
+                                 bool may_repeat) {
+    if (key->counts[PG_KEY_DEVICE_INDICES] == key->array_count)
+        return assign_selection(view, key, value, may_repeat);
+    /* A bad value is found before a bad index on the host, and before any wait for a mask. */
+    pg_array *values = pg_as_values(value, view);
+    int status = !values || check_values_for_mask(values, key, given) < 0
+                     ? -1
+                     : assign_through_mask(view, key, values);
+    if (status == 0)
+        status = assign_selection(view, key, (PyObject *)values, may_repeat);
+    Py_XDECREF(values);
+    return status < 0 ? -1 : 0;
+}
+
+static int set_items(pg_array *self, PyObject *given, PyObject *value, bool may_repeat) {
+    pg_key key;
+    pg_array *view = pg_array_alias(self);
+    if (!view)
+        return -1;
+    int status = -1;
+    if (pg_key_parse(&key, given, &view->view, false) > 0 && pg_key_apply(&view->view, &key) == 0)
+        status = key.array_count ? assign_through_arrays(view, &key, given, value, may_repeat)
+                                 : pg_assign(view, value);
+    pg_key_release(&key);
+    Py_DECREF(view);
+    return status;
+}
+
+int pg_array_assign_subscript(pg_array *self, PyObject *key, PyObject *value) {
+    if (!value) {
+        PyErr_SetString(PyExc_ValueError, "cannot delete array elements");
+        return -1;
+    }
+    if (pg_array_claim(self) < 0)
+        return -1;
+    if (PySlice_Check(key) && self->view.rank) {
+        pg_array *view = pg_slice_first_axis(self, key);
+        int status = view ? pg_assign(view, value) : -1;
+        Py_XDECREF(view);
+        return status;
+    }
+    if (names_fields(self, key))
+        return pg_status_of(PG_CALL_PYTHON(structs, assign_fields, "OOO", self, key, value));
+    return set_items(self, key, value, true);
+}
+
+static PyObject *assign_distinct(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {"assign_distinct", 3, 3, {"a", "key", "value"}};
+    PyObject *given[3];
+    pg_array *array;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
+        !(array = pg_expect_array(given[0], "a")) || pg_array_claim(array) < 0 ||
+        set_items(array, given[1], given[2], false) < 0)
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *locate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {"locate", 2, 2, {"a", "key"}};
+    PyObject *given[2], *result = NULL;
+    pg_array *array, *view;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
+        !(array = pg_expect_array(given[0], "a")) || !(view = pg_array_alias(array)))
+        return NULL;
+    pg_key key;
+    pg_index_arrays found;
+    if (pg_key_parse(&key, given[1], &view->view, false) > 0 &&
+        pg_key_apply(&view->view, &key) == 0 && pg_key_find_arrays(&found, &key, view) == 0)
+        result = found.count ? Py_BuildValue("ON", view, pg_index_arrays_locate(view, &found))
+                             : PyTuple_Pack(2, view, Py_None);
+    pg_key_release(&key);
+    Py_DECREF(view);
+    return result;
+}
+
+int pg_subscripts_init(PyObject *module) {
+    static PyMethodDef functions[] = {
+        PG_METHOD("assign_distinct", assign_distinct,
+                  "assign_distinct(a, key, value)\n--\n\na[key] = value, for index arrays that "
+                  "name no element twice."),
+        PG_METHOD("locate", locate,
+                  "locate(a, key)\n--\n\nA view of a, and the byte offsets of a[key] from its "
+                  "first element. They are None if a[key] is that view."),
+        {0},
+    };
+    return PyModule_AddFunctions(module, functions);
+}
