@@ -71,11 +71,7 @@ def together(*values: Any) -> list[GPUArray]:
     return [as_array(value, device) for value in values]
 
 
-def as_dtype(spelling: Any) -> np.dtype[Any]:
-    """A `dtype=` argument. np.dtype would take a device array's dtype, and hide the slip."""
-    if isinstance(spelling, GPUArray) and not spelling._is_scalar:
-        raise TypeError("an array was given as a dtype; pass its .dtype")
-    return np.dtype(spelling)
+as_dtype = _core.as_dtype
 
 
 def as_mask(where: Any, device: Any = None) -> GPUArray:

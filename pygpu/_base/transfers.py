@@ -11,7 +11,7 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from pygpu._base.errors import ImplicitDownloadError
-from pygpu._core import Device, GPUArray
+from pygpu._core import Device, GPUArray, check_implicit_download
 
 __all__ = ["Transfer", "forbid_implicit_downloads"]
 
@@ -106,8 +106,7 @@ def refuse_download(a: GPUArray) -> None:
 
 def download_into(target: Any, a: GPUArray) -> None:
     """For a result whose `out` is on the host."""
-    if a.size > 1 and forbidden.get():
-        refuse_download(a)
+    check_implicit_download(a)
     a.get(target)
 
 

@@ -214,6 +214,39 @@ PyObject *pg_tuple_of(const int64_t *values, int count) {
     return PyArray_IntTupleFromIntp(count, (const npy_intp *)values);
 }
 
+/* A tuple of `total` objects, of which the first `count` are converted. */
+static PyObject *convert_first(pg_converter convert, Py_ssize_t count, PyObject *const *objects,
+                               Py_ssize_t total) {
+    PyObject *tuple = PyTuple_New(total);
+    for (Py_ssize_t i = 0; tuple && i < total; i++) {
+        PyObject *item = i < count ? convert(objects[i]) : Py_NewRef(objects[i]);
+        if (item)
+            PyTuple_SET_ITEM(tuple, i, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+PyObject *pg_convert_each(pg_converter convert, PyObject *const *objects, Py_ssize_t count) {
+    return convert_first(convert, count, objects, count);
+}
+
+PyObject *pg_call_converted(PyObject *function, pg_converter convert, Py_ssize_t count,
+                            PG_FASTCALL) {
+    PyObject *converted =
+        convert_first(convert, count, args, nargs + (kwnames ? PyTuple_GET_SIZE(kwnames) : 0));
+    if (!converted)
+        return NULL;
+    PyObject *result =
+        PyObject_Vectorcall(function, PySequence_Fast_ITEMS(converted), (size_t)nargs, kwnames);
+    for (Py_ssize_t i = 0; result && i < count; i++)
+        if (result == PyTuple_GET_ITEM(converted, i))
+            Py_SETREF(result, Py_NewRef(args[i]));
+    Py_DECREF(converted);
+    return result;
+}
+
 const char **pg_parse_strings(PyObject *tuple) {
     Py_ssize_t count = PyTuple_GET_SIZE(tuple);
     const char **list = PyMem_Calloc((size_t)count + 1, sizeof *list);

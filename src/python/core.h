@@ -151,6 +151,13 @@ int pg_parse_order(PyObject *, const char *allowed, char *order);
 /* 0 for NULL. */
 int pg_parse_flag(PyObject *, bool *flag);
 PyObject *pg_tuple_of(const int64_t *values, int count);
+/* Gives a new reference to the object or to what stands for it, or NULL. */
+typedef PyObject *(*pg_converter)(PyObject *);
+/* A tuple of what each object converts to. */
+PyObject *pg_convert_each(pg_converter, PyObject *const *objects, Py_ssize_t count);
+/* Calls a function of these arguments, the first `count` of them converted. One that comes back as
+ * the result, as `out` does, comes back as the object that was passed. */
+PyObject *pg_call_converted(PyObject *function, pg_converter, Py_ssize_t count, PG_FASTCALL);
 /* A tuple's strings, ended by NULL. They stay the tuple's; free the list with PyMem_Free. */
 const char **pg_parse_strings(PyObject *tuple);
 /* The argument given at this position or under this name, even if it is None, or NULL. */
@@ -164,6 +171,11 @@ extern PyArray_Descr *pg_descrs[PG_DTYPE_COUNT];
 static inline bool pg_is_number(PyObject *object) {
     return PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object) ||
            PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool);
+}
+
+/* Whether it is NumPy's scalar of just this dtype. */
+static inline bool pg_is_scalar_of(PyObject *object, pg_dtype dtype) {
+    return Py_TYPE(object) == pg_descrs[dtype]->typeobj;
 }
 
 /* The pg_dtype of a NumPy dtype in any byte order, or -1 with a TypeError. */

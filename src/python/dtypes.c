@@ -18,16 +18,23 @@ int pg_dtype_of(PyArray_Descr *descr) {
     return -1;
 }
 
+/* As numpy.dtype(), which takes a scalar for its dtype but refuses an array. It would take any
+ * device array for its `dtype` attribute, and so hide the slip. */
+static PyArray_Descr *any_descr(PyObject *spelling) {
+    PyArray_Descr *descr;
+    if (pg_is_array(spelling) && !((pg_array *)spelling)->is_scalar)
+        return (PyArray_Descr *)PyErr_Format(PyExc_TypeError,
+                                             "an array was given as a dtype; pass its .dtype");
+    return PyArray_DescrConverter(spelling, &descr) ? descr : NULL;
+}
+
 PyArray_Descr *pg_parse_descr_and_order(PyObject *spelling, PyArray_Descr *fallback,
                                         PyArray_Descr **foreign) {
     *foreign = NULL;
     if (!spelling)
         return (PyArray_Descr *)Py_NewRef(fallback);
-    if (pg_is_array(spelling)) /* NumPy would take its dtype attribute, and hide the slip */
-        return (PyArray_Descr *)PyErr_Format(PyExc_TypeError,
-                                             "an array was given as a dtype; pass its .dtype");
-    PyArray_Descr *given, *native = NULL;
-    if (!PyArray_DescrConverter(spelling, &given))
+    PyArray_Descr *given = any_descr(spelling), *native = NULL;
+    if (!given)
         return NULL;
     int dtype = pg_dtype_of(given);
     if (dtype == PG_OPAQUE)
@@ -84,7 +91,7 @@ int pg_convert_scalar(PyObject *object, pg_dtype dtype, pg_scalar *scalar) {
             ? convert_integer(object, dtype, scalar)
             : PyFloat_Check(object) && convert_float(PyFloat_AS_DOUBLE(object), dtype, scalar))
         return 0;
-    if (Py_TYPE(object) == pg_descrs[dtype]->typeobj) {
+    if (pg_is_scalar_of(object, dtype)) {
         PyArray_ScalarAsCtype(object, scalar);
         return 0;
     }
@@ -92,7 +99,7 @@ int pg_convert_scalar(PyObject *object, pg_dtype dtype, pg_scalar *scalar) {
 }
 
 int pg_convert_argument(PyObject *object, pg_dtype dtype, pg_scalar *scalar) {
-    if (Py_TYPE(object) == pg_descrs[dtype]->typeobj)
+    if (pg_is_scalar_of(object, dtype)) /* the usual case, which needs none of the checks */
         return pg_convert_scalar(object, dtype, scalar);
     bool is_float = PyFloat_Check(object) || PyArray_IsScalar(object, Floating);
     bool is_complex = PyComplex_Check(object) || PyArray_IsScalar(object, ComplexFloating);
@@ -109,7 +116,17 @@ int pg_convert_argument(PyObject *object, pg_dtype dtype, pg_scalar *scalar) {
     return PG_OUT_OF_RANGE;
 }
 
-int pg_dtypes_init(PyObject *Py_UNUSED(module)) {
+static PyObject *as_dtype(PyObject *Py_UNUSED(module), PyObject *spelling) {
+    return (PyObject *)any_descr(spelling);
+}
+
+int pg_dtypes_init(PyObject *module) {
+    static PyMethodDef functions[] = {
+        {"as_dtype", as_dtype, METH_O,
+         "as_dtype(spelling, /)\n--\n\nA `dtype=` argument as numpy.dtype() takes it, even if no "
+         "device can hold it."},
+        {0},
+    };
     static const int numbers[] = {
 #define X(name, type, bytes, kind) NPY_##name,
         PG_DTYPES(X)
@@ -123,5 +140,5 @@ int pg_dtypes_init(PyObject *Py_UNUSED(module)) {
     }
     dtype_by_number[NPY_LONGLONG] = PG_INT64;
     dtype_by_number[NPY_ULONGLONG] = PG_UINT64;
-    return 0;
+    return PyModule_AddFunctions(module, functions);
 }

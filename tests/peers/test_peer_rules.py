@@ -105,6 +105,13 @@ def test_pycuda_masks_add_up():
     assert ((x > 0) + (x > 1)).tolist() == [0, 1, 2, 2]
 
 
+def test_errstate_leaves_a_mask_its_numbers():
+    mask, numbers = to_gpu(X) > 0, (X > 0).astype("f4")
+    with np.errstate(all="raise"):
+        assert_same(mask + mask, numbers + numbers)
+        assert_same(-mask - mask * 2, -numbers - numbers * 2)
+
+
 def test_pycuda_dot_of_masks_counts():
     x = gpuarray.arange(16, dtype="f4")
     assert float(gpuarray.dot(x > 3, x > 7)) == 8

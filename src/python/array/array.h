@@ -189,8 +189,6 @@ static inline void pg_set_mask_kind(pg_array *array, pg_mask_kind kind) {
 PyObject *pg_as_truth(PyObject *);
 /* The same for a sure mask only, as NumPy's and pygpu's functions take it. */
 PyObject *pg_unmasked(PyObject *);
-/* Calls a function of these arguments, the first `count` of them unmasked. */
-PyObject *pg_call_unmasked(PyObject *function, Py_ssize_t count, PG_FASTCALL);
 /* array[mask], for a sure mask. */
 PyObject *pg_select_by_mask(pg_array *, pg_array *mask);
 

@@ -26,22 +26,6 @@ PyObject *pg_unmasked(PyObject *object) {
     return pg_is_sure_mask(object) ? pg_as_truth(object) : Py_NewRef(object);
 }
 
-PyObject *pg_call_unmasked(PyObject *function, Py_ssize_t count, PG_FASTCALL) {
-    PyObject *all =
-        function ? PyTuple_New(nargs + (kwnames ? PyTuple_GET_SIZE(kwnames) : 0)) : NULL;
-    for (Py_ssize_t i = 0; all && i < PyTuple_GET_SIZE(all); i++) {
-        PyObject *item = i < count ? pg_unmasked(args[i]) : Py_NewRef(args[i]);
-        if (item)
-            PyTuple_SET_ITEM(all, i, item);
-        else
-            Py_CLEAR(all);
-    }
-    if (all)
-        Py_SETREF(
-            all, PyObject_Vectorcall(function, PySequence_Fast_ITEMS(all), (size_t)nargs, kwnames));
-    return all;
-}
-
 /* Selecting launches the mask's tape, which would store the numbers of a[a > 0] beside its bools,
  * though they die a moment later. So they are withdrawn, and afterwards recorded again from the
  * bools. That takes a mask which no other thread can reach meanwhile. */

@@ -20,6 +20,11 @@ int pg_check_implicit_download(pg_array *array) {
     return allowed ? 0 : pg_status_of(PG_CALL_PYTHON(transfers, refuse_download, "(O)", array));
 }
 
+static PyObject *check_implicit_download(PyObject *Py_UNUSED(module), PyObject *object) {
+    pg_array *array = pg_expect_array(object, "a");
+    return !array || pg_check_implicit_download(array) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
 /* NumPy converts an object by trying __index__, the buffer protocol and __array__ in turn, and
  * clears what the first ones raise. A bad index or Ctrl-C is raised only once, so the next try
  * would succeed. Hence a conversion keeps its exception, and the next one raises it again unless it
@@ -65,4 +70,14 @@ void pg_keep_error(void) {
     kept.thread = PyThreadState_Get();
     Py_AddPendingCall(drop_if_delivered, NULL);
     PyErr_Restore(type, exception, traceback);
+}
+
+int pg_transfers_init(PyObject *module) {
+    static PyMethodDef functions[] = {
+        {"check_implicit_download", check_implicit_download, METH_O,
+         "check_implicit_download(a, /)\n--\n\nRaise if the program has forbidden such a "
+         "download."},
+        {0},
+    };
+    return PyModule_AddFunctions(module, functions);
 }

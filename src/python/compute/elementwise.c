@@ -47,7 +47,7 @@ static int check_foreign(const pg_operands *operands, int i) {
 
 static int numpy_scalar_type(PyObject *object) {
     int dtype = PG_DTYPE_COUNT - 1;
-    while (dtype >= 0 && Py_TYPE(object) != pg_descrs[dtype]->typeobj)
+    while (dtype >= 0 && !pg_is_scalar_of(object, (pg_dtype)dtype))
         dtype--;
     return dtype;
 }

@@ -38,5 +38,6 @@ pg_array *pg_apply(pg_operation, const pg_operands *, const uint8_t *input_dtype
 
 /* ufunc.c: the ufunc of that operation, without keywords. `out` may be NULL. */
 PyObject *pg_call_ufunc(pg_operation, PyObject *const *inputs, pg_array *out);
+PyObject *pg_call_divmod(PyObject *left, PyObject *right);
 
 #endif

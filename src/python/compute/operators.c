@@ -13,12 +13,10 @@ static PyObject *repeated(PyObject *sequence, PyObject *count) {
 }
 
 /* Bitwise operators take a mask of numbers for its truth values. */
-static PyObject *on_truths(pg_operation operation, PyObject *left, PyObject *right, pg_array *out) {
-    PyObject *truths[2] = {pg_as_truth(left)};
-    truths[1] = truths[0] ? pg_as_truth(right) : NULL;
-    PyObject *result = truths[1] ? pg_call_ufunc(operation, truths, out) : NULL;
-    Py_XDECREF(truths[0]);
-    Py_XDECREF(truths[1]);
+static PyObject *on_truths(pg_operation operation, PyObject *const *operands, pg_array *out) {
+    PyObject *truths = pg_convert_each(pg_as_truth, operands, pg_operations[operation].arity);
+    PyObject *result = truths ? pg_call_ufunc(operation, PySequence_Fast_ITEMS(truths), out) : NULL;
+    Py_XDECREF(truths);
     return result;
 }
 
@@ -38,7 +36,7 @@ PyObject *pg_operate(pg_operation operation, PyObject *left, PyObject *right, pg
     if (operation == PG_OP_POWER && !out && is_two(right))
         return pg_call_ufunc(PG_OP_SQUARE, &left, NULL);
     if (pg_is_bitwise(operation) && (pg_mask_kind_of(left) || pg_mask_kind_of(right)))
-        return on_truths(operation, left, right, out);
+        return on_truths(operation, (PyObject *[]){left, right}, out);
     PyObject *result = pg_call_ufunc(operation, (PyObject *[]){left, right}, out);
     if (result && out)
         out->mask = PG_NO_MASK;
@@ -65,10 +63,7 @@ UNARY_OPERATORS(X)
 #undef X
 
 static PyObject *operator_invert(PyObject *self) {
-    PyObject *operand = pg_as_truth(self);
-    PyObject *result = operand ? pg_call_ufunc(PG_OP_INVERT, &operand, NULL) : NULL;
-    Py_XDECREF(operand);
-    return result;
+    return (pg_mask_kind_of(self) ? on_truths : pg_call_ufunc)(PG_OP_INVERT, &self, NULL);
 }
 
 static PyObject *operator_power(PyObject *left, PyObject *right, PyObject *modulus) {
@@ -84,8 +79,7 @@ static PyObject *in_place_power(PyObject *left, PyObject *right, PyObject *Py_UN
 static PyObject *operator_divmod(PyObject *left, PyObject *right) {
     if (!pg_is_operand(left) || !pg_is_operand(right))
         Py_RETURN_NOTIMPLEMENTED;
-    PyObject *divmod = PG_IMPORT("pygpu._core", "divmod");
-    return divmod ? PyObject_CallFunctionObjArgs(divmod, left, right, NULL) : NULL;
+    return pg_call_divmod(left, right);
 }
 
 static PyObject *compare(PyObject *left, PyObject *right, int comparison) {

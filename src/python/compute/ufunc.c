@@ -18,7 +18,7 @@ typedef struct {
 
 static const loop_options no_options;
 static PyTypeObject *ufunc_type;
-static ufunc_object *ufuncs[PG_OPERATION_COUNT];
+static ufunc_object *ufuncs[PG_OPERATION_COUNT], *divmod_ufunc;
 static PyObject *by_numpy_ufunc;
 
 /* NumPy also checks the casts to any outputs here, and raises its own errors. */
@@ -134,13 +134,21 @@ static pg_operation power_operator(PyObject *base, PyObject *exponent) {
     return inverts ? PG_OP_RECIPROCAL : PG_OP_POWER;
 }
 
+static bool any_is_sure_mask(PyObject *const *objects, Py_ssize_t count) {
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (pg_is_sure_mask(objects[i]))
+            return true;
+    return false;
+}
+
 static PyObject *call_checked(ufunc_object *self, PG_FASTCALL) {
     return pg_call_with_self(PG_PYTHON(float_errors, call_ufunc), (PyObject *)self, PG_ARGUMENTS);
 }
 
 static PyObject *run_operator(ufunc_object *self, PyObject *const *inputs, pg_array *out) {
     int checks = pg_watches_float_errors();
-    if (!checks)
+    /* The checked way calls the ufunc, to which a mask is bools. To an operator it is numbers. */
+    if (!checks || (checks > 0 && any_is_sure_mask(inputs, self->input_count)))
         return run(self, inputs, (pg_array *[2]){out}, &no_options);
     PyObject *arguments[] = {inputs[0], inputs[self->input_count - 1], NULL};
     arguments[self->input_count] = (PyObject *)out;
@@ -179,10 +187,9 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
     ufunc_object *self = (ufunc_object *)object;
     Py_ssize_t nargs = PyVectorcall_NARGS(flagged), extra = nargs - self->input_count;
     pg_array *outs[2] = {0};
+    if (extra >= 0 && any_is_sure_mask(args, self->input_count))
+        return pg_call_converted(object, pg_unmasked, self->input_count, PG_ARGUMENTS);
     int checks = pg_watches_float_errors();
-    for (int i = 0; checks >= 0 && extra >= 0 && i < self->input_count; i++)
-        if (pg_is_sure_mask(args[i]))
-            return pg_call_unmasked(object, self->input_count, PG_ARGUMENTS);
     if (checks)
         return checks < 0 ? NULL : call_checked(self, args, nargs, kwnames);
     if (!extra && !kwnames)
@@ -205,6 +212,10 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
     return run(self, args, outs, &(loop_options){given[1], given[2], given[6]});
 }
 
+PyObject *pg_call_divmod(PyObject *left, PyObject *right) {
+    return call((PyObject *)divmod_ufunc, (PyObject *[]){left, right}, 2, NULL);
+}
+
 static PyObject *ufunc_repr(ufunc_object *self) {
     return PyUnicode_FromFormat("<pygpu.ufunc '%s'>", self->name);
 }
@@ -213,15 +224,9 @@ static PyObject *numpy_attribute(PyObject *self, void *name) {
     return PyObject_GetAttrString(((ufunc_object *)self)->numpy, name);
 }
 
-static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
+/* `args` are the condition, x and y. */
+static PyObject *choose(PyObject *const *args) {
     static pg_loop loops[PG_TYPE_COUNT][PG_TYPE_COUNT];
-    if (nargs == 1)
-        return PG_CALL_PYTHON(counting, nonzero, "(O)", args[0]);
-    if (nargs != 3)
-        return PyErr_Format(nargs == 2 ? PyExc_ValueError : PyExc_TypeError,
-                            "where() takes a condition, then both or neither of x and y");
-    if (pg_is_sure_mask(args[0]) || pg_is_sure_mask(args[1]) || pg_is_sure_mask(args[2]))
-        return pg_call_unmasked(PG_IMPORT("pygpu._core", "where"), nargs, args, nargs, NULL);
     pg_operands operands;
     pg_array *result = NULL;
     if (pg_operands_parse(&operands, args, 3, NULL) < 0)
@@ -242,6 +247,20 @@ static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ss
 done:
     pg_operands_release(&operands);
     return (PyObject *)result;
+}
+
+static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
+    if (nargs == 1)
+        return PG_CALL_PYTHON(counting, nonzero, "(O)", args[0]);
+    if (nargs != 3)
+        return PyErr_Format(nargs == 2 ? PyExc_ValueError : PyExc_TypeError,
+                            "where() takes a condition, then both or neither of x and y");
+    if (!any_is_sure_mask(args, nargs))
+        return choose(args);
+    PyObject *unmasked = pg_convert_each(pg_unmasked, args, nargs);
+    PyObject *result = unmasked ? choose(PySequence_Fast_ITEMS(unmasked)) : NULL;
+    Py_XDECREF(unmasked);
+    return result;
 }
 
 static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PG_FASTCALL) {
@@ -310,8 +329,8 @@ static int add_ufuncs(PyObject *module, PyObject *numpy) {
             !(ufuncs[operation] = add_ufunc(module, numpy, facts->name, operation, operation)))
             return -1;
     }
-    return add_ufunc(module, numpy, "divmod", PG_OP_FLOOR_DIVIDE, PG_OP_REMAINDER) &&
-                   add_ufunc(module, numpy, "modf", PG_OP_FRACTION, PG_OP_TRUNC) &&
+    divmod_ufunc = add_ufunc(module, numpy, "divmod", PG_OP_FLOOR_DIVIDE, PG_OP_REMAINDER);
+    return divmod_ufunc && add_ufunc(module, numpy, "modf", PG_OP_FRACTION, PG_OP_TRUNC) &&
                    add_ufunc(module, numpy, "frexp", PG_OP_MANTISSA, PG_OP_EXPONENT)
                ? 0
                : -1;

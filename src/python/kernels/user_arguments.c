@@ -139,9 +139,11 @@ static int check_size(const pg_packing *p, PyObject *object, size_t size) {
                   PyBytes_Check(object) ? "struct" : Py_TYPE(object)->tp_name, size);
 }
 
+/* As in PyCUDA, its bytes go as they are to a parameter of unknown type, or from one integer type
+ * to another of that size. */
 static int pack_numpy_scalar(const pg_packing *p, PyObject *scalar) {
     int wanted = p->wanted->dtype;
-    if (wanted != PG_UNKNOWN && (p->converts || Py_TYPE(scalar) == pg_descrs[wanted]->typeobj))
+    if (wanted != PG_UNKNOWN && (p->converts || pg_is_scalar_of(scalar, (pg_dtype)wanted)))
         return convert_number(p, scalar);
     PyArray_Descr *descr = PyArray_DescrFromScalar(scalar);
     int given = descr ? pg_dtype_of(descr) : -1;
@@ -160,7 +162,7 @@ static int pack(const pg_packing *p, PyObject *object) {
         return pack_memory(p, object);
     if (PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool)) {
         status = pack_numpy_scalar(p, object);
-    } else if (PyLong_Check(object) || PyFloat_Check(object) || PyComplex_Check(object)) {
+    } else if (pg_is_number(object)) {
         status = convert_number(p, object);
     } else if (object == Py_None && is_pointer) {
         return 0;

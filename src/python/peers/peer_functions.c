@@ -36,33 +36,12 @@ static PyObject *as_plain(PyObject *object) {
     return pg_rules_of(object) ? (PyObject *)pg_plain_view((pg_array *)object) : Py_NewRef(object);
 }
 
-/* An array that is passed in and comes back, as `out` does, stays the same object. */
-static PyObject *call_with_views(PyObject *function, PyObject *(*view_of)(PyObject *), PG_FASTCALL,
-                                 Py_ssize_t count) {
-    PyObject *views = PyTuple_New(count), *result = NULL;
-    for (Py_ssize_t i = 0; views && i < count; i++) {
-        PyObject *view = view_of(args[i]);
-        if (view)
-            PyTuple_SET_ITEM(views, i, view);
-        else
-            Py_CLEAR(views);
-    }
-    if (views)
-        result =
-            PyObject_Vectorcall(function, PySequence_Fast_ITEMS(views), (size_t)nargs, kwnames);
-    for (Py_ssize_t i = 0; result && i < count; i++)
-        if (result == PyTuple_GET_ITEM(views, i))
-            Py_SETREF(result, Py_NewRef(args[i]));
-    Py_XDECREF(views);
-    return result;
-}
-
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, PyObject *kwnames) {
     const peer_function *self = (peer_function *)object;
     PyObject *function = self->wrapper.function;
     Py_ssize_t nargs = PyVectorcall_NARGS(flagged);
     Py_ssize_t count = nargs + (kwnames ? PyTuple_GET_SIZE(kwnames) : 0);
-    PyObject *(*view_of)(PyObject *) = NULL;
+    pg_converter view_of = NULL;
     if (self->follows_numpy)
         view_of = Py_IS_TYPE(function, &PyMethodDescr_Type) ? NULL : as_plain;
     else if (pg_refuse_mixed_orders(args, count, false) < 0)
@@ -70,7 +49,7 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
     for (Py_ssize_t i = 0; !self->follows_numpy && i < count; i++)
         if (holds_sure_mask(args[i]))
             view_of = as_numbers;
-    PyObject *result = view_of ? call_with_views(function, view_of, PG_ARGUMENTS, count)
+    PyObject *result = view_of ? pg_call_converted(function, view_of, count, PG_ARGUMENTS)
                                : PyObject_Vectorcall(function, args, flagged, kwnames);
     if (self->gives_plain)
         return result;

@@ -207,15 +207,21 @@ static bool is_ordinary(pg_operation operation, PyObject *left, PyObject *right)
             (Py_IS_TYPE(right, Py_TYPE(left)) && array->view.rank < 2));
 }
 
-static PyObject *mixed(pg_operation operation, PyObject *left, PyObject *right, pg_array *out) {
-    pg_mask_kind kind = pg_mask_kind_of(left);
+/* With an operand that is not the peer's, a mask stands for its bools, as in NumPy's functions. */
+static PyObject *by_numpys_rules(pg_operation operation, PyObject *left, PyObject *right,
+                                 pg_array *out) {
+    if (!pg_is_sure_mask(left) && !pg_is_sure_mask(right))
+        return pg_operate(operation, left, right, out);
     bool stays_mask = out && pg_is_sure_mask(left) && keeps_masks(operation) && holds_truths(right);
-    PyObject *first = pg_unmasked(left), *second = first ? pg_unmasked(right) : NULL;
-    PyObject *result = second ? pg_operate(operation, first, second, out) : NULL;
+    pg_mask_kind kind =
+        pg_mask_kind_of(right) == PG_MASK_DOUBTFUL ? PG_MASK_DOUBTFUL : pg_mask_kind_of(left);
+    PyObject *plain = pg_convert_each(pg_unmasked, (PyObject *[]){left, right}, 2);
+    PyObject *result =
+        plain ? pg_operate(operation, PyTuple_GET_ITEM(plain, 0), PyTuple_GET_ITEM(plain, 1), out)
+              : NULL;
     if (result && stays_mask)
-        pg_set_mask_kind(out, pg_mask_kind_of(second) ? PG_MASK_DOUBTFUL : kind);
-    Py_XDECREF(first);
-    Py_XDECREF(second);
+        pg_set_mask_kind(out, kind);
+    Py_XDECREF(plain);
     return result;
 }
 
@@ -227,7 +233,7 @@ static PyObject *binary(pg_operation operation, PyObject *left, PyObject *right,
     }
     const pg_peer_rules *rules = shared_rules(left, right);
     if (!rules)
-        return mixed(operation, left, right, in_place ? pg_in_place_target(left) : NULL);
+        return by_numpys_rules(operation, left, right, in_place ? pg_in_place_target(left) : NULL);
     if (refuse_mixed_orders(left, right) < 0)
         return NULL;
     return (in_place ? update : new_result)(rules, operation, left, right);
