@@ -47,7 +47,7 @@ _c_names = {np.dtype(code): names.split(", ")[0] for code, names in _NAMES.items
 
 
 def _spelling(tokens: Iterable[str]) -> str:
-    """One spelling for each type: no qualifiers, no optional words, no optional spaces."""
+    """One spelling for each type: `const long unsigned int` becomes `unsigned long`."""
     words = [token for token in tokens if token not in _QUALIFIERS]
     if words and _INTEGER_WORDS.issuperset(words):
         words.sort(key=lambda word: (not word.endswith("signed"), word == "int"))

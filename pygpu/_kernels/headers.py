@@ -17,7 +17,7 @@ _TOOLKIT_HEADER = re.compile(
     r"|(cooperative_groups|mma|math_constants)\.h"
 )
 
-# For a host compiler, that header declares these two with other types.
+# For a host compiler, curand_kernel.h declares blockDim and threadIdx with other types than ours.
 _CURAND_ON_THE_CPU = """\
 #ifdef PG_CPU
 #include <driver_types.h>
@@ -29,7 +29,7 @@ _CURAND_ON_THE_CPU = """\
 #undef threadIdx
 #endif
 """
-_ON_THE_CPU = ("cuda_fp16.h", "cuda_bf16.h")
+_HALF_HEADERS = ("cuda_fp16.h", "cuda_bf16.h")
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"].*$', re.M)
 # Headers that are built in or implied, or that hold nothing which device code can use.
 _BUILT_IN = re.compile(
@@ -47,17 +47,18 @@ def without_built_ins(source: str) -> str:
 
 
 def defines_stdint(source: str) -> bool:
+    """Whether it has a typedef of a name such as uint32_t, with which stdint.h would clash."""
     return bool(re.search(r"typedef.*\bu?int\d+_t\s*;", source))
 
 
 def _gpu_macros(text: str) -> str:
-    """On the cpu device, a text that tests these would take the host's branch, or none at all."""
+    """Defines the GPU's macros on the cpu device, where `#ifdef __CUDACC__` would else fail."""
     macros = {"__CUDACC__": 1, "__CUDA_ARCH__": 700}  # the device's compute capability
     lines = [f"#define {name} {value}\n" for name, value in macros.items() if name in text]
     if not lines:
         return ""
     # The toolkit's headers work there only with their code for the host, so they come first.
-    needed = [name for name in _ON_THE_CPU if name in text and toolkit_folders()]
+    needed = [name for name in _HALF_HEADERS if name in text and toolkit_folders()]
     return "".join(["#ifdef PG_CPU\n", *map("#include <{}>\n".format, needed), *lines, "#endif\n"])
 
 

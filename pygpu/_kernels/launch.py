@@ -17,7 +17,10 @@ from pygpu._kernels.timing import timed
 def declare(
     function: Function, parameters: tuple[Parameter, ...] | None, device: _core.Device
 ) -> None:
-    """Without the compiler's word, there are at most the sizes that the driver reports."""
+    """Tells a function its parameters.
+
+    Where the compiler did not give them, or the driver disagrees, only the driver's sizes are used.
+    """
     sizes = function._sizes
     if parameters and device.kind == "cpu" and any(each.is_reference for each in parameters):
         raise NotImplementedError(
@@ -34,6 +37,7 @@ def _sizes_of(parameters: Iterable[Parameter]) -> tuple[int, ...]:
 
 
 def _prepared_parameter(kind: Any) -> Parameter:
+    """From a letter of a format, or a dtype."""
     if kind is None or (isinstance(kind, str) and kind == "P"):
         return Parameter("P", 8, POINTER, ADDRESS)
     if isinstance(kind, str) and re.fullmatch(r"\d*s|c", kind):
@@ -73,6 +77,7 @@ def refuse_textures(texrefs: Any) -> None:
 
 
 def prepare(self: Function, arg_types: str | Iterable[Any], texrefs: Any = None) -> Function:
+    """Function.prepare. The format has to agree with the kernel's sizes, where those are known."""
     refuse_textures(texrefs)
     kinds = _format_items(arg_types) if isinstance(arg_types, str) else arg_types
     parameters = tuple(map(_prepared_parameter, kinds))

@@ -66,6 +66,7 @@ class _StandIn(GPUArray):
 
 
 def _from_host(host: Any, form: int, dtype: np.dtype[Any] | None) -> Any:
+    """A page-locked array as device memory, and any other as a number or as its bytes."""
     if host.dtype.hasobject:
         return host
     if isinstance(host, np.ndarray) and form != VALUE and (address := device_address(host)):
@@ -76,8 +77,9 @@ def _from_host(host: Any, form: int, dtype: np.dtype[Any] | None) -> Any:
         if host.ndim == 0 or (wanted and host.size == 1):
             return np.asarray(host).reshape(())[()]
         # Several numbers make one only as the parts of a complex number, or packed in an integer.
-        if wanted and host.dtype.kind not in {"c": "f", "f": ""}.get(wanted, "biu"):
-            return host
+        kinds_of_parts = {"c": "f", "f": ""}.get(wanted or "", "biu")
+        if wanted and host.dtype.kind not in kinds_of_parts:
+            return host  # which the extension then refuses
     return host.astype(host.dtype.newbyteorder("=")).tobytes("A")
 
 
@@ -88,7 +90,10 @@ def convert(
     dtype: np.dtype[Any] | None,
     element: np.dtype[Any] | None,
 ) -> Any:
-    """One step towards device memory, a number or bytes; the argument itself if there is none."""
+    """One step towards device memory, a number or bytes; the argument itself if there is none.
+
+    `form`, `dtype` and `element` are those of its Parameter.
+    """
     if isinstance(argument, ArgumentHandler):
         return _core.to_gpu(argument._host, device=device)
     if isinstance(argument, GPUArray):

@@ -1,4 +1,4 @@
-"""Loaded modules of users' kernels."""
+"""Loaded modules of users' kernels, from source or from a compiled image."""
 
 import os
 from collections.abc import Callable

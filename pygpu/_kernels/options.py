@@ -51,6 +51,7 @@ _PREFIXES.update({name: prefix for names, prefix in _WITH_VALUE.items() for name
 
 
 def _words(options: str | Iterable[str] | None) -> list[str]:
+    """Each flag and each value as a word of its own, as a shell would pass them to nvcc."""
     words = []
     for option in shlex.split(options) if isinstance(options, str) else options or ():
         if not isinstance(option, str):

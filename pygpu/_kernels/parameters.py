@@ -1,9 +1,10 @@
 """The parameters of whole kernels, as the compiler sees them.
 
-A few lines after the user's source declare a variable for each kernel. The templates of
-pg/snippets/type_codes.cuh put a number for each parameter into that variable's type, and so into
-its symbol. A cubin, PTX and the cpu device's library all hold their symbols as plain text, so
-reading them needs no device. Only the labels in messages come from the user's text.
+A question is a few lines after the user's source, which declare a variable for a kernel. The
+templates of pg/snippets/type_codes.cuh put a code for each parameter into that variable's type, and
+so into its symbol: that is the answer. A cubin, PTX and the cpu device's library all hold their
+symbols as plain text, so reading them needs no device. Only the labels in messages come from the
+user's text.
 """
 
 import ctypes
@@ -21,23 +22,32 @@ HEADER = '#include "pg/snippets/type_codes.cuh"\n'
 SECTION = "<parameters>"  # the file name that the compiler's log gives those lines
 ADDRESS = np.dtype(np.uintp)
 UNDESCRIBED, VALUE, POINTER = range(3)  # pg_parameter_form
+_FORMS = "value", "pointer", "const pointer", "reference", "const reference"  # pg_types::Form
 
+# The mangled form of pg_parameters_of_NAME<pg_types::Codes<1u, 2u>>, for the codes 1 and 2.
 _SYMBOL = re.compile(rb"pg_parameters_of_(\w+?)IN8pg_types5CodesIJ((?:Lj\d+E)*)E")
 _ENTRY = re.compile(rb"\.(?:nv\.info\.|entry\s+)([A-Za-z_]\w*)")  # in a cubin, and in PTX
+# Comments and strings.
 _IGNORED = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.S)
-_PARENTHESES = r"\((?:[^(){};]|\([^(){};]*\))*\)"
+_PARENTHESES = r"\((?:[^(){};]|\([^(){};]*\))*\)"  # nested two deep at most
 _ATTRIBUTE = rf"__(?:launch_bounds|cluster_dims|maxnreg)__\s*{_PARENTHESES}"
 _CAST = re.compile(  # to a pointer or a reference that is not const, and what follows it
     r"(?:const_cast\b|(?:\(|_cast\s*<)(?![^()]*\bconst\b)[\w\s:<>]+[*&][\s*]*[)>])(?=([^;,]*))"
 )
+# The name in `const float *name`.
 _CONST_POINTER = re.compile(r"\bconst\b[^;,(){}=]{0,200}[*&](?:\s|const\b|__restrict\w*)*(\w+)")
+# A parameter as the demangler spells it: `unsigned int const*`.
 _FUNDAMENTAL = re.compile(
     r"(bool|float|double|(?:(?:un)?signed )?(?:char|short|int|long|long long))( const)?(\*)?"
 )
 
 
 class Parameter(NamedTuple):
-    """What src/python/kernels/user_arguments.c checks an argument against."""
+    """What src/python/kernels/user_arguments.c checks an argument against.
+
+    `dtype` is that of the parameter itself, and `element` that of what it points to. Each is None
+    for a struct, or where it is not known.
+    """
 
     label: str = ""
     size: int = 0
@@ -50,15 +60,18 @@ class Parameter(NamedTuple):
 
 
 def _parameter(code: int) -> Parameter:
-    size, form, kind = code >> 16, code >> 8 & 255, chr(code & 255)
+    """Undoes `code` of type_codes.cuh."""
+    size, form, kind = code >> 16, _FORMS[code >> 8 & 255], chr(code & 255)
     dtype = None if kind == "V" else np.dtype(f"{kind}{size}")
-    if not form:
+    if form == "value":
         return Parameter("", size, VALUE, dtype)
-    return Parameter("", 8, POINTER, ADDRESS, dtype, form in (2, 4), is_reference=form > 2)
+    return Parameter(
+        "", 8, POINTER, ADDRESS, dtype, "const" in form, is_reference="reference" in form
+    )
 
 
 def _described_in(image: bytes) -> dict[str, list[Parameter]]:
-    """By the kernels' symbols."""
+    """The answers that an image holds, by the kernels' symbols."""
     return {
         name.decode(): [_parameter(int(code)) for code in re.findall(rb"\d+", codes)]
         for name, codes in _SYMBOL.findall(image)
@@ -106,6 +119,7 @@ class Outline:
 
     def __init__(self, text: str) -> None:
         self._text = text = _IGNORED.sub(" ", text)
+        # A kernel starts with __global__, or with a macro that holds it.
         marks = ["__global__", *re.findall(r"#\s*define\s+(\w+)\s[^\n{]*__global__[^\n{]*\n", text)]
         head = rf"\b(?:{'|'.join(marks)})\b(?:\s+|void\b|static\b|inline\b|{_ATTRIBUTE})*+"
         self.kernels: dict[str, set[str]] = {}  # the parameter lists of each name
@@ -158,6 +172,7 @@ class Outline:
             elif by_declaration and (declarations := self.declarations(symbol)):
                 kernel = f"static_cast<void (*)({', '.join(declarations)})>({kernel})"
             lines += [f"#undef {word}\n" for word in words]
+            # The second pg_find is the compiler's way out where the first does not apply.
             lines.append(
                 f"namespace pg_absent {{ int {symbol}(); }}\n"
                 f"template <class pg_Half> auto pg_find_{symbol}(pg_Half *pg_half)\n"
@@ -186,6 +201,7 @@ class Signatures:
         self._found: dict[str, tuple[Parameter, ...] | None] = {}
 
     def _ask(self, symbol: str) -> list[Parameter] | None:
+        """Compiles again: with questions about all such kernels at once, then about this alone."""
         if not self._answer:
             return None
         together, self._unasked = sorted(self._unasked | {symbol}), set()

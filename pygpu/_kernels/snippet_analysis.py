@@ -1,7 +1,9 @@
 """What a snippet does with its arrays, as far as its tokens prove it.
 
-Every doubt resolves to the safe side: an array whose address may escape, through a reference, a
-macro or a bare use of its name, stays a raw pointer that may be written anywhere.
+An array escapes if its address may get where the tokens do not show its use: through a reference, a
+macro, or a bare use of its name as in `f(x)`. Every doubt resolves to that side, on which the array
+stays a raw pointer that may be written anywhere. An array goes by lane if it is used only as
+`x[i]`, so that a thread may load several elements at once and hold them in registers.
 """
 
 from itertools import pairwise
@@ -39,15 +41,18 @@ _END = Token("")
 
 
 def _at(tokens: list[Token], position: int) -> Token:
+    """The token there, or an empty one beyond either end."""
     return tokens[position] if 0 <= position < len(tokens) else _END
 
 
 def _follows_a_type(tokens: list[Token], position: int) -> bool:
+    """True after any name, as in `float x`, but not after a keyword, as in `else x`."""
     previous = _at(tokens, position - 1)
     return previous.isidentifier() and previous not in _BEFORE_EXPRESSION
 
 
 def _address_is_taken(tokens: list[Token], position: int) -> bool:
+    """True for the x of `f(&x[i])`, and False for that of `bits & x[i]`."""
     if _at(tokens, position - 1) != "&":
         return False
     left = _at(tokens, position - 2)
@@ -55,6 +60,7 @@ def _address_is_taken(tokens: list[Token], position: int) -> bool:
 
 
 def _positions(tokens: list[Token], name: str) -> list[int]:
+    """Where the name stands for itself, and not for a member as in `point.x`."""
     return [
         position
         for position, token in enumerate(tokens)
@@ -63,6 +69,7 @@ def _positions(tokens: list[Token], name: str) -> list[int]:
 
 
 def _is_element(tokens: list[Token], position: int) -> bool:
+    """Whether `[i]` follows."""
     return tokens[position + 1 : position + 4] == ["[", "i", "]"]
 
 
@@ -71,15 +78,16 @@ def _may_bind_references(tokens: list[Token], variables: set[str]) -> bool:
     for position, token in enumerate(tokens):
         left, right = _at(tokens, position - 1), _at(tokens, position + 1)
         if token in ("&", "&&") and left not in variables and left != "]":
+            # A reference may be declared with a name, `float &r = ...`, or without, `f(float &)`.
             beyond = _at(tokens, position + 2)
             declares = beyond in _AFTER_DECLARATOR or beyond.isidentifier()
             if declares if right.isidentifier() else not (right[:1].isdigit() or right in "!~-*"):
                 return True
         elif (
             token == "decltype"
-            or (token == ")" and right in _WRITES - _STEPS)
-            or (token in _STEPS and (right == "(" or left == ")"))
-            or (left == ")" and token == "." and _at(tokens, position + 2) != ")")
+            or (token == ")" and right in _WRITES - _STEPS)  # (x[i]) = 1
+            or (token in _STEPS and (right == "(" or left == ")"))  # ++(x[i])
+            or (left == ")" and token == "." and _at(tokens, position + 2) != ")")  # (x[i]).a = 1
         ):
             return True
     return False
@@ -100,6 +108,7 @@ def _statement_end(tokens: list[Token], position: int) -> int:
 
 
 def _is_dereference(tokens: list[Token], position: int) -> bool:
+    """True for the star of `y = *x`, and False for that of `y = a * x`."""
     left = _at(tokens, position - 1)
     is_product = _follows_a_type(tokens, position) or left in (")", "]") or left[:1].isdigit()
     return _at(tokens, position) == "*" and not is_product
@@ -116,7 +125,10 @@ def _is_accessed_through(tokens: list[Token], opening: int) -> bool:
 
 
 def _as_subscript(tokens: list[Token], position: int, new_name: str) -> list[Edit]:
-    """No edits where the array only gives an address, which may lie outside it."""
+    """Turns `x[k]` into `new[k]`, and `*(x + k)` into `*(&new[0ll + k])`.
+
+    There are no edits where the array only gives an address, which may lie outside it.
+    """
     name, following = tokens[position], _at(tokens, position + 1)
     if following == "[":
         accessed = not _address_is_taken(tokens, position) or _is_accessed_through(
@@ -157,6 +169,7 @@ class Analysis:
         everything = [*tokenize(preamble), *scoped]
         self.words = set(everything)
         hiding = [self._hides_code(token) for token in everything if token[0] == "#"]
+        # Whether there is code that this class cannot read.
         self._opaque = any(hiding) or not self.words.isdisjoint(_UNREAD)
         variables = {"i", *(argument.name for argument in arguments)}
         self._references = _may_bind_references(everything, variables) or any(
@@ -177,7 +190,7 @@ class Analysis:
         self.knows_threads = not self.words.isdisjoint(_THREAD_AWARE) or any(
             word.startswith(_COLLECTIVES) for word in self.words
         )
-        # Then it does not matter which thread runs which i, or when its stores happen.
+        # Whether it makes no difference which thread runs which i, or when its stores happen.
         self.is_independent = (
             index_is_fixed
             and not self._opaque
@@ -186,7 +199,8 @@ class Analysis:
             and ("[", "=") not in pairwise(map(str, self._body))  # a lambda that copies
         )
         self.length = len(self._body)
-        # Then an output may be an input as well, as in `z[i] = a * x[i] + y[i]` with z = y.
+        # Whether the body is one assignment, which reads all before it writes. Then an output may
+        # be an input as well, as in `z[i] = a * x[i] + y[i]` with z = y.
         self.stores_last = (
             sum(usage.writes for usage in self.usage.values()) == 1
             and _at(self._body, 0) in self._arrays
@@ -195,6 +209,7 @@ class Analysis:
         )
 
     def _outer_tokens(self) -> set[str]:
+        """The body's tokens outside any brackets, but for the last, which may be a semicolon."""
         outer, position = set(), 0
         while position < len(self._body) - 1:
             outer.add(str(self._body[position]))
@@ -202,6 +217,7 @@ class Analysis:
         return outer
 
     def _hides_code(self, directive: Token) -> bool:
+        """Whether a preprocessor line may use the arrays unseen. Also notes what it defines."""
         words = tokenize(directive[1:].replace("#", " & "))  # pasting and quoting are as unsafe
         if _at(words, 0) == "include":
             foreign = "".join(words[1:]).strip('"<>') not in _PLAIN_HEADERS
@@ -232,6 +248,7 @@ class Analysis:
         return is_operand or not self._references
 
     def _may_change_index(self, position: int) -> bool:
+        """Whether this use of i declares another i, or may write to it."""
         return (
             _follows_a_type(self._body, position)
             or _at(self._body, position + 1) in _WRITES
@@ -243,6 +260,7 @@ class Analysis:
         )
 
     def _may_shorten_loop(self, tokens: list[Token]) -> bool:
+        """Whether code around the loop returns, or writes to n."""
         return "return" in tokens or any(
             _at(tokens, position + 1) in _WRITES or _at(tokens, position - 1) in _STEPS
             for position in _positions(tokens, "n")
@@ -252,13 +270,14 @@ class Analysis:
         return token in self._macros or (self.includes_files and token.isupper())
 
     def _note_use(self, usage: Usage, tokens: list[Token], position: int) -> None:
+        """Adds what one use of an array's name shows."""
         usage.only_element &= tokens is self._body and _is_element(tokens, position)
         declared, following = _follows_a_type(tokens, position), _at(tokens, position + 1)
         if declared or following != "[":
             usage.escapes = True
             usage.rebound |= declared or following in _WRITES or _at(tokens, position - 1) in _STEPS
             return
-        last = closing(tokens, position + 1)
+        last = closing(tokens, position + 1)  # and on to the end of `x[i].field[2]`
         while _at(tokens, last + 1) in (".", "["):
             last = last + 2 if tokens[last + 1] == "." else closing(tokens, last + 1)
         dtype = self._arrays[tokens[position]].dtype
@@ -276,6 +295,7 @@ class Analysis:
             usage.escapes |= not self._is_plain_value(tokens, position, last)
 
     def _mark_unconditional(self) -> None:
+        """Finds each `x[i]` that comes before any branch in its statement, and before any jump."""
         tokens, start = self._body, 0
         if any(token[0] == "#" and "pragma" not in token for token in tokens):
             return

@@ -13,8 +13,7 @@ _SAME_LAYOUT = [{np.dtype("c8"), vec.float2}, {np.dtype("c16"), vec.double2}]
 
 
 def convert_argument(value: Any, declaration: str, dtype: np.dtype[Any], is_array: bool) -> Any:
-    """The rare arguments: an array of another library or dtype, a struct, or a scalar that is in
-    an array."""
+    """Converts an array of another library or dtype, a struct, or a scalar that is in an array."""
     if is_array:
         array = value if isinstance(value, _core.GPUArray) else import_array(value)
         if array is not None:

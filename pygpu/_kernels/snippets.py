@@ -34,6 +34,7 @@ Options = str | Iterable[str] | None
 
 
 def _literal(value: complex) -> str:
+    """A number in C. One that an int cannot hold gets a suffix, and a cast to the result's type."""
     if isinstance(value, complex):
         return f"out_type({_literal(value.real)}, {_literal(value.imag)})"
     if isinstance(value, float):
@@ -64,8 +65,8 @@ class Snippet(_core.SnippetKernel):
     _index_type = "size_t"
 
     @staticmethod
-    def _as_cuda(code: str) -> str:
-        return code
+    def _as_cuda(text: str) -> str:
+        return text
 
     def _describe(
         self,
@@ -151,12 +152,10 @@ class ElementwiseKernel(Snippet):
         end = "n" if source.sees_loop and not hides_n else "pg::size_of(pg_call)"
         loop = "PG_FOR_RANGE" if ranged else f"PG_FOR_ALL({self._index_type}, {end})"
         if source.sees_loop:
-            before, after = (
-                source.piece(label, False, checked) for label in ("loop_prep", "after_loop")
-            )
-            return (
-                f"{source.head} {{\n{scope}{{{before};\n{loop} {{{{{operation};}}}}{after};}}\n}}\n"
-            )
+            before = source.piece("loop_prep", checked=checked)
+            after = source.piece("after_loop", checked=checked)
+            body = f"{before};\n{loop} {{{{{operation};}}}}{after};"
+            return f"{source.head} {{\n{scope}{{{body}}}\n}}\n"
         # In a function of its own, a `return` or a changed parameter affects one i, and not
         # whichever others the same thread happens to get.
         parameters, operands = source.operands(lanes)

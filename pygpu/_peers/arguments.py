@@ -20,7 +20,7 @@ def check_stream(stream: Any) -> None:
 
 
 def is_own(allocator: Any) -> bool:
-    """Whether it stands for pygpu's pool. driver.mem_alloc is the class of its results."""
+    """Whether it stands for pygpu's pool: None, or driver.mem_alloc, which is DeviceAllocation."""
     return allocator is None or allocator is DeviceAllocation
 
 

@@ -13,14 +13,13 @@ from pygpu._base.arguments import Function, iterate_rows
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.taking import take
 
-# GPUArray's methods that make arrays of their own elements, and mean the same for a peer.
-_REARRANGING = "compress diagonal flatten repeat squeeze swapaxes take to_device transpose"
+# GPUArray's methods and attributes that make arrays of their own elements, and mean the same for a
+# peer. A mask that is rearranged stays a mask, and one that is converted does not.
+_REARRANGING = "compress diagonal flat flatten mT repeat squeeze swapaxes take to_device transpose"
 _CONVERTING = "_new_like_me astype byteswap"
 # Those that no peer has, so that a program that calls them expects NumPy's rules of the results.
-# Their Python code must not meet a peer's operators.
 _NUMPYS = """argpartition argsort choose clip cumprod cumsum dot nonzero partition put round
     searchsorted sort std trace var __matmul__"""
-_ATTRIBUTES = "flat mT"
 
 
 def _wrapped(function: Function, *cls: type, **options: bool) -> Function:
@@ -35,10 +34,6 @@ def giving(*cls: type, keeps_masks: bool = False) -> Callable[[Function], Functi
     return lambda function: _wrapped(function, *cls, keeps_masks=keeps_masks)
 
 
-def _inherited(function: Function, keeps_masks: bool = False) -> Function:
-    return _wrapped(function, follows_numpy=True, keeps_masks=keeps_masks)
-
-
 class _PeerArrayType(type):
     """A peer has one array type, so its programs take every device array for an instance."""
 
@@ -50,6 +45,8 @@ class _PeerArrayType(type):
 
 
 class PeerArray(_core.PeerArray, metaclass=_PeerArrayType):
+    """The base of each peer's array class, which sets `_upload` to its own to_gpu."""
+
     __slots__ = ()
     __hash__ = GPUArray.__hash__
     _upload: Callable[[Any], GPUArray]
@@ -70,17 +67,24 @@ class PeerArray(_core.PeerArray, metaclass=_PeerArrayType):
     conjugate = conj
 
 
-for _name in f"{_REARRANGING} {_CONVERTING}".split():
-    setattr(PeerArray, _name, _inherited(getattr(GPUArray, _name), _name in _REARRANGING.split()))
-for _name in _NUMPYS.split():
-    setattr(
-        PeerArray, _name, _wrapped(getattr(GPUArray, _name), follows_numpy=True, gives_plain=True)
-    )
-for _name in _ATTRIBUTES.split():
-    _plain = vars(GPUArray)[_name]
-    _accessors = (each and _inherited(each, True) for each in (_plain.fget, _plain.fset))
-    setattr(PeerArray, _name, property(*_accessors))
+def _inherit(names: str, **options: bool) -> None:
+    """Gives PeerArray members of GPUArray, whose Python code must not meet a peer's operators."""
 
+    def on_plain_views(function: Any) -> Any:
+        return function and _wrapped(function, follows_numpy=True, **options)
+
+    for name in names.split():
+        member = getattr(GPUArray, name)
+        if isinstance(member, property):
+            member = property(on_plain_views(member.fget), on_plain_views(member.fset))
+        else:
+            member = on_plain_views(member)
+        setattr(PeerArray, name, member)
+
+
+_inherit(_REARRANGING, keeps_masks=True)
+_inherit(_CONVERTING)
+_inherit(_NUMPYS, gives_plain=True)
 
 # Whether a peer's rules hold for an object. A layer's functions keep NumPy's values for others.
 is_peers = _core.PeerArray.__instancecheck__
@@ -92,7 +96,7 @@ def as_stored(a: Any) -> GPUArray:
 
 
 def as_numbers(indices: Any) -> Any:
-    """Flat indices. Among those, a mask of integers stands for its numbers."""
+    """Flat indices as they are, but a mask as the numbers 0 and 1, which a key would not be."""
     return indices.astype("int64") if getattr(indices, "_mask_kind", 0) else indices
 
 

@@ -44,16 +44,14 @@ def local_cluster(devices: Sequence[str] | None = None, **worker_options: Any) -
     return SpecCluster(workers, scheduler, silence_logs=logging.WARNING)
 
 
-def _created(name: str, *args: Any, **options: Any) -> da.Array:
-    with dask.config.set({"array.backend": "numpy"}):
-        return getattr(da, name)(*args, **options)
-
-
 def _creator(name: str, prototype: str) -> Any:
+    """`prototype` is the option by which Dask's function takes the type of its chunks."""
+
     def create(*args: Any, **options: Any) -> da.Array:
         if options.get(prototype) is None:
             options[prototype] = _core.empty(())
-        return _created(name, *args, **options)
+        with dask.config.set({"array.backend": "numpy"}):  # or Dask would come back here
+            return getattr(da, name)(*args, **options)
 
     create.__doc__ = f"dask.array.{name}, with chunks on the device."
     return staticmethod(create)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.arguments import as_shape
 from pygpu._base.exchange import import_array
 from pygpu._core import GPUArray, as_array
 
@@ -52,7 +53,7 @@ class Plan:
         queue: Any = None,
     ) -> None:
         try:
-            self.shape = tuple(map(operator.index, shape if np.iterable(shape) else [shape]))
+            self.shape = as_shape(shape)
         except TypeError:
             raise ValueError(f"shape must be one or more integers, not {shape!r}") from None
         if not self.shape or min(self.shape) < 1:
@@ -73,6 +74,7 @@ class Plan:
         self._size = math.prod(self.shape)
         self._scales = float(scale), 1 / (float(scale) * (self._size if normalize else 1))
         self._axes = tuple(range(-len(self.shape), 0))
+        # The sizes of the last axis, of the last two, and so on.
         self._runs = {1, *accumulate(reversed(self.shape), operator.mul)}
         self._context = context
         self._stream: _core.Stream | None = stream
@@ -134,6 +136,7 @@ class Plan:
         return self._finish(wait_for_finish)
 
     def _array(self, data: Any, batch: int, name: str) -> GPUArray:
+        """One of execute's arguments, checked, as a C-contiguous array."""
         if operator.index(batch) < 1:
             raise ValueError(f"batch must be at least 1, not {batch}")
         if not isinstance(data, GPUArray) and (foreign := import_array(data)) is not None:

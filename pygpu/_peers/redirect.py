@@ -47,6 +47,8 @@ class _Redirector:
 
 
 class _InstallOnArrival:
+    """Unpickling it calls install()."""
+
     def __reduce__(self) -> tuple[Any, ...]:
         return install, ()
 

@@ -39,6 +39,7 @@ def _declaration(name: str, value: Any) -> str:
 def _split(
     ary: GPUArray, predicate: str, extras: Extras, preamble: str, keeps_others: bool = False
 ) -> tuple[Any, ...]:
+    """One scan counts the chosen elements up to each i, which gives each its place."""
     outputs = {"pg_chosen": empty_like(ary)}
     statement = "if (item != prev_item) pg_chosen[prev_item] = ary[i];"
     if keeps_others:

@@ -1,6 +1,7 @@
 """PyOpenCL's pyopencl.array, whose arrays follow PyOpenCL's rules.
 
-A leading queue only chooses the device, and may be left out.
+A leading queue only chooses the device, and may be left out. Where PyOpenCL agrees with PyCUDA, a
+function here only adapts the arguments of that layer's.
 """
 
 import builtins
@@ -37,6 +38,7 @@ class Array(PeerArray):
 
 
 _core.register_peer(Array, mask_dtype=np.int8, bitwise_masks=True)
+# Decorators, by which a function's new arrays are PyOpenCL's. The second keeps a mask a mask.
 pyopencls, _like_first = giving(Array), giving(Array, keeps_masks=True)
 
 
@@ -115,10 +117,12 @@ def zeros_like(ary: GPUArray) -> GPUArray:
 
 @giving()
 def _part(a: GPUArray, slice: Any) -> GPUArray:
+    """The elements that `slice=` chooses, counted in memory order."""
     return a if slice is None else as_stored(a).ravel()[slice]
 
 
 def _converted(initial: Any, a: GPUArray) -> Any:
+    """PyOpenCL converts `initial` to the array's dtype."""
     return a.dtype.type(initial) if is_peers(a) and initial is not None else initial
 
 

@@ -49,8 +49,8 @@ def _ilogb(x: GPUArray) -> GPUArray:
 
 
 _SAME_NAME = (
-    "cbrt ceil cos cosh exp exp2 expm1 floor log log10 log1p log2 "
-    "rint sin sinh sqrt tan tanh trunc frexp modf"
+    "cbrt ceil cos cosh exp exp2 expm1 floor frexp log log10 log1p log2 modf rint sin sinh sqrt "
+    "tan tanh trunc"
 )
 _INVERTED = "cos cosh sin sinh tan tanh"  # NumPy's arccos is OpenCL's acos
 _UNARY: dict[str, Callable[..., Any]] = {

@@ -87,6 +87,7 @@ class GenericScanKernel:
         devices: Any = None,
     ) -> None:
         self.context, self._parameters = ctx, parse_arguments(arguments)
+        # Three passes: `read` fills pg_entries, they are scanned in place, and `write` uses them.
         item, flags = struct_name_in(preamble, dtype), build_options(options)
         first = neutral_text(neutral, np.dtype(dtype))
         hides_n = re.search(r"\bN\b", " ".join([preamble, *(p.name for p in self._parameters)]))
@@ -101,12 +102,10 @@ class GenericScanKernel:
         )
         read = f"{scope}{fetches} const {item} pg_item = {input_expr}\n;"
         if is_segment_start_expr:
-            # The scan carries whether a segment starts in a range, so pg_starts keeps the places.
-            entry, value, starts = (
-                "pg_flagged_" + re.sub(r"\W", "_", item),
-                ".value",
-                "pg_starts[i]",
-            )
+            # An entry is an item and a flag. After the scan, a flag says only that some segment
+            # has started by then, so pg_starts keeps the places.
+            entry = "pg_flagged_" + re.sub(r"\W", "_", item)
+            value, starts = ".value", "pg_starts[i]"
             fields = [("value", dtype), ("starts", bool)]
             dtype = get_or_register_dtype(entry, match_dtype_to_c_struct(None, entry, fields)[0])
             preamble += f"typedef struct {{ {item} value; bool starts; }} {entry};"

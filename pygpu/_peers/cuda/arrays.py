@@ -13,10 +13,7 @@ from pygpu._core import GPUArray as AnyArray
 from pygpu._core import as_array
 from pygpu._numpy import creation, views
 from pygpu._peers.arguments import empty_for, is_own, placed
-from pygpu._peers.arrays import (
-    PeerArray,
-    giving,
-)
+from pygpu._peers.arrays import PeerArray, giving
 
 
 class GPUArray(PeerArray):
@@ -26,16 +23,13 @@ class GPUArray(PeerArray):
 
 
 _core.register_peer(GPUArray, c_arithmetic=True, compares_in_double=True, relabels_memory=True)
+# Decorators, by which a function's new arrays are PyCUDA's. The second keeps a mask a mask.
 pycudas = giving(GPUArray)
 pycudas_like_first = giving(GPUArray, keeps_masks=True)
 
 empty = GPUArray
 
 Arrays = Sequence[AnyArray]
-
-
-def _is_dtype(value: Any) -> bool:
-    return isinstance(value, (np.dtype, type, str))
 
 
 @pycudas
@@ -99,7 +93,7 @@ def ones_like(other_ary: Any, dtype: Any = None, order: str = "K") -> AnyArray:
 @pycudas
 def arange(*args: Any, stream: Any = None, allocator: Any = None, **kwargs: Any) -> AnyArray:
     """arange([start,] stop[, step][, dtype]), where a dtype may follow any number of bounds."""
-    if args and _is_dtype(args[-1]):
+    if args and isinstance(args[-1], (np.dtype, type, str)):
         if "dtype" in kwargs:
             raise TypeError("arange() got its dtype both by position and by name")
         args, kwargs["dtype"] = args[:-1], args[-1]

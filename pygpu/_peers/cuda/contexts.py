@@ -128,6 +128,7 @@ _thread = _ThreadState()
 
 
 def _follow_stack() -> None:
+    """Makes the device of the top context this thread's, for pygpu and for other libraries."""
     top = _thread.stack[-1]._opened if _thread.stack else None
     _core.set_thread_device(top)
     if top:

@@ -22,6 +22,7 @@ def take(a: GPUArray, indices: Any, out: Any = None, stream: Any = None) -> GPUA
 
 
 def _one_each(arrays: Arrays, others: Sequence[Any] | None, name: str) -> Sequence[Any]:
+    """An argument that has an entry for each array, or is None for none."""
     if others is not None and len(others) != len(arrays):
         raise ValueError(f"{name} has {len(others)} entries for {len(arrays)} arrays")
     return [None] * len(arrays) if others is None else others

@@ -34,8 +34,6 @@ class AlignedHostAllocation(np.ndarray[Any, Any]):
 
 
 HostPointer = PinnedMemory
-
-
 PagelockedHostAllocation = ManagedAllocation = HostAllocation
 
 

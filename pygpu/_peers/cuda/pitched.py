@@ -38,7 +38,7 @@ memset_d2d32 = memset_d2d32_async = _memset(32)
 
 
 def _unified(buffer: Any) -> tuple[Any, bool]:
-    """One end of a copy, for a buffer that may come from DeviceAllocation.as_buffer."""
+    """The memory, and whether it is the host's. What as_buffer gave is the device's."""
     if hasattr(getattr(buffer, "obj", None), "device_memory"):
         return np.frombuffer(buffer, np.uint8).ctypes.data, False
     return buffer, not isinstance(buffer, GPUArray | DeviceAllocation | int)

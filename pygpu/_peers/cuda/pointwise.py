@@ -12,9 +12,7 @@ from pygpu import _core
 from pygpu._base.arguments import deliver
 from pygpu._core import GPUArray, as_array
 from pygpu._peers.arguments import check_stream, placed, weak
-from pygpu._peers.arrays import (
-    is_peers,
-)
+from pygpu._peers.arrays import is_peers
 from pygpu._peers.cuda.arrays import pycudas
 
 
@@ -98,6 +96,7 @@ def if_positive(
 
 
 def _extremes(propagating: Any, skipping: Any, a: Any, b: Any, out: Any) -> GPUArray:
+    """With the ufunc that skips NaN for a peer's operands, else with the one that propagates it."""
     first, other = (a, b) if isinstance(a, GPUArray) else (b, a)
     if not is_peers(first) or not (is_peers(other) or np.isscalar(other)):
         return propagating(a, b, out=out)

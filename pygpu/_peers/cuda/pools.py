@@ -52,18 +52,20 @@ class _Pool:
         self.free_held()
 
     def _capacity(self, size: int) -> int:
-        """alloc_size(bin_number(size)), which names the bin."""
+        """alloc_size(bin_number(size)), by which the held blocks are filed: 100 gives 103."""
         return size | (1 << max(size.bit_length() - 1 - self._bits, 0)) - 1
 
     def _take_held(self, capacity: int) -> Any:
         return held.pop() if (held := self._held[capacity]) else None
 
-    def _lend(self, size: int, capacity: int) -> None:
+    def _lend(self, loan: "_Loan", size: int, capacity: int, block: Any = None) -> None:
+        """`block` is what the pool holds once the loan ends. A device's pool only counts."""
+        loan._pool, loan._terms = self, (size, capacity, block)
         self.active_blocks += 1
         self.active_bytes += size
         self._lent_bytes += capacity
 
-    def _take_back(self, size: int, capacity: int, block: Any = None) -> None:
+    def _take_back(self, size: int, capacity: int, block: Any) -> None:
         self.active_blocks -= 1
         self.active_bytes -= size
         self._lent_bytes -= capacity
@@ -105,9 +107,9 @@ class DeviceMemoryPool(_Pool):
         """Takes memory from the pool, to which it returns once dropped."""
         memory = PooledDeviceAllocation(size)
         size = memory.nbytes
-        memory._pool, memory._terms = self, (size, capacity := self._capacity(size))
+        capacity = self._capacity(size)
         self._take_held(capacity)
-        self._lend(size, capacity)
+        self._lend(memory, size, capacity)
         return memory
 
     def free_held(self) -> None:
@@ -143,7 +145,6 @@ class PageLockedMemoryPool(_Pool):
         size = host_bytes(shape, dtype)
         capacity = self._capacity(size)
         block: Any = self._take_held(capacity) or PinnedMemory(capacity)
-        self._lend(size, capacity)
         lent = PooledHostAllocation(size, np.uint8, block)
-        lent._pool, lent._terms = self, (size, capacity, block)
+        self._lend(lent, size, capacity, block)
         return np.ndarray(shape, dtype, lent, order=order)

@@ -56,6 +56,7 @@ def dot(
 
 
 def _are_flat_operands(a: GPUArray, b: GPUArray) -> bool:
+    """Whether they have one shape, or are a vector and an array that NumPy cannot multiply."""
     if a.size == b.size and 1 in (a.ndim, b.ndim) and a.ndim and b.ndim:
         return a.shape[-1] != b.shape[-2:][0]
     return a.shape == b.shape

@@ -1,4 +1,4 @@
-"""Sobol's quasi-random sequences, for pygpu.curandom.
+"""Sobol's quasi-random sequences, for the generators of curandom.py.
 
 Each dimension has a primitive polynomial over GF(2), in order of size. Its first direction numbers
 are pseudo-random odd integers, as in Jaeckel's "Monte Carlo Methods in Finance", not from a table.
