@@ -65,9 +65,8 @@ def _parameter(code: int) -> Parameter:
     dtype = None if kind == "V" else np.dtype(f"{kind}{size}")
     if form == "value":
         return Parameter("", size, VALUE, dtype)
-    return Parameter(
-        "", 8, POINTER, ADDRESS, dtype, "const" in form, is_reference="reference" in form
-    )
+    is_const, is_reference = "const" in form, "reference" in form
+    return Parameter("", 8, POINTER, ADDRESS, dtype, is_const, is_reference=is_reference)
 
 
 def _described_in(image: bytes) -> dict[str, list[Parameter]]:

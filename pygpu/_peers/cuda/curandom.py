@@ -15,8 +15,6 @@ from pygpu import _core, special
 from pygpu._core import GPUArray
 from pygpu._peers.cuda import sobol
 from pygpu._peers.cuda.arrays import pycudas
-from pygpu._peers.cuda.characterize import sizeof
-from pygpu._peers.cuda.compiler import SourceModule
 from pygpu.random import Generator, Philox
 
 _SEED_LIMIT = 2**31 - 1
@@ -144,6 +142,9 @@ class XORWOWRandomNumberGenerator(_Generator):
     @cached_property
     def state(self) -> _core.DeviceAllocation:
         """generators_per_block of cuRAND's states, for your own kernels. Needs curand_kernel.h."""
+        from pygpu._peers.cuda.characterize import sizeof
+        from pygpu._peers.cuda.compiler import SourceModule
+
         header, count = "#include <curand_kernel.h>\n", self.generators_per_block
         states = _core.DeviceAllocation(count * sizeof(self._state_type, header))
         source = f"""__global__ void seed({self._state_type} *states, const unsigned long *key) {{

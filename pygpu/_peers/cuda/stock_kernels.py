@@ -12,7 +12,6 @@ from pygpu._kernels.c_types import (
     parse_arguments,
 )
 from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options, ReductionKernel
-from pygpu._peers.cuda.compiler import SourceModule
 
 
 def get_elwise_module(
@@ -26,6 +25,8 @@ def get_elwise_module(
     after_loop: str = "",
 ) -> Any:
     """A SourceModule whose kernel loops over `operation`. The last parameter must be `n`."""
+    from pygpu._peers.cuda.compiler import SourceModule  # which snippets do not need
+
     declarations = parameter_list(parse_arguments(arguments))
     source = f"""#include "{ElementwiseKernel._header}"
         {preamble}
