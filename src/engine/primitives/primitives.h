@@ -1,4 +1,6 @@
-/* The primitives that do not go on the tape: scans, compaction, sorting, searching and counting.
+/* The primitives that are a few kernels of their own: scans, compaction, sorting, searching,
+ * counting, updates and correlation. Larger algorithms, such as fft.h, have headers beside this
+ * one.
  *
  * Each launches at once. Inputs have any layout, and are copied first where a kernel needs them
  * dense. Outputs are dense in C order, not empty, and apart from the inputs. */
@@ -27,14 +29,23 @@ int pg_compact(const pg_view *mask, const pg_view *in, const pg_view *out);
 /* A stable sort of real numbers along the last axis. With `indices`, out is the int64 order. */
 int pg_sort(const pg_view *in, bool indices, bool descending, const pg_view *out);
 
-/* lookup.c */
+/* search.c */
 
 /* out = the int64 place of each query among the sorted entries, compared as `common`. */
 int pg_search_sorted(const pg_view *sorted, const pg_view *queries, pg_dtype common, bool right,
                      const pg_view *out);
+/* Starts a kernel's source with the types that kernels/pg/primitives/search.cuh needs. */
+void pg_write_search_types(FILE *, pg_dtype entry, pg_dtype query, pg_dtype common);
+
+/* tally.c */
+
 /* out = the number of elements in each bin, or the sum of their weights, which have out's dtype:
  * int64 or float64. Elements are bin numbers, or values if there are real `edges`. */
 int pg_tally(const pg_view *in, const pg_view *edges, const pg_view *weights, const pg_view *out);
+
+/* update.c */
+
+/* Whether pg_update can do this, by atomics. */
 bool pg_can_update(pg_operation, const pg_view *target);
 /* element = operation(element, value) at each int64 byte offset from target's first element, in
  * any order. There is one value for each offset, or one for all. The operation computes in their
@@ -54,7 +65,7 @@ int pg_correlate(const pg_view *signal, const pg_view *taps, int64_t first, cons
 
 enum { PG_MAX_SCRATCH = 8 };
 
-/* The temporaries of one call. Start it as {context, stream} and end it with _release.
+/* The temporaries of one call. Start with pg_scratch_for and end with pg_scratch_release.
  * After a failure every function here does nothing, so only _release needs checking. */
 typedef struct {
     pg_context *context;
@@ -79,6 +90,7 @@ pg_address pg_scratch_bytes(pg_scratch *, int64_t size, bool zeroed);
 /* The address of the view's elements in C order, aligned: its own if they lie so, else a copy's.
  * Ask for all inputs before any output. */
 pg_address pg_scratch_input(pg_scratch *, const pg_view *);
+/* The same, but always of a copy. */
 pg_address pg_scratch_copy(pg_scratch *, const pg_view *);
 pg_address pg_scratch_output(pg_scratch *, const pg_view *);
 void pg_scratch_clear(pg_scratch *, pg_address, int64_t size);

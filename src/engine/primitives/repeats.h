@@ -1,5 +1,4 @@
-/* In `a[indices] = values`, the last value for an element wins, though threads store in any order.
- * So a pass before the stores finds out which position is the last for each element. */
+/* The launch that fills scatter.h's table: which position is the last to name each element. */
 #ifndef PG_REPEATS_H
 #define PG_REPEATS_H
 

@@ -1,16 +1,24 @@
-/* Scans and compaction: kernels/pg/primitives/scan.cuh, scan_columns.cuh and compact.cuh. */
+/* Scans and compaction: kernels/pg/primitives/scan.cuh, scan_columns.cuh and compact.cuh.
+ *
+ * A scan sees its array as (outer, length, inner). Along rows, where inner is 1, each block scans a
+ * tile and learns the total of the tiles before it, in one launch. Down columns, or for an
+ * operation that is not associative, each thread walks one column. If that leaves too few threads,
+ * an associative scan cuts the columns into pieces: one launch totals each piece, the totals are
+ * scanned in the same way, and a last launch scans each piece from the total before it. */
 #include "engine/primitives/primitives.h"
 #include "pg/abi/scan.h"
 
 enum {
     MIN_PIECE = 16,           /* of a column, for one thread */
     ENOUGH_COLUMNS = 1 << 16, /* to keep a GPU busy without cutting them */
-    WANTED_PIECES = 1 << 18,
+    WANTED_PIECES = 1 << 18,  /* in all columns together */
     NARROW = 8, /* with fewer columns, only short pieces keep a warp's loads close together */
 };
 
 typedef struct {
-    uint16_t operation, in, out, columns, one_row;
+    uint16_t operation;
+    uint16_t in, out; /* dtypes */
+    uint16_t columns, one_row;
     uint16_t of_scaled; /* the input and output are pg::Scaled too */
 } scan_key;
 
@@ -46,10 +54,13 @@ bool pg_is_associative(pg_operation operation) {
     }
 }
 
+/* The dtype of the running result. */
 static pg_dtype value_dtype(const scan_key *key) {
     return key->out == PG_FLOAT16 && pg_is_associative(key->operation) ? PG_FLOAT32 : key->out;
 }
 
+/* A product of floats keeps its exponent apart, as a pg::Scaled. Otherwise the product of one tile
+ * could overflow where the running product does not. */
 static bool is_scaled(const scan_key *key) {
     return key->operation == PG_OP_MULTIPLY && key->out != PG_BOOL && !pg_is_integer(key->out);
 }
@@ -103,7 +114,8 @@ static pg_address new_progress(pg_scratch *scratch, int64_t tiles, int value_siz
     return tiles > 1 ? pg_scratch_bytes(scratch, 8 * words, true) : 0;
 }
 
-/* A NULL function stands for the key's kernel, which can only be looked up after allocating. */
+/* A NULL function stands for the key's kernel. That is looked up last, since allocating may flush
+ * the tapes, whose kernels could push it out of the cache. */
 static void scan_rows(pg_scratch *scratch, void *function, const scan_key *key, int value_size,
                       pg_address from, pg_address to, int64_t size, int64_t length) {
     int64_t tiles = pg_divide_up(size, PG_TILE_THREADS * PG_SCAN_VALUES(value_size));
@@ -139,7 +151,7 @@ static int scan_columns(const pg_scratch *parent, scan_key key, pg_address from,
         (columns < ENOUGH_COLUMNS || inner < NARROW))
         piece = MIN_PIECE * (inner < NARROW ? 1 : 1 + columns * length / WANTED_PIECES / MIN_PIECE);
     int64_t pieces = pg_divide_up(length, piece), threads = columns * pieces;
-    pg_address totals = 0, ends = 0, target = 0;
+    pg_address totals = 0, ends = 0, target = 0; /* with no target, a launch stores only totals */
     void *arguments[] = {&from,   &target, &totals, &ends,  &threads,
                          &length, &inner,  &piece,  &pieces};
     if (pieces > 1) {

@@ -1,5 +1,5 @@
-/* Getting and setting through index arrays. They become byte offsets on the tape, so they fuse with
- * what computes them and with what uses the result. */
+/* Getting and setting through index arrays. engine/primitives/offsets.h turns them into byte
+ * offsets, and scatter.h beside it stores through those. */
 #ifndef PG_INDEX_ARRAYS_H
 #define PG_INDEX_ARRAYS_H
 
@@ -14,12 +14,14 @@ typedef struct {
     bool has_ellipsis;
 } pg_index_arrays;
 
-/* For each selected element, its byte offset from the view's first, or NOWHERE for a bad index. */
+/* For each element of the result, its byte offset from the view's first, or NOWHERE for a bad
+ * index. */
 pg_array *pg_index_arrays_locate(const pg_array *view, const pg_index_arrays *);
 pg_array *pg_index_arrays_get(const pg_array *view, const pg_index_arrays *);
 /* If indices may repeat, extra work makes the last value win. Claim the view's array first. */
 int pg_index_arrays_set(pg_array *view, const pg_index_arrays *, PyObject *value, bool may_repeat);
 
+/* Appends an axis to the view that a key gives. */
 static inline int pg_add_axis(pg_view *view, int64_t extent, int64_t stride) {
     if (view->rank == PG_MAX_RANK) {
         PyErr_Format(PyExc_IndexError, "the result would have more than %d axes", PG_MAX_RANK);

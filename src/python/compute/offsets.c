@@ -2,6 +2,8 @@
  * them go on the tape, so the offsets are usually computed in registers and never stored. */
 #include "python/compute/elementwise.h"
 
+#include "engine/primitives/scatter.h"
+
 static pg_array *iota(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {"iota", 2, 4, {"shape", "steps", "start", "device"}};
     PyObject *given[4];
@@ -15,13 +17,11 @@ static pg_array *iota(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         return NULL;
     if (count != view.rank)
         return (pg_array *)PyErr_Format(PyExc_ValueError, "iota takes one step for each axis");
-    view.storage = NULL;
-    view.offset = given[2] ? PyArray_PyIntAsIntp(given[2]) : 0;
-    pg_view_set_dtype(&view, PG_INT64);
+    pg_view_make_index(&view, given[2] ? PyArray_PyIntAsIntp(given[2]) : 0);
     pg_array *result =
         PyErr_Occurred() ? NULL
                          : pg_array_new(context, pg_descrs[PG_INT64], view.rank, view.shape, NULL);
-    pg_input input = {.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = &view};
+    pg_input input = pg_index_input(&view);
     if (result && PG_LOCKED(context, pg_record(PG_OP_COPY, &input, PG_INT64, &result->view)) < 0)
         Py_CLEAR(result);
     return result;
@@ -68,7 +68,7 @@ pg_array *pg_array_gather(const pg_array *source, const pg_array *offsets) {
     if (result && PG_LOCKED(pg_context_of(result),
                             pg_record_gather(&source->view, &input, &result->view)) < 0)
         Py_CLEAR(result);
-    if (result && result->view.rank)
+    if (result && result->view.rank) /* NumPy's scalars are always in the machine's order */
         pg_array_inherit_byte_order(result, source);
     return result;
 }
@@ -113,42 +113,6 @@ static PyObject *scatter(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     Py_RETURN_NONE;
 }
 
-/* False only if no byte is in two elements, as it may be in a view from as_strided. */
-static bool may_repeat_elements(const pg_view *view) {
-    int axes[PG_MAX_RANK];
-    int64_t span = view->itemsize;
-    pg_common_order(&view, 1, view->rank, axes);
-    for (int i = view->rank - 1; i >= 0; i--) {
-        int64_t extent = view->shape[axes[i]], step = llabs(view->strides[axes[i]]);
-        if (extent > 1 && step < span)
-            return true;
-        span += extent > 1 ? (extent - 1) * step : 0;
-    }
-    return false;
-}
-
-/* Stores nothing where the mask is false, since such an element may also be a chosen one. */
-static int scatter_where(pg_array *target, const pg_array *mask, PyObject *values) {
-    pg_view all;
-    pg_view_copy(&all, &target->view);
-    all.storage = NULL;
-    all.offset = 0;
-    pg_view_set_dtype(&all, PG_INT64);
-    pg_input choices[] = {pg_array_input(&mask->view, PG_BOOL),
-                          {.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = &all},
-                          pg_int64_input(PG_NOWHERE)};
-    pg_array *offsets = pg_array_new_like(target, pg_descrs[PG_INT64], 'K');
-    int status = offsets ? PG_LOCKED(pg_context_of(target),
-                                     pg_record(PG_OP_WHERE, choices, PG_INT64, &offsets->view))
-                         : -1;
-    if (status == 0)
-        status = pg_array_scatter(target, offsets, values);
-    Py_XDECREF(offsets);
-    return status;
-}
-
-/* The other elements are read and stored again in a single operation, so that no other thread's
- * write to them can come between. */
 static PyObject *assign_where(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {"assign_where", 3, 3, {"target", "mask", "values"}};
     PyObject *given[3];
@@ -162,13 +126,8 @@ static PyObject *assign_where(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     if (pg_check_broadcasts_to(&mask->view, view->rank, view->shape) < 0 ||
         pg_check_broadcasts_to(&values->view, view->rank, view->shape) < 0)
         return NULL;
-    pg_input choices[] = {pg_array_input(&mask->view, PG_BOOL),
-                          pg_array_input(&values->view, view->dtype),
-                          pg_array_input(view, view->dtype)};
-    int status = may_repeat_elements(view)
-                     ? scatter_where(target, mask, given[2])
-                     : PG_ALLOCATING(pg_context_of(target),
-                                     pg_record(PG_OP_WHERE, choices, view->dtype, view));
+    int status =
+        PG_ALLOCATING(pg_context_of(target), pg_assign_where(view, &mask->view, &values->view));
     return status < 0 ? NULL : Py_NewRef(Py_None);
 }
 

@@ -1,0 +1,68 @@
+#include "engine/primitives/offsets.h"
+
+#include <string.h>
+
+static int broadcast_arrays(const pg_indexing *indexing, pg_view *common) {
+    common->rank = 0;
+    for (int i = 0; i < indexing->count; i++) {
+        const pg_view *array = indexing->arrays[i];
+        int rank = common->rank;
+        int64_t before[PG_MAX_RANK];
+        memcpy(before, common->shape, (size_t)rank * sizeof *before);
+        if (!pg_broadcast_shape(&common->rank, common->shape, array))
+            return pg_fail(PG_INDEX_ERROR,
+                           "shape mismatch: indexing arrays could not be broadcast together with "
+                           "shapes %s %s",
+                           pg_format_shape(rank, before).text,
+                           pg_format_shape(array->rank, array->shape).text);
+    }
+    return 0;
+}
+
+int pg_lay_out_offsets(pg_indexing *indexing) {
+    const pg_view *view = indexing->view;
+    pg_view common, *layout = &indexing->layout;
+    if (broadcast_arrays(indexing, &common) < 0)
+        return -1;
+    if (view->rank - indexing->count + common.rank > PG_MAX_RANK)
+        return pg_fail(PG_INDEX_ERROR, "the result would have more than %d axes", PG_MAX_RANK);
+    layout->rank = 0;
+    for (int axis = 0, passed = 0; axis < view->rank; axis++) {
+        if (passed < indexing->count && indexing->axes[passed] == axis) {
+            passed++;
+        } else {
+            layout->shape[layout->rank] = view->shape[axis];
+            layout->strides[layout->rank++] = view->strides[axis];
+        }
+    }
+    indexing->trailing = layout->rank - indexing->place;
+    for (int axis = 0; axis < common.rank; axis++)
+        pg_view_insert_axis(layout, indexing->place + axis, common.shape[axis]);
+    pg_view_make_index(layout, 0);
+    return 0;
+}
+
+void pg_align_with_layout(pg_view *to, const pg_view *from, const pg_indexing *indexing) {
+    pg_view_copy(to, from);
+    for (int i = 0; i < indexing->trailing; i++)
+        pg_view_insert_axis(to, to->rank, 1);
+}
+
+int pg_record_offsets(const pg_indexing *indexing, const pg_view *offsets) {
+    const pg_view *view = indexing->view;
+    pg_input so_far = pg_index_input(&indexing->layout);
+    for (int i = 0; i < indexing->count; i++) {
+        int axis = indexing->axes[i];
+        pg_view index;
+        pg_align_with_layout(&index, indexing->arrays[i], indexing);
+        pg_input inputs[] = {
+            so_far, pg_array_input(&index, index.dtype == PG_UINT64 ? PG_UINT64 : PG_INT64),
+            pg_int64_input(view->shape[axis]), pg_int64_input(view->strides[axis])};
+        if (pg_record(PG_OP_INDEX_STEP, inputs, PG_INT64, offsets) < 0)
+            return -1;
+        so_far = pg_array_input(offsets, PG_INT64);
+    }
+    /* PYGPU_DEBUG reports a bad index before anything is stored through the good ones. */
+    pg_context *context = offsets->storage->context;
+    return context->debug ? pg_wait(context, NULL) : 0;
+}

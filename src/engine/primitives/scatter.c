@@ -1,0 +1,228 @@
+#include "engine/primitives/scatter.h"
+
+#include <stdlib.h>
+
+#include "engine/primitives/repeats.h"
+
+/* Elements fetch their values if there are this many positions, and few elements for each. */
+enum { MIN_POSITIONS_TO_FETCH = 1 << 16, MAX_ELEMENTS_PER_POSITION = 4 };
+
+typedef struct {
+    pg_view table;
+    pg_view places; /* each position's byte offset into the table */
+} last_positions;
+
+static int64_t count_positions(const pg_indexing *indexing) {
+    const pg_view *layout = &indexing->layout;
+    return pg_shape_size(layout->shape + indexing->place,
+                         layout->rank - indexing->trailing - indexing->place);
+}
+
+/* Whether two positions have different values, so that it matters which of them is stored last. */
+static bool values_differ(const pg_indexing *indexing, const pg_input *values) {
+    const pg_view *layout = &indexing->layout;
+    if (values->kind == PG_INPUT_SCALAR || !pg_view_size(layout))
+        return false;
+    for (int axis = indexing->place; axis < layout->rank - indexing->trailing; axis++)
+        if (pg_broadcast_stride(values->view, layout->rank, axis))
+            return true;
+    return false;
+}
+
+static int allocate_offsets(pg_view *offsets, const pg_indexing *indexing) {
+    pg_view_copy(offsets, &indexing->layout);
+    return pg_view_allocate(offsets, indexing->view->storage->context, NULL);
+}
+
+/* The table */
+
+/* With `clears_all`, an entry that no position names is zero; otherwise it is undefined. Call
+ * release_last afterwards, even if this fails. */
+static int find_last(last_positions *last, const pg_indexing *indexing, bool clears_all) {
+    pg_view *table = &last->table;
+    table->storage = last->places.storage = NULL;
+    pg_indexing into_table;
+    into_table.view = table;
+    into_table.count = table->rank = indexing->count;
+    into_table.place = 0;
+    for (int i = 0; i < indexing->count; i++) {
+        table->shape[i] = indexing->view->shape[indexing->axes[i]];
+        into_table.axes[i] = i;
+        into_table.arrays[i] = indexing->arrays[i];
+    }
+    pg_view_set_dtype(table, count_positions(indexing) <= UINT32_MAX ? PG_UINT32 : PG_UINT64);
+    if (pg_view_allocate(table, indexing->view->storage->context, NULL) < 0 ||
+        pg_lay_out_offsets(&into_table) < 0 || allocate_offsets(&last->places, &into_table) < 0 ||
+        pg_record_offsets(&into_table, &last->places) < 0)
+        return -1;
+    pg_input zero = pg_real_input(0, table->dtype);
+    pg_input places = pg_array_input(&last->places, PG_INT64);
+    int status = clears_all ? pg_record(PG_OP_COPY, &zero, table->dtype, table)
+                            : pg_record_scatter(table, &places, &zero);
+    return status < 0 ? -1 : pg_note_latest(table, &last->places);
+}
+
+static void release_last(const last_positions *last) {
+    pg_storage_release(last->places.storage);
+    pg_storage_release(last->table.storage);
+}
+
+/* Storing */
+
+/* offsets = where(table[places] == position + 1, offsets, NOWHERE). Overwrites the places. */
+static int record_dropping(const pg_indexing *indexing, const last_positions *last,
+                           const pg_view *offsets) {
+    const pg_view *places = &last->places;
+    pg_view positions, is_last;
+    pg_view_copy(&positions, places);
+    for (int axis = 0; axis < positions.rank; axis++)
+        positions.strides[axis] /= positions.itemsize;
+    pg_view_make_index(&positions, 1);
+    pg_align_with_layout(&is_last, places, indexing);
+    pg_input own = pg_array_input(places, PG_INT64);
+    pg_input compared[] = {own, pg_index_input(&positions)};
+    pg_input choices[] = {pg_array_input(&is_last, PG_BOOL), pg_array_input(offsets, PG_INT64),
+                          pg_int64_input(PG_NOWHERE)};
+    if (pg_record_gather(&last->table, &own, places) < 0 ||
+        pg_record(PG_OP_EQUAL, compared, PG_BOOL, places) < 0)
+        return -1;
+    return pg_record(PG_OP_WHERE, choices, PG_INT64, offsets);
+}
+
+/* `last` is NULL if the order does not matter. */
+static int record_last_offsets(const pg_indexing *indexing, const last_positions *last,
+                               const pg_view *offsets) {
+    if (pg_record_offsets(indexing, offsets) < 0)
+        return -1;
+    return last ? record_dropping(indexing, last, offsets) : 0;
+}
+
+static int store(const pg_indexing *indexing, const last_positions *last, const pg_input *values) {
+    pg_view offsets;
+    if (allocate_offsets(&offsets, indexing) < 0)
+        return -1;
+    pg_input input = pg_array_input(&offsets, PG_INT64);
+    bool failed = record_last_offsets(indexing, last, &offsets) < 0 ||
+                  pg_record_scatter(indexing->view, &input, values) < 0;
+    pg_storage_release(offsets.storage);
+    return failed ? -1 : 0;
+}
+
+/* Fetching */
+
+/* It takes one value for each position, and no other axes. */
+static bool fetching_pays(const pg_indexing *indexing, const pg_view *values) {
+    int64_t count = count_positions(indexing);
+    return count >= MIN_POSITIONS_TO_FETCH && pg_view_size(&indexing->layout) == count &&
+           pg_view_size(values) == count &&
+           pg_view_size(indexing->view) / MAX_ELEMENTS_PER_POSITION <= count;
+}
+
+/* view = where(table, values[table - 1], view), through `offsets` and `fetched` of view's shape. */
+static int record_fetching(const pg_view *view, const pg_view *table, const pg_view *values,
+                           const pg_view *offsets, const pg_view *fetched) {
+    pg_input named = pg_array_input(table, PG_BOOL), so_far = pg_array_input(offsets, PG_INT64);
+    pg_input position[] = {pg_array_input(table, PG_INT64), pg_int64_input(1)};
+    pg_input scaled[] = {so_far, pg_int64_input(values->strides[0])};
+    pg_input guarded[] = {named, so_far, pg_int64_input(PG_NOWHERE)};
+    pg_input choices[] = {named, pg_array_input(fetched, view->dtype),
+                          pg_array_input(view, view->dtype)};
+    if (pg_record(PG_OP_SUBTRACT, position, PG_INT64, offsets) < 0 ||
+        pg_record(PG_OP_MULTIPLY, scaled, PG_INT64, offsets) < 0 ||
+        pg_record(PG_OP_WHERE, guarded, PG_INT64, offsets) < 0 ||
+        pg_record_gather(values, &so_far, fetched) < 0)
+        return -1;
+    return pg_record(PG_OP_WHERE, choices, view->dtype, view);
+}
+
+/* The values along one axis: where they lie if their strides allow it, and else in `copy`. */
+static int flatten(pg_view *flat, const pg_view *values, pg_view *copy) {
+    flat->rank = 1;
+    flat->shape[0] = pg_view_size(values);
+    if (pg_view_reshape(flat, values))
+        return 0;
+    if (pg_view_allocate_like(copy, values, values->dtype, 'C') < 0)
+        return -1;
+    pg_view_reshape(flat, copy);
+    return pg_record_copy(values, copy);
+}
+
+static int fetch(const pg_view *view, const pg_view *table, const pg_view *values) {
+    pg_view shaped_table, flat, copy, offsets, fetched;
+    copy.storage = offsets.storage = fetched.storage = NULL;
+    pg_view_copy(&shaped_table, view);
+    pg_view_reshape(&shaped_table, table); /* they differ only by axes of length one */
+    bool failed = flatten(&flat, values, &copy) < 0 ||
+                  pg_view_allocate_like(&offsets, view, PG_INT64, 'K') < 0 ||
+                  pg_view_allocate_like(&fetched, view, view->dtype, 'K') < 0 ||
+                  record_fetching(view, &shaped_table, &flat, &offsets, &fetched) < 0;
+    pg_storage_release(fetched.storage);
+    pg_storage_release(offsets.storage);
+    pg_storage_release(copy.storage);
+    return failed ? -1 : 0;
+}
+
+int pg_scatter(const pg_indexing *indexing, const pg_input *values, bool may_repeat) {
+    if (!may_repeat || !values_differ(indexing, values))
+        return store(indexing, NULL, values);
+    bool fetches = fetching_pays(indexing, values->view);
+    last_positions last;
+    int status = find_last(&last, indexing, fetches);
+    if (status == 0)
+        status = fetches ? fetch(indexing->view, &last.table, values->view)
+                         : store(indexing, &last, values);
+    release_last(&last);
+    return status;
+}
+
+int pg_record_scatter_offsets(const pg_indexing *indexing, const pg_input *values, bool may_repeat,
+                              const pg_view *offsets) {
+    if (!may_repeat || !values_differ(indexing, values))
+        return pg_record_offsets(indexing, offsets);
+    last_positions last;
+    bool failed =
+        find_last(&last, indexing, false) < 0 || record_last_offsets(indexing, &last, offsets) < 0;
+    release_last(&last);
+    return failed ? -1 : 0;
+}
+
+/* Masks */
+
+/* False only if no byte is in two elements, as it may be in a view from as_strided. */
+static bool may_repeat_elements(const pg_view *view) {
+    int axes[PG_MAX_RANK];
+    int64_t span = view->itemsize;
+    pg_common_order(&view, 1, view->rank, axes);
+    for (int i = view->rank - 1; i >= 0; i--) {
+        int64_t extent = view->shape[axes[i]], step = llabs(view->strides[axes[i]]);
+        if (extent > 1 && step < span)
+            return true;
+        span += extent > 1 ? (extent - 1) * step : 0;
+    }
+    return false;
+}
+
+/* Stores nothing where the mask is false, since such an element may also be a chosen one. */
+static int scatter_where(const pg_view *target, const pg_input *mask, const pg_input *values) {
+    pg_view all, offsets;
+    pg_view_copy(&all, target);
+    pg_view_make_index(&all, 0);
+    if (pg_view_allocate_like(&offsets, target, PG_INT64, 'K') < 0)
+        return -1;
+    pg_input choices[] = {*mask, pg_index_input(&all), pg_int64_input(PG_NOWHERE)};
+    pg_input chosen = pg_array_input(&offsets, PG_INT64);
+    bool failed = pg_record(PG_OP_WHERE, choices, PG_INT64, &offsets) < 0 ||
+                  pg_record_scatter(target, &chosen, values) < 0;
+    pg_storage_release(offsets.storage);
+    return failed ? -1 : 0;
+}
+
+int pg_assign_where(const pg_view *target, const pg_view *mask, const pg_view *values) {
+    pg_input choices[] = {pg_array_input(mask, PG_BOOL), pg_array_input(values, target->dtype),
+                          pg_array_input(target, target->dtype)};
+    if (may_repeat_elements(target))
+        return scatter_where(target, &choices[0], &choices[1]);
+    /* The other elements are read and stored again in this one operation, so that no other thread's
+     * write to them can come between. */
+    return pg_record(PG_OP_WHERE, choices, target->dtype, target);
+}
