@@ -54,8 +54,13 @@ bool pg_views_coincide(const pg_view *a, const pg_view *b) {
     return true;
 }
 
-/* Two views overlap if some sum of multiples of their strides falls in a range. Terms are sorted
- * by falling stride; `reach` is the largest sum of a term and those after it. */
+/* Count up from one view's first byte, and down from the other's last. They overlap if the two
+ * counts can add up to the distance between those bytes, give or take the bytes within an element.
+ * Each count is a sum of multiples of strides, so each stride is a term that may be taken up to
+ * `most` times. For x[::2] and x[1::2] of ten bytes, the distance is 9 and the only term is 2, at
+ * most 8 times; that never makes 9, so they are apart.
+ *
+ * Terms are sorted by falling stride. `reach` is the largest sum of a term and those after it. */
 typedef struct {
     int64_t stride, most, reach;
 } term;
@@ -78,6 +83,7 @@ static int add_terms(term *terms, int count, const pg_view *view) {
     return count;
 }
 
+/* Whether the terms have a sum from low to high. Says yes once the budget of tries is spent. */
 static bool may_sum_to(const term *terms, int count, int64_t low, int64_t high, int *budget) {
     if (high < 0 || low > (count ? terms->reach : 0))
         return false;
@@ -92,6 +98,15 @@ static bool may_sum_to(const term *terms, int count, int64_t low, int64_t high, 
     return false;
 }
 
+static int64_t greatest_common_divisor(int64_t a, int64_t b) {
+    while (b) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
 bool pg_views_may_overlap(const pg_view *a, const pg_view *b) {
     if ((a->storage != b->storage && !(a->storage->escaped && b->storage->escaped)) ||
         !pg_view_size(a) || !pg_view_size(b))
@@ -99,18 +114,16 @@ bool pg_views_may_overlap(const pg_view *a, const pg_view *b) {
     int64_t a_low, a_high, b_low, b_high;
     pg_view_bounds(a, &a_low, &a_high);
     pg_view_bounds(b, &b_low, &b_high);
-    /* Counting up from a's first byte and down from b's last, the two meet after this many. */
     int64_t distance = (int64_t)(pg_view_address(b) - pg_view_address(a)) + b_high - 1 - a_low;
     term terms[2 * PG_MAX_RANK];
     int count = add_terms(terms, add_terms(terms, 0, a), b);
-    int64_t reach = 0, common = 0;
+    int64_t reach = 0, divisor = 0; /* of all strides, and so of every sum */
     for (int i = count - 1; i >= 0; i--) {
         terms[i].reach = reach += terms[i].stride * terms[i].most;
-        for (int64_t next = terms[i].stride, rest; next; common = next, next = rest)
-            rest = common % next;
+        divisor = greatest_common_divisor(divisor, terms[i].stride);
     }
     int64_t slack = a->itemsize + b->itemsize - 2;
-    if (common && distance % common > slack)
+    if (divisor && distance % divisor > slack)
         return false;
     int budget = 64;
     return may_sum_to(terms, count, distance - slack, distance, &budget);
@@ -136,6 +149,7 @@ static int preference(const pg_view *const *views, int count, int rank, int axis
     return verdict;
 }
 
+/* An insertion sort from C order, in which an axis may pass others that no view cares about. */
 void pg_common_order(const pg_view *const *views, int count, int rank, int *axes) {
     pg_fixed_order(rank, 'C', axes);
     for (int i = rank - 2; i >= 0; i--) {
@@ -214,7 +228,9 @@ bool pg_view_reshape(pg_view *to, const pg_view *from) {
         return true;
     }
     /* From the fastest axis up, cut new axes from a run of evenly spaced elements, and lengthen
-     * the run by old axes for as long as they continue it. */
+     * the run by old axes for as long as they continue it. For (2, 6) into (4, 3), the 3 is cut
+     * from the 6; the 4 needs the remaining 2 and the old first axis, which must so follow without
+     * a gap. */
     int old = from->rank;
     int64_t run = 1, stride = from->itemsize;
     for (int axis = to->rank - 1; axis >= 0; axis--) {

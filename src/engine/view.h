@@ -29,6 +29,7 @@ static inline void pg_view_copy(pg_view *to, const pg_view *from) {
     }
 }
 
+/* The elements in an array with these extents. */
 static inline int64_t pg_shape_size(const int64_t *extents, int count) {
     int64_t size = 1;
     for (int i = 0; i < count; i++)

@@ -17,7 +17,9 @@ static void write_correlate(FILE *out, const void *key) {
 int pg_correlate(const pg_view *signal, const pg_view *taps, int64_t first, const pg_view *out) {
     static const pg_kernel_family family = {"pygpu_correlate", write_correlate};
     int64_t length = pg_view_size(signal), tap_count = pg_view_size(taps), size = pg_view_size(out);
-    unsigned team = 1; /* the threads for each result */
+    /* The threads that share each result: more while the GPU has idle ones, and each would still
+     * have some terms to add. */
+    unsigned team = 1;
     while (team < PG_MAX_BLOCK_THREADS && team * size < PG_BUSY_THREADS &&
            team * MIN_TERMS < tap_count)
         team *= 2;

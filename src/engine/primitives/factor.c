@@ -24,12 +24,15 @@ static void write_source(FILE *out, const void *bytes) {
             PG_BLOCK_THREADS, type, routines[key->routine], type);
 }
 
+/* The elements from one matrix to the next; 0 if a single one serves every result. */
 static int64_t step_of(const pg_view *stack) {
     int64_t elements = pg_shape_size(stack->shape + stack->rank - 2, 2);
     return pg_view_size(stack) == elements ? 0 : elements;
 }
 
-/* As many teams to a block as fit in its shared memory, whose rows have an odd length. */
+/* A team of `lanes` threads factors one matrix, a column to each thread. A block takes as many
+ * teams as fit in its shared memory, which has 2 * m + 1 rows of an odd length, with a cell for
+ * each thread. */
 static pg_grid grid_for(const pg_factor_problem *p, int lanes) {
     int threads = (PG_FACTOR_CELLS / (2 * p->m + 1) - 1) | 1;
     int64_t teams = p->count * p->chunks;

@@ -5,8 +5,10 @@
 #include "pg/abi/matmul.h"
 
 typedef struct {
-    uint8_t dtype, tiled, wide;
-    uint8_t m, n; /* of a thin product, else 0 */
+    uint8_t dtype;
+    uint8_t tiled; /* a block for each tile of the result, else a thread for each element */
+    uint8_t wide;  /* the results are counted in 64 bits */
+    uint8_t m, n;  /* of a thin product, else 0 */
 } kernel_key;
 
 static void write_source(FILE *out, const void *bytes) {
@@ -59,10 +61,10 @@ int pg_matmul_launch(pg_context *context, const pg_matmul *p) {
               : pg_divide_up(results, PG_BLOCK_THREADS);
     kernel_key key = {
         .dtype = (uint8_t)p->dtype, .tiled = tiled, .wide = !tiled && results > INT32_MAX};
-    return launch(context, p, key,
-                  (pg_grid){{(unsigned)(blocks < 1 << 20 ? blocks : 1 << 20), 1, 1},
-                            {PG_BLOCK_THREADS, 1, 1},
-                            0});
+    enum { MAX_BLOCKS = 1 << 20 }; /* the kernels loop over what is left */
+    pg_grid grid = {
+        {(unsigned)(blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS), 1, 1}, {PG_BLOCK_THREADS, 1, 1}, 0};
+    return launch(context, p, key, grid);
 }
 
 bool pg_matmul_is_thin(const pg_matmul *p) {

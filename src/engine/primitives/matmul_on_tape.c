@@ -29,7 +29,9 @@ static bool suits_one_pass(const pg_matmul *p) {
         return false;
     if (is_few_long_sums(p))
         return true;
-    /* Work on escaped memory is not deferred, so its terms would be stored. */
+    /* With as many terms as one operand has elements, as for a matrix times a vector, the tape
+     * reads that operand once. Work on escaped memory is not deferred, so its terms would be
+     * stored. */
     return (results * k == distinct_elements(&p->a) || results * k == distinct_elements(&p->b)) &&
            !p->a.storage->escaped && !p->b.storage->escaped;
 }
@@ -52,9 +54,8 @@ static int flush_crossing_reductions(pg_context *context, const pg_view *space, 
     return 0;
 }
 
-/* The two functions below return what pg_matmul_on_tape does. */
-
-/* The views have axes (..., m, k, n). */
+/* sums = (a * b).sum(axis=-2) for views of axes (..., m, k, n). Returns as pg_matmul_on_tape does.
+ */
 static int sum_terms(const pg_view *a, const pg_view *b, pg_dtype dtype, const pg_view *sums) {
     pg_context *context = sums->storage->context;
     PG_ASSUME(a->rank >= 3);
@@ -74,6 +75,7 @@ static int sum_terms(const pg_view *a, const pg_view *b, pg_dtype dtype, const p
     return failed ? -1 : 1;
 }
 
+/* The same, with k cut into pieces whose sums are then added up. Scribbles on a and b. */
 static int sum_in_pieces(pg_view *a, pg_view *b, pg_dtype dtype, const pg_view *sums) {
     int summed = a->rank - 2, status = 1;
     int64_t k = a->shape[summed], step = PIECE_BYTES / pg_dtypes[dtype].size / pg_view_size(sums);

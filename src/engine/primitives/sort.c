@@ -1,5 +1,8 @@
 /* Sorting: kernels/pg/primitives/sort_block.cuh for short rows, sort_count.cuh and sort_radix.cuh
- * for long. */
+ * for long.
+ *
+ * A short row fits in one block, which merges it in shared memory. Long rows take one launch that
+ * counts the digits of every byte, and then a radix pass for each byte, from the lowest. */
 #include "engine/primitives/primitives.h"
 #include "pg/abi/sort.h"
 
@@ -12,7 +15,8 @@ enum {
 typedef enum { BLOCK, COUNT, RADIX } sort_step;
 
 typedef struct {
-    uint8_t step, dtype, indices, count_size;
+    uint8_t step, dtype, indices;
+    uint8_t count_size; /* the bytes of a place in a row */
 } sort_key;
 
 static int items_per_thread(const sort_key *key) {

@@ -259,7 +259,7 @@ static int parse_shifts(PyObject *shift, PyObject *axis, const pg_view *view, in
     return 0;
 }
 
-/* Structs roll as one more axis, of bytes. */
+/* The tape cannot load structs, so their bytes become one more axis, whose shift is zero. */
 static int record_roll(const pg_view *source, const int64_t *shifts, const pg_view *out) {
     if (out->dtype != PG_OPAQUE)
         return pg_record_roll(source, shifts, out);

@@ -10,8 +10,8 @@ static pg_array *refuse(const char *complaint) {
     return NULL;
 }
 
-/* Evaluates to `result`, or drops it if the call that fills it fails. An empty one needs no call.
- */
+/* Evaluates to the new array `result` once the call has filled it, or to NULL if either failed.
+ * An empty array needs no call. */
 #define FILLED(result, call)                                                                       \
     __extension__({                                                                                \
         if (result && pg_view_size(&result->view) &&                                               \
@@ -20,6 +20,8 @@ static pg_array *refuse(const char *complaint) {
         result;                                                                                    \
     })
 
+/* Unlike pg_parse_operation, this searches from the front of the table, where add and maximum are.
+ */
 static int parse_operation(PyObject *name, int fewest_arguments) {
     const char *text = PyUnicode_AsUTF8(name);
     for (int i = 0; text && i < PG_OPERATION_COUNT; i++)
