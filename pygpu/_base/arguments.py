@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from pygpu import _core
 from pygpu._base.transfers import fetched
@@ -87,6 +87,13 @@ def as_mask(where: Any, device: Any = None) -> GPUArray:
 def as_shape(shape: Any) -> tuple[int, ...]:
     """An integer or a sequence of them, as a tuple."""
     return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+
+
+def as_axes(axis: Any, rank: int, allow_duplicate: bool = False) -> tuple[int, ...]:
+    """An axis or a sequence of them, as a tuple of non-negative ones. None means all."""
+    if axis is None:
+        return tuple(range(rank))
+    return normalize_axis_tuple(axis, rank, None, allow_duplicate)
 
 
 def along(axis: int, item: Any) -> tuple[Any, ...]:

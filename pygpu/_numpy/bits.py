@@ -50,8 +50,7 @@ def unpackbits(
     lines, shifts, total = moveaxis(a, axis, -1), _shifts(bitorder), 8 * a.shape[axis]
     if count is not None and count < -total:
         raise ValueError(f"cannot drop {-count} bits of {total}")
-    bits = (
-        lines[..., None] >> _core.iota(8, shifts.step, shifts.start, a.device).astype(np.uint8) & 1
-    )
+    places = _core.iota(8, shifts.step, shifts.start, a.device).astype(np.uint8)
+    bits = lines[..., None] >> places & 1
     length = total if count is None else count + total * (count < 0)
     return moveaxis(_resized(bits.reshape(*lines.shape[:-1], total), length), -1, axis)

@@ -1,4 +1,5 @@
-"""Helpers for functions that are written for numbers, or for more than one array library."""
+"""Functions that take a function, such as vectorize and apply_along_axis, and CuPy's helpers for
+code that serves more than one array library."""
 
 import operator
 import sys
@@ -9,18 +10,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import (
-    on_host,
-)
+from pygpu._base.arguments import on_host
 from pygpu._base.conversion import uploaded
 from pygpu._base.transfers import fetched
 from pygpu._core import GPUArray, as_array, asarray, stack
 from pygpu._numpy.dtypes import isscalar
-from pygpu._numpy.views import (
-    expand_dims,
-    moveaxis,
-    unstack,
-)
+from pygpu._numpy.views import expand_dims, moveaxis, unstack
 
 __all__ = [
     "apply_along_axis",

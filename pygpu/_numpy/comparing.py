@@ -1,4 +1,4 @@
-"""Comparing whole arrays, one of which may hold text or objects that no device can."""
+"""isclose, and comparing whole arrays, one of which may hold text or objects that no device can."""
 
 import math
 import numbers

@@ -1,4 +1,7 @@
-"""Getting data into device arrays and out of them."""
+"""Making an array of existing data: array, asarray and their relatives, frombuffer and fromiter.
+
+Files are read and written in pygpu/lib/_files.py.
+"""
 
 from collections.abc import Iterable
 from typing import Any
@@ -89,9 +92,6 @@ def astype(x: GPUArray, dtype: Any, /, *, copy: bool = True, device: Any = None)
 def copy(a: Any, order: Any = "K", subok: bool = False) -> GPUArray:
     """A copy on the device."""
     return (asanyarray if subok else asarray)(a, None, order, copy=True)
-
-
-# Files and buffers are on the host, so NumPy reads and writes them.
 
 
 def frombuffer(

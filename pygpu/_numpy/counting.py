@@ -1,4 +1,7 @@
-"""Finding and counting elements. A result whose size depends on the data waits for the device."""
+"""Finding and counting the elements that are not zero, and selecting by a mask.
+
+A result whose size depends on the data waits for the device.
+"""
 
 from typing import Any
 

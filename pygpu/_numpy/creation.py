@@ -1,4 +1,7 @@
-"""Functions that create arrays, beyond those of the extension."""
+"""Making ranges, such as arange and linspace, and matrices, such as eye, tril, diag and vander.
+
+zeros, ones, empty and full are in the extension.
+"""
 
 import math
 import operator
@@ -7,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
-from pygpu._base.arguments import as_dtype, on_host
+from pygpu._base.arguments import Shape, as_dtype, on_host
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray, as_array, asarray
 from pygpu._numpy.dtypes import ndim
@@ -27,6 +30,16 @@ __all__ = [
     "triu",
     "vander",
 ]
+
+
+def axis_positions(shape: Shape, axis: int, device: Any = None) -> GPUArray:
+    """Each element's index along a non-negative axis."""
+    return _core.iota(shape, [int(i == axis) for i in range(len(shape))], 0, device)
+
+
+def diagonal_numbers(shape: Shape, device: Any = None) -> GPUArray:
+    """Column minus row for each element of a stack of matrices."""
+    return _core.iota(shape, (*[0] * (len(shape) - 2), -1, 1), 0, device)
 
 
 def arange(
@@ -61,6 +74,7 @@ def arange(
     # NumPy rounds the first two values to the dtype, and continues with their difference.
     first, second = np.array([start, start + step], dtype)
     if dtype.kind in "iu":
+        # Wrapped into int64, whose sums then wrap to the right values in any integer dtype.
         stride = (int(second) - int(first) + 2**63) % 2**64 - 2**63
         values = _core.iota(length, stride, first.astype(np.int64), device)
     else:
@@ -95,8 +109,6 @@ def linspace(
     device: Any = None,
 ) -> Any:
     """`num` evenly spaced values from start to stop."""
-    if operator.index(num) < 0:
-        raise ValueError(f"Number of samples, {num}, must be non-negative.")
     num = operator.index(num)
     start, stop = _inexact(start, stop, device=device)
     delta, intervals = stop - start, num - 1 if endpoint else num
@@ -118,32 +130,6 @@ def linspace(
         rounded = _core.floor(values) if as_dtype(dtype).kind in "iu" else values
         values = rounded.astype(dtype, copy=False)
     return (values, step) if retstep else values
-
-
-def diagonal_numbers(shape: tuple[int, ...], device: Any = None) -> GPUArray:
-    """Column minus row for each element of a stack of matrices."""
-    return _core.iota(shape, (*[0] * (len(shape) - 2), -1, 1), 0, device)
-
-
-def eye(
-    N: int,
-    M: int | None = None,
-    k: int = 0,
-    dtype: Any = float,
-    order: Any = "C",
-    *,
-    device: Any = None,
-    like: Any = None,
-) -> GPUArray:
-    """A matrix with ones on diagonal k and zeros elsewhere."""
-    result = _core.empty((N, N if M is None else M), dtype, order, device=device)
-    result[...] = diagonal_numbers(result.shape, device) == operator.index(k)
-    return result
-
-
-def identity(n: int, dtype: Any = None, *, like: Any = None) -> GPUArray:
-    """The identity matrix."""
-    return eye(n, dtype=dtype)
 
 
 def logspace(
@@ -174,11 +160,32 @@ def geomspace(
     sign = _core.sign(start)
     start, stop = start / sign, stop / sign
     values = logspace(_core.log10(start), _core.log10(stop), num, endpoint)
-    position = _core.iota(values.shape, (1, *[0] * (values.ndim - 1)), 0, values.device)
+    position = axis_positions(values.shape, 0, values.device)
     if endpoint:
         values = _core.where(position == num - 1, stop, values)
     values = _core.where(position == 0, start, values) * sign
     return moveaxis(values, 0, axis).astype(working if dtype is None else dtype, copy=False)
+
+
+def eye(
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: Any = float,
+    order: Any = "C",
+    *,
+    device: Any = None,
+    like: Any = None,
+) -> GPUArray:
+    """A matrix with ones on diagonal k and zeros elsewhere."""
+    result = _core.empty((N, N if M is None else M), dtype, order, device=device)
+    result[...] = diagonal_numbers(result.shape, device) == operator.index(k)
+    return result
+
+
+def identity(n: int, dtype: Any = None, *, like: Any = None) -> GPUArray:
+    """The identity matrix."""
+    return eye(n, dtype=dtype)
 
 
 def tri(

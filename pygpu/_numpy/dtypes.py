@@ -4,9 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
-from pygpu._base.arguments import as_dtype
+from pygpu._base.arguments import as_axes, as_dtype
 from pygpu._core import GPUArray, as_array
 
 __all__ = [
@@ -89,11 +88,15 @@ def ndim(a: Any) -> int:
     return len(shape(a))
 
 
+def has_axes(value: Any) -> bool:
+    """Whether an argument is several values and not one. Unlike ndim, it takes ragged lists."""
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
+
+
 def size(a: Any, axis: Any = None) -> int:
     """The number of elements, in all or along some axes."""
     extents = shape(a)
-    axes = range(len(extents)) if axis is None else normalize_axis_tuple(axis, len(extents))
-    return math.prod(extents[i] for i in axes)
+    return math.prod(extents if axis is None else [extents[i] for i in as_axes(axis, len(extents))])
 
 
 def isfortran(a: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Coordinate grids, the slice notations that build arrays, and window functions."""
+"""Coordinate grids, and the slice notations that build arrays: mgrid, ogrid, r_ and c_."""
 
 import math
 import operator
@@ -12,15 +12,11 @@ from pygpu._base.arguments import as_operand, on_host
 from pygpu._base.naming import by_name
 from pygpu._core import GPUArray, as_array, concatenate, stack
 from pygpu._numpy.conversion import array
-from pygpu._numpy.creation import arange, linspace
+from pygpu._numpy.creation import arange, axis_positions, linspace
 from pygpu._numpy.dtypes import result_type
-from pygpu._numpy.views import broadcast_arrays, moveaxis
+from pygpu._numpy.views import broadcast_arrays, moveaxis, on_axis
 
 __all__ = ["c_", "fromfunction", "indices", "meshgrid", "mgrid", "ogrid", "r_"]
-
-
-def _on_axis(vector: GPUArray, axis: int, rank: int) -> GPUArray:
-    return vector.reshape([vector.size if i == axis else 1 for i in range(rank)])
 
 
 def meshgrid(
@@ -30,7 +26,7 @@ def meshgrid(
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
     axes = [1, 0, *range(2, len(xi))] if indexing == "xy" and len(xi) > 1 else range(len(xi))
-    grids = tuple(_on_axis(as_array(x), axis, len(xi)) for x, axis in zip(xi, axes, strict=True))
+    grids = tuple(on_axis(as_array(x), axis, len(xi)) for x, axis in zip(xi, axes, strict=True))
     grids = grids if sparse else broadcast_arrays(*grids)
     return tuple(grid.copy() for grid in grids) if copy else grids
 
@@ -40,10 +36,10 @@ def indices(dimensions: Any, dtype: Any = int, sparse: bool = False) -> Any:
     shape = tuple(map(operator.index, dimensions))
     if sparse:
         vectors = [arange(extent, dtype=dtype) for extent in shape]
-        return tuple(_on_axis(vector, axis, len(shape)) for axis, vector in enumerate(vectors))
+        return tuple(on_axis(vector, axis, len(shape)) for axis, vector in enumerate(vectors))
     grids = _core.empty((len(shape), *shape), dtype)
     for axis in range(len(shape)):
-        grids[axis] = _core.iota(shape, [int(i == axis) for i in range(len(shape))])
+        grids[axis] = axis_positions(shape, axis)
     return grids
 
 
@@ -56,12 +52,8 @@ def fromfunction(
 
 def _bounds(span: slice) -> list[Any]:
     """Start, stop and step, on the host."""
-    given = (
-        0 if span.start is None else span.start,
-        span.stop,
-        1 if span.step is None else span.step,
-    )
-    return list(map(on_host, given))
+    start, step = 0 if span.start is None else span.start, 1 if span.step is None else span.step
+    return list(map(on_host, (start, span.stop, step)))
 
 
 def _is_count(step: Any) -> bool:
@@ -133,9 +125,9 @@ class _Concatenator:
         if not isinstance(item, slice):
             return as_operand(item)
         start, stop, step = _bounds(item)
-        return (
-            linspace(start, stop, int(abs(step))) if _is_count(step) else arange(start, stop, step)
-        )
+        if _is_count(step):
+            return linspace(start, stop, int(abs(step)))
+        return arange(start, stop, step)
 
 
 r_ = _Concatenator(axis=0, rank=1, place=-1)

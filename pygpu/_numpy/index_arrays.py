@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
-from pygpu._base.arguments import (
-    as_result,
-    as_shape,
-)
+from pygpu._base.arguments import as_result, as_shape
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy import counting
 from pygpu._numpy.creation import arange, tri
 from pygpu._numpy.keys import as_index
-from pygpu._numpy.taking import brought_in_range, check_range, checked_mode, integer_indices
+from pygpu._numpy.taking import indices_below
+from pygpu._numpy.views import on_axis
 
 __all__ = [
     "diag_indices",
@@ -38,7 +36,7 @@ def ix_(*args: Any) -> tuple[GPUArray, ...]:
         if vector.ndim != 1:
             raise ValueError(f"a cross index must have 1 axis, not {vector.ndim}")
         vector = counting.nonzero(vector)[0] if vector.dtype == np.bool_ else vector
-        vectors.append(vector.reshape([vector.size if i == axis else 1 for i in range(len(args))]))
+        vectors.append(on_axis(vector, axis, len(args)))
     return tuple(vectors)
 
 
@@ -60,10 +58,10 @@ def unravel_index(indices: Any, shape: Any, order: Any = "C") -> tuple[Any, ...]
     shape = _extents(shape)
     if isinstance(indices, int | np.integer):
         return np.unravel_index(indices, shape, order)
-    index, size = integer_indices(indices), math.prod(shape)
+    size = math.prod(shape)
+    index = indices_below(indices, size, "raise", f"an index is out of bounds for size {size}")
     if index.ndim and not shape:
         raise ValueError(f"a 0-d array has one index, not indices of shape {index.shape}")
-    check_range(index, size, f"an index is out of bounds for array with size {size}")
     positions = {}
     for axis in _fastest_first(len(shape), order):
         index, positions[axis] = _core.divmod(index, shape[axis])
@@ -73,18 +71,15 @@ def unravel_index(indices: Any, shape: Any, order: Any = "C") -> tuple[Any, ...]
 def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: Any = "C") -> Any:
     """The inverse of unravel_index."""
     dims = _extents(dims)
-    modes = list(map(checked_mode, mode if isinstance(mode, list | tuple) else [mode] * len(dims)))
+    modes = mode if isinstance(mode, list | tuple) else [mode] * len(dims)
     if not len(multi_index) == len(modes) == len(dims):
         raise ValueError(f"dims {dims} need {len(dims)} index arrays, and one mode or as many")
     if math.prod(dims) > np.iinfo(np.intp).max:
         raise ValueError(f"dims {dims} have too many elements to index")
     flat_index, step = _core.zeros((), np.intp), 1
     for axis in _fastest_first(len(dims), order):
-        index = integer_indices(multi_index[axis])
-        if modes[axis] == "raise" or not dims[axis]:
-            check_range(index, dims[axis], "invalid entry in coordinates array")
-        else:
-            index = brought_in_range(index, dims[axis], modes[axis])
+        complaint = "invalid entry in coordinates array"
+        index = indices_below(multi_index[axis], dims[axis], modes[axis], complaint)
         flat_index, step = flat_index + index * step, step * dims[axis]
     return as_result(flat_index)
 

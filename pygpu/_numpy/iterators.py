@@ -1,4 +1,4 @@
-"""NumPy's iterators over elements. Each sees what the loop writes to its arrays."""
+"""flatiter, ndenumerate, broadcast and nditer. Each sees what the loop writes to its arrays."""
 
 import math
 import operator
@@ -162,7 +162,11 @@ def _words(flags: Any) -> set[str]:
 
 
 class nditer:
-    """NumPy's general iterator, which gives views of the device arrays among its operands."""
+    """NumPy's general iterator, which gives views of the device arrays among its operands.
+
+    NumPy's own walks over host arrays of the same layout. Each place that it reaches in one
+    becomes the view at that offset in the device array.
+    """
 
     _arrays: dict[int, GPUArray]  # by operand
     _walk: Any

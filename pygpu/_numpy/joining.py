@@ -4,22 +4,15 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import along, as_shape, together, with_axis
+from pygpu._base.arguments import along, as_axes, as_shape, together, with_axis
 from pygpu._core import GPUArray, as_array, asarray, concatenate, roll, stack
 from pygpu._numpy import counting, sorting
 from pygpu._numpy.dtypes import result_type
 from pygpu._numpy.keys import as_index
 from pygpu._numpy.math import scans
-from pygpu._numpy.views import (
-    atleast_1d,
-    atleast_2d,
-    atleast_3d,
-    broadcast_to,
-    moveaxis,
-)
+from pygpu._numpy.views import atleast_1d, atleast_2d, atleast_3d, broadcast_to, moveaxis
 
 __all__ = [
     "append",
@@ -102,12 +95,16 @@ def _block_depth(nested: Any) -> int:
     return depths.pop() + 1
 
 
+def _with_leading_axes(a: GPUArray, rank: int) -> GPUArray:
+    return a[(None,) * (rank - a.ndim)] if rank > a.ndim else a
+
+
 def _joined_blocks(nested: Any, depth: int) -> GPUArray:
     if not depth:
         return as_array(nested)
     pieces = [_joined_blocks(item, depth - 1) for item in nested]
     rank = max(depth, *(piece.ndim for piece in pieces))
-    return concatenate([piece[(*[None] * (rank - piece.ndim), ...)] for piece in pieces], -depth)
+    return concatenate([_with_leading_axes(piece, rank) for piece in pieces], -depth)
 
 
 def block(arrays: Any) -> GPUArray:
@@ -131,7 +128,8 @@ def tile(A: Any, reps: Any) -> GPUArray:
     a, counts = as_array(A), as_shape(reps)
     if min(counts, default=0) < 0:
         raise ValueError(f"cannot repeat an array {reps} times")
-    a = a[(*[None] * (len(counts) - a.ndim), ...)]
+    a = _with_leading_axes(a, len(counts))
+    # Each axis becomes two: the count, with a stride of zero, and then its own extent.
     pairs = list(zip((1,) * (a.ndim - len(counts)) + counts, a.shape, strict=True))
     strides = [stride for own in a.strides for stride in (0, own)]
     return _spread(a, [n for pair in pairs for n in pair], strides, [m * n for m, n in pairs])
@@ -183,9 +181,8 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> GPUArray:
     arr, axis = with_axis(arr, axis, strict=True)
     if type(obj) is int or isinstance(obj, np.integer):
         at = _checked_position(obj, arr.shape[axis])
-        return concatenate(
-            (arr[along(axis, slice(at))], arr[along(axis, slice(at + 1, None))]), axis
-        )
+        before, after = arr[along(axis, slice(at))], arr[along(axis, slice(at + 1, None))]
+        return concatenate((before, after), axis)
     keep = _core.ones(arr.shape[axis], bool, device=arr.device)
     index = obj if isinstance(obj, slice) else as_index(obj)
     if not isinstance(index, slice) and index.dtype == np.bool_ and index.shape != keep.shape:
@@ -208,7 +205,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> GPUArray
     shape = list(arr.shape)
     if index.size == 1:
         at = _checked_position(index.item(), extent, past_end=True)
-        values = values[(*[None] * (arr.ndim - values.ndim), ...)]
+        values = _with_leading_axes(values, arr.ndim)
         values = values if index.ndim else moveaxis(values, 0, axis)
         shape[axis] = values.shape[axis]
         before, after = (arr[along(axis, part)] for part in (slice(at), slice(at, None)))
@@ -218,6 +215,7 @@ def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> GPUArray
         _checked_position(extreme, extent, past_end=True)
     index = asarray(index, np.intp, device=arr.device)
     index = _core.where(index < 0, index + extent, index)
+    # Each value's place in the result is later by the number of values that go in before it.
     index[sorting.argsort(index, stable=True)] += _core.iota(index.size, 1, 0, arr.device)
     shape[axis] += index.size
     result = _core.empty_like(arr, shape=shape)
@@ -234,7 +232,7 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> Any:
     if sides not in ("fb", "bf", "f", "b"):
         raise ValueError(f"trim must be 'f', 'b' or 'fb', not {trim!r}")
     key = [slice(None)] * a.ndim
-    for i in range(a.ndim) if axis is None else normalize_axis_tuple(axis, a.ndim):
+    for i in as_axes(axis, a.ndim):
         (used,) = counting.nonzero(a.any(tuple(j for j in range(a.ndim) if j != i)))
         start = int(used[0]) if used.size and "f" in sides else 0
         key[i] = slice(start, (int(used[-1]) + 1 if "b" in sides else None) if used.size else 0)

@@ -67,10 +67,8 @@ def _repeat_periods(lines: GPUArray, start: int, stop: int, mode: str, odd: bool
         reach = (stop - start - skip) // period * period
         left, right = min(reach, start), min(reach, len(lines) - stop)
         if mode == "wrap":
-            before, after = (
-                lines[start + reach - left : start + reach],
-                lines[stop - reach :][:right],
-            )
+            before = lines[start + reach - left : start + reach]
+            after = lines[stop - reach :][:right]
         else:
             before, after = lines[start + skip :][:left][::-1], lines[: stop - skip][::-1][:right]
         if odd:

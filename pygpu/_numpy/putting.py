@@ -40,13 +40,6 @@ def put(a: Any, ind: Any, v: Any, mode: str = "raise") -> None:
     assign_flat(a, index if index.ndim else index[None], v)
 
 
-def _mask_for(a: GPUArray, mask: Any, function: str) -> GPUArray:
-    mask = asarray(mask, bool, device=a.device)
-    if mask.size != a.size:
-        raise ValueError(f"{function}: the mask has {mask.size} elements and the array {a.size}")
-    return mask.reshape(a.shape)
-
-
 def _safely_cast(values: Any, a: GPUArray) -> Any:
     """putmask and place convert numbers and lists, but no array that could lose by it."""
     is_array = isinstance(values, GPUArray | np.ndarray) and not isscalar(values)
@@ -59,7 +52,7 @@ def putmask(a: Any, /, mask: Any, values: Any) -> None:
     """Where the mask is true, set a.flat[i] to values.flat[i], repeating the values as needed."""
     if not isinstance(a, GPUArray):
         return update_host(np.putmask, a, mask, values)
-    mask = _mask_for(a, mask, "putmask")
+    mask = asarray(mask, bool, device=a.device).reshape(a.shape)
     if (values := cycled(_safely_cast(values, a), a, a.shape)) is not None:
         copyto(a, values, where=mask)
 
@@ -68,7 +61,7 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
     """Store the values in order, repeated as needed, where the mask is true."""
     if not isinstance(arr, GPUArray):
         return update_host(np.place, arr, mask, vals)
-    mask = _mask_for(arr, mask, "place")
+    mask = asarray(mask, bool, device=arr.device).reshape(arr.shape)
     count = int(mask.sum())
     if (values := cycled(_safely_cast(vals, arr), arr, (count,))) is not None:
         arr[mask] = values

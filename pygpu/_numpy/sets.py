@@ -31,7 +31,7 @@ __all__ = [
     "unique_values",
 ]
 
-_FEW_TESTS = 24
+_FEW_TESTS = 24  # up to here, isin compares with each test element, and does not sort them
 
 
 class UniqueAllResult(NamedTuple):
@@ -124,7 +124,7 @@ def unique_inverse(x: Any, /) -> UniqueInverseResult:
 
 def unique_values(x: Any, /) -> GPUArray:
     """The distinct elements, with each NaN distinct."""
-    return as_array(unique(x, equal_nan=False))
+    return unique(x, equal_nan=False)
 
 
 def _among_few(element: GPUArray, tests: GPUArray) -> GPUArray:
@@ -181,7 +181,7 @@ def in1d(ar1: Any, ar2: Any, *args: Any, **options: Any) -> GPUArray:
 
 
 def _distinct(a: GPUArray, assume_unique: bool) -> GPUArray:
-    return a.reshape(-1) if assume_unique else as_array(unique(a))
+    return a.reshape(-1) if assume_unique else unique(a)
 
 
 def intersect1d(
@@ -202,7 +202,7 @@ def intersect1d(
 
 def union1d(ar1: Any, ar2: Any) -> GPUArray:
     """The distinct values that are in either array."""
-    return as_array(unique(_core.concatenate((ar1, ar2), axis=None)))
+    return unique(_core.concatenate((ar1, ar2), axis=None))
 
 
 def setdiff1d(ar1: Any, ar2: Any, assume_unique: bool = False) -> GPUArray:

@@ -1,4 +1,4 @@
-"""Sorting, and searching in sorted arrays. Every sort is stable, whatever `kind` asks for."""
+"""Sorting, partitioning, top_k and searchsorted. Every sort is stable, whatever `kind` asks for."""
 
 import operator
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from pygpu import _core
 from pygpu._base.arguments import along, as_result, together, with_axis
 from pygpu._base.conversion import asnumpy
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy import taking
 from pygpu._numpy.taking import take_along_axis
 
 __all__ = [
@@ -40,15 +39,17 @@ def _keys(a: GPUArray, descending: bool, order: Any = None) -> list[_Key]:
         return [key for part in reversed(parts) for key in _keys(part, descending)]
     if a.dtype.kind != "c":
         return [(a, descending)]
+    # NumPy's order: no NaN, a NaN in the imaginary part, one in the real part, one in both.
     nans = _core.isnan(a.real) * np.uint8(2) + _core.isnan(a.imag)
     return [(a.imag, descending), (a.real, descending), (nans, False)]
 
 
 def _order_by(keys: Sequence[_Key]) -> GPUArray:
+    """The indices that sort each row: a stable sort by each key in turn."""
     order = _core.sort_rows(keys[0][0], True, keys[0][1])
     for key, descending in keys[1:]:
-        moves = _core.sort_rows(taking.take_along_axis(key, order), True, descending)
-        order = taking.take_along_axis(order, moves)
+        moves = _core.sort_rows(take_along_axis(key, order), True, descending)
+        order = take_along_axis(order, moves)
     return order
 
 
@@ -65,7 +66,7 @@ def _sorted(a: GPUArray, axis: Any, order: Any, indices: bool, descending: Any) 
     rows = _swapped(a, axis)
     if a.dtype.kind in "cV":
         result = _order_by(_keys(rows, bool(descending), order))
-        result = result if indices else taking.take_along_axis(rows, result)
+        result = result if indices else take_along_axis(rows, result)
     else:
         result = _core.sort_rows(rows, indices, descending)
     if axis == a.ndim - 1:
@@ -76,7 +77,7 @@ def _sorted(a: GPUArray, axis: Any, order: Any, indices: bool, descending: Any) 
 
 def _check_kind(kind: Any, stable: Any) -> None:
     if kind is not None:
-        np.empty(0).sort(kind=kind, stable=stable)
+        np.empty(0).sort(kind=kind, stable=stable)  # for its errors
 
 
 def sort(
@@ -131,13 +132,7 @@ def lexsort(keys: Any, axis: Any = -1) -> GPUArray:
 def _check_partition(a: GPUArray, kth: Any, axis: Any, kind: Any) -> None:
     length = a.size if axis is None else a.shape[normalize_axis_index(axis, a.ndim)]
     kth = asnumpy(kth)
-    if kind not in (None, "introselect"):
-        raise ValueError(f"kind must be 'introselect', not {kind!r}")
-    if kth.dtype.kind not in "iu":
-        error = ValueError if kth.dtype.kind == "b" else TypeError
-        raise error(f"kth must be integers, not of dtype {kth.dtype}")
-    if kth.ndim > 1:
-        raise ValueError(f"kth must be an integer or a list of them, not of shape {kth.shape}")
+    np.empty(0).partition(kth, kind="introselect" if kind is None else kind)  # for its errors
     if a.size and kth.size and not -length <= int(kth.min()) <= int(kth.max()) < length:
         raise ValueError(f"kth(={kth}) out of bounds ({length})")
 
@@ -183,7 +178,7 @@ def searchsorted(a: Any, v: Any, side: Any = "left", sorter: Any = None) -> GPUA
     a, v = together(a, v)
     expect_vector(a, "the sorted array")
     if sorter is not None:
-        sorter = together(a, sorter)[1]
+        sorter = as_array(sorter, a.device)
         if sorter.dtype.kind not in "iu":
             raise TypeError(f"sorter must hold integers, not {sorter.dtype}")
         if sorter.shape != a.shape:

@@ -1,16 +1,14 @@
-"""NumPy's functions that take and put elements."""
+"""Reading elements by indices or conditions: take, take_along_axis, choose and select.
+
+A mode says what becomes of an index that is out of range: 'raise', 'wrap' or 'clip'.
+"""
 
 from typing import Any
 
 import numpy as np
 
 from pygpu import _core
-from pygpu._base.arguments import (
-    along,
-    as_operand,
-    deliver,
-    with_axis,
-)
+from pygpu._base.arguments import along, as_operand, deliver, with_axis
 from pygpu._core import GPUArray, as_array, asarray
 from pygpu._numpy.dtypes import result_type
 from pygpu._numpy.keys import as_index
@@ -22,7 +20,7 @@ __all__ = ["choose", "select", "take", "take_along_axis"]
 _OTHER_MODE_NAMES = {None: "raise", 0: "clip", 1: "wrap", 2: "raise"}
 
 
-def checked_mode(mode: Any) -> str:
+def _checked_mode(mode: Any) -> str:
     name = _OTHER_MODE_NAMES.get(mode, mode)
     if name not in ("raise", "wrap", "clip"):
         raise ValueError(f"mode must be one of 'clip', 'raise', or 'wrap', not {mode!r}")
@@ -36,17 +34,16 @@ def indices_for_axis(indices: Any, a: GPUArray, axis: int, mode: str) -> GPUArra
         index = index.astype(np.intp)
     if index.dtype.kind not in "iu":
         raise TypeError(f"indices must be integers, not of dtype {index.dtype}")
-    if (mode := checked_mode(mode)) == "raise" or not a.shape[axis]:
+    if (mode := _checked_mode(mode)) == "raise" or not a.shape[axis]:
         return asarray(_core.checked_indices(index, a, axis))
-    return brought_in_range(asarray(index, np.intp, device=a.device), a.shape[axis], mode)
+    return _in_range(asarray(index, np.intp, device=a.device), a.shape[axis], mode)
 
 
-def brought_in_range(index: GPUArray, extent: int, mode: str) -> GPUArray:
+def _in_range(index: GPUArray, extent: int, mode: str) -> GPUArray:
     """int64 indices wrapped around an axis, or clipped to it."""
-    inside = (
-        index % extent if mode == "wrap" else _core.minimum(_core.maximum(index, 0), extent - 1)
-    )
-    return asarray(inside)
+    if mode == "wrap":
+        return asarray(index % extent)
+    return asarray(_core.minimum(_core.maximum(index, 0), extent - 1))
 
 
 def take(
@@ -58,6 +55,7 @@ def take(
 
 
 def line_indices(a: GPUArray, indices: Any) -> Any:
+    """The indices of take_along_axis and put_along_axis, on the host if they were there."""
     index = as_index(indices)
     if index.dtype.kind not in "iu":
         raise IndexError(f"indices must be an integer array, not of dtype {index.dtype}")
@@ -67,15 +65,15 @@ def line_indices(a: GPUArray, indices: Any) -> Any:
 
 
 def _offsets_along(a: GPUArray, index: Any, axis: int) -> GPUArray:
+    """The byte offset of each line's start, plus that of each of its indices."""
     shape, steps = list(a.shape), broadcast_strides(a, a.shape)
     shape[axis], steps[axis] = 1, 0
     if any(1 != n != m != 1 for n, m in zip(shape, index.shape, strict=True)):
         raise IndexError(f"shape mismatch: indices {index.shape} do not fit the array {a.shape}")
     shape = [m if n == 1 else n for n, m in zip(shape, index.shape, strict=True)]
     starts = _core.iota(shape, steps, 0, a.device)
-    return _core.index_step(
-        starts, _core.checked_indices(index, a, axis), a.shape[axis], a.strides[axis]
-    )
+    index = _core.checked_indices(index, a, axis)
+    return _core.index_step(starts, index, a.shape[axis], a.strides[axis])
 
 
 def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> GPUArray:
@@ -84,17 +82,20 @@ def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> GPUArray:
     return _core.gather(arr, _offsets_along(arr, line_indices(arr, indices), axis))
 
 
-def check_range(index: GPUArray, extent: int, complaint: str) -> None:
-    """Waits for the device, since NumPy's error here is a ValueError at the call."""
-    if ((index < 0) | (index >= extent)).any():
-        raise ValueError(complaint)
+def indices_below(values: Any, extent: int, mode: Any, complaint: str) -> GPUArray:
+    """int64 indices from 0 up to the extent. Negative ones do not count from the end.
 
-
-def integer_indices(values: Any) -> GPUArray:
+    Mode 'raise' waits for the device, since NumPy's error here is a ValueError at the call.
+    """
     index = as_array(as_index(values))
     if index.dtype.kind not in "biu":
         raise TypeError(f"only integer indices are permitted, not values of dtype {index.dtype}")
-    return index.astype(np.intp, copy=False)
+    index = index.astype(np.intp, copy=False)
+    if (mode := _checked_mode(mode)) != "raise" and extent:
+        return _in_range(index, extent, mode)
+    if ((index < 0) | (index >= extent)).any():
+        raise ValueError(complaint)
+    return index
 
 
 def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> GPUArray:
@@ -103,11 +104,7 @@ def choose(a: Any, choices: Any, out: Any = None, mode: str = "raise") -> GPUArr
     choices = as_array(choices) if is_table else list(map(as_operand, choices))
     if not len(choices):
         raise ValueError("choose() needs at least one choice")
-    index = integer_indices(a)
-    if (mode := checked_mode(mode)) == "raise":
-        check_range(index, len(choices), "invalid entry in choice array")
-    else:
-        index = brought_in_range(index, len(choices), mode)
+    index = indices_below(a, len(choices), mode, "invalid entry in choice array")
     if is_table:
         return deliver(choices.take(index), out, "unsafe")
     chosen = select([index == i for i in range(len(choices))], choices, choices[0])

@@ -1,4 +1,7 @@
-"""Other views of an array's elements."""
+"""Other views of an array's elements: reshaped, transposed, broadcast, flipped and split.
+
+Also whether two arrays share memory.
+"""
 
 import operator
 from collections.abc import Sequence
@@ -10,7 +13,7 @@ from numpy import broadcast_shapes
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import along, as_shape, on_host, read_only
+from pygpu._base.arguments import along, as_axes, as_shape, on_host, read_only
 from pygpu._core import GPUArray, as_array
 
 __all__ = [
@@ -94,6 +97,17 @@ def moveaxis(a: Any, source: Any, destination: Any) -> GPUArray:
     return a.transpose(axes)
 
 
+def to_end(a: GPUArray, axes: Sequence[int]) -> GPUArray:
+    """The array, or a view of it, with these axes last."""
+    last = range(-len(axes), 0)
+    return a if a.ndim >= len(axes) and [*axes] == [*last] else moveaxis(a, axes, last)
+
+
+def from_end(a: GPUArray, axes: Sequence[int]) -> GPUArray:
+    """The inverse of to_end."""
+    return moveaxis(a, range(-len(axes), 0), axes)
+
+
 def rollaxis(a: Any, axis: int, start: int = 0) -> GPUArray:
     """A view with an axis moved to just before axis `start`."""
     a = as_array(a)
@@ -110,6 +124,11 @@ def expand_dims(a: Any, axis: Any = 0) -> GPUArray:
     for place in sorted(normalize_axis_tuple(axes, a.ndim + len(axes))):
         shape.insert(place, 1)
     return a.reshape(shape)
+
+
+def on_axis(vector: GPUArray, axis: int, rank: int) -> GPUArray:
+    """The elements along one axis of `rank`, ready to broadcast along the others."""
+    return vector.reshape([vector.size if i == axis else 1 for i in range(rank)])
 
 
 def squeeze(a: Any, axis: Any = None) -> GPUArray:
@@ -140,7 +159,7 @@ def broadcast_arrays(*args: Any, subok: bool = False) -> tuple[GPUArray, ...]:
 
 def _widened(arrays: tuple[Any, ...], keys: list[Any]) -> Any:
     """The arrays, each indexed with the key for its rank if there is one."""
-    given = map(_core.asarray, map(as_array, arrays))  # the first gives a scalar's copy
+    given = map(_core.asarray, map(as_array, arrays))  # asarray copies a scalar to a 0-d array
     views = tuple(a[keys[a.ndim]] if a.ndim < len(keys) else a for a in given)
     return views[0] if len(views) == 1 else views
 
@@ -163,7 +182,7 @@ def atleast_3d(*arys: Any) -> Any:
 def flip(m: Any, axis: Any = None) -> GPUArray:
     """A view with some axes, or all, running backwards."""
     m = as_array(m)
-    axes = range(m.ndim) if axis is None else normalize_axis_tuple(axis, m.ndim)
+    axes = as_axes(axis, m.ndim)
     return m[tuple(slice(None, None, -1 if i in axes else 1) for i in range(m.ndim))]
 
 
@@ -275,14 +294,3 @@ def shares_memory(a: Any, b: Any, /, max_work: Any = -1) -> bool:
 def may_share_memory(a: Any, b: Any, /, max_work: Any = 0) -> bool:
     """Whether the spans of the arrays in memory overlap."""
     return _compare_memory(np.may_share_memory, a, b, max_work)
-
-
-def to_end(a: GPUArray, axes: Sequence[int]) -> GPUArray:
-    """The array, or a view of it, with these axes last."""
-    last = range(-len(axes), 0)
-    return a if a.ndim >= len(axes) and [*axes] == [*last] else moveaxis(a, axes, last)
-
-
-def from_end(a: GPUArray, axes: Sequence[int]) -> GPUArray:
-    """The inverse of to_end."""
-    return moveaxis(a, range(-len(axes), 0), axes)

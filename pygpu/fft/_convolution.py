@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import Shape, together
+from pygpu._base.arguments import Shape, as_axes, together
 from pygpu._core import GPUArray
+from pygpu._numpy.math.complex_numbers import conjugated
 from pygpu._numpy.views import flip
 
 _MODES = ("full", "same", "valid", "circular")
@@ -96,11 +96,10 @@ def _filter(in1: Any, in2: Any, mode: str, axes: Any, correlating: bool) -> GPUA
             f"the arrays need the same number of axes, but have shapes {a.shape} and {b.shape}; "
             "add axes of length one with None"
         )
-    axes = range(a.ndim) if axes is None else normalize_axis_tuple(axes, a.ndim, "axes")
     real = a.dtype.kind != "c" and b.dtype.kind != "c"
     # The halved axis is the last listed, and is best the fastest in memory.
     strides = a.strides
-    axes = tuple(sorted(axes, key=lambda axis: -abs(strides[axis])))
+    axes = tuple(sorted(as_axes(axes, a.ndim), key=lambda axis: -abs(strides[axis])))
     if a.size == 0 or b.size == 0:
         return _core.empty(0, _result_dtype(a, b), device=a.device)
     transformed, lengths, window = _geometry(a.shape, b.shape, axes, mode, real)
@@ -112,8 +111,8 @@ def _filter(in1: Any, in2: Any, mode: str, axes: Any, correlating: bool) -> GPUA
             b = _core.roll(flip(b, axis), 1, axis) if b.shape[axis] > 1 else b
     elif correlating:
         b = flip(b, axes)
-    if correlating and not conjugating and b.dtype.kind == "c":
-        b = _core.conjugate(b)
+    if correlating and not conjugating:
+        b = conjugated(b)
     axes = transformed
     if not axes:
         return _core.multiply(a, b, dtype=_result_dtype(a, b))[(*window, ...)]

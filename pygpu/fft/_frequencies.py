@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import as_dtype, on_host
+from pygpu._base.arguments import as_axes, as_dtype, on_host
 from pygpu._core import GPUArray, as_array
 
 
@@ -41,7 +40,7 @@ def rfftfreq(n: int, d: Any = 1.0, device: Any = None, *, dtype: Any = None) -> 
 
 def _shift(x: Any, axes: Any, direction: int) -> GPUArray:
     x = as_array(x)
-    axes = normalize_axis_tuple(range(x.ndim) if axes is None else axes, x.ndim, None, True)
+    axes = as_axes(axes, x.ndim, allow_duplicate=True)
     if not axes:
         return x.copy("K")
     return _core.roll(x, [direction * (x.shape[axis] // 2) for axis in axes], axes)

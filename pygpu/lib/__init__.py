@@ -1,4 +1,7 @@
-"""The parts of numpy.lib that apply to device arrays."""
+"""The parts of numpy.lib that apply to device arrays.
+
+The private files hold top-level functions of NumPy's: files, polynomials and windows.
+"""
 
 from numpy.lib import NumpyVersion, array_utils
 

@@ -1,4 +1,4 @@
-"""Files and text are on the host, so NumPy reads and writes them."""
+"""Reading and writing files and text. Those are on the host, so NumPy does it."""
 
 from typing import Any
 

@@ -1,4 +1,7 @@
-"""Polynomials, with the highest power first."""
+"""Polynomials, with the highest power first.
+
+linalg is imported by the functions that need it, to keep `import pygpu` quick.
+"""
 
 import functools
 import operator
@@ -99,7 +102,7 @@ def _vector(p: Any) -> GPUArray:
     p = atleast_1d(_coefficients(p))
     if p.ndim != 1:
         raise ValueError(f"a polynomial's coefficients have one axis, not shape {p.shape}")
-    return as_array(p)
+    return p
 
 
 def _aligned(*polynomials: Any) -> list[GPUArray]:

@@ -15,7 +15,7 @@ __all__ = ["bartlett", "blackman", "hamming", "hanning", "i0", "kaiser"]
 
 def i0(x: Any) -> GPUArray:
     """The modified Bessel function of the first kind and order zero."""
-    from pygpu import special
+    from pygpu import special  # here, to keep `import pygpu` quick
 
     x = real_only(x, "i0")
     return special.i0(x).astype(np.result_type(x.dtype, 1.0), copy=False)

@@ -3,10 +3,8 @@
 import math
 from typing import Any
 
-from numpy.lib.array_utils import normalize_axis_tuple
-
 from pygpu import _core
-from pygpu._base.arguments import as_shape, read_only
+from pygpu._base.arguments import as_axes, as_shape, read_only
 from pygpu._base.naming import publish
 from pygpu._core import GPUArray, as_array
 
@@ -36,7 +34,7 @@ def sliding_window_view(
 ) -> GPUArray:
     """A view of every window of a shape. The windows' own axes come last."""
     x, window = as_array(x), as_shape(window_shape)
-    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim, None, True)
+    axes = as_axes(axis, x.ndim, allow_duplicate=True)
     if len(window) != len(axes):
         raise ValueError(f"window_shape {window} needs one length for each of {len(axes)} axes")
     shape = list(x.shape)

@@ -1,4 +1,8 @@
-"""Laying out stacks of matrices for src/library/solver.h and src/engine/primitives/factor.h."""
+"""Calling the factorisations: their dtypes, their layouts, their failures, and scaling for them.
+
+Small matrices go to pygpu's kernels (src/engine/primitives/factor.h), and the others to cuSOLVER
+(src/library/solver.h). Both give LAPACK's `info` for each matrix, which is zero on success.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -10,6 +14,7 @@ from numpy.linalg import LinAlgError
 from pygpu import _core
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.creation import diagonal_numbers
+from pygpu._numpy.math.complex_numbers import by_parts
 
 JACOBI_LIMIT = 32  # the largest matrices that cuSOLVER's batched Jacobi routines take
 
@@ -54,6 +59,23 @@ def in_double(a: GPUArray) -> GPUArray:
     return a.astype(np.promote_types(working_dtype(a), np.float64), copy=False)
 
 
+def largest(sizes: GPUArray, axes: Any) -> GPUArray:
+    """The maximum, or zero where there are no elements."""
+    return _core.reduce("max", sizes, axes, empty=0)
+
+
+def _part_sizes(a: GPUArray) -> GPUArray:
+    """A size for each element which, unlike a complex modulus, cannot overflow."""
+    return _core.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
+
+
+def binary_size(a: GPUArray) -> GPUArray:
+    """For each column, a power of two near its largest element. Dividing by it loses nothing."""
+    sizes = largest(_part_sizes(a), 0)
+    lowest = np.finfo(sizes.dtype).minexp + 1  # so that the reciprocal is finite
+    return _core.ldexp(sizes.dtype.type(0.5), _core.maximum(_core.frexp(sizes)[1], lowest))
+
+
 def new_vectors(a: GPUArray, length: int, dtype: Any) -> GPUArray:
     """One for each matrix of `a`."""
     return _core.empty((*a.shape[:-2], length), dtype, device=a.device)
@@ -73,9 +95,7 @@ def finite_column_major(a: GPUArray, dtype: Any) -> tuple[GPUArray, GPUArray]:
     """A copy with zeros for what an iteration could not converge on, and each matrix's size: its
     largest part, which is not finite if it had such elements."""
     finite = _core.isfinite(a.mT)
-    parts = largest_part(a.mT.astype(dtype, copy=False))
-    sizes = parts.max((-2, -1)) if a.size else parts.sum((-2, -1))
-    del parts  # so that it is never stored
+    sizes = largest(_part_sizes(a.mT.astype(dtype, copy=False)), (-2, -1))
     return _core.where(finite, a.mT, 0).astype(dtype, "C").mT, sizes
 
 
@@ -100,12 +120,12 @@ def run_small(routine: str, result: GPUArray, a: GPUArray, *b: GPUArray) -> GPUA
     return info
 
 
-def suits_batching(a: GPUArray, largest: int = 512) -> bool:
+def suits_batching(a: GPUArray, limit: int = 512) -> bool:
     """Whether one call for the whole stack beats a call for each matrix, which uses the whole
     device on it."""
     rows, columns = a.shape[-2:]
     count = a.size // max(rows * columns, 1)
-    return count > 1 and max(rows, columns) <= min(largest, 32 * count)
+    return count > 1 and max(rows, columns) <= min(limit, 32 * count)
 
 
 def run(
@@ -141,10 +161,7 @@ def _lowest_size(dtype: np.dtype[Any]) -> float:
 
 
 def _times_power_of_two(a: GPUArray, exponents: GPUArray) -> GPUArray:
-    if a.dtype.kind != "c":
-        return _core.ldexp(a, exponents)
-    parts = (_core.ldexp(part, exponents) for part in (a.real, a.imag))
-    return _core.make_complex(next(parts), next(parts), a.dtype)
+    return by_parts(lambda part: _core.ldexp(part, exponents), a)
 
 
 def _iterate_scaled(
@@ -184,16 +201,3 @@ def iterate(
             result[failed] = part
     check(info, message)
     return results
-
-
-def largest_part(a: GPUArray) -> GPUArray:
-    """A size for each element which, unlike a complex modulus, cannot overflow."""
-    return _core.maximum(abs(a.real), abs(a.imag)) if a.dtype.kind == "c" else abs(a)
-
-
-def binary_size(a: GPUArray) -> GPUArray:
-    """For each column, a power of two near its largest element. Dividing by it loses nothing."""
-    sizes = largest_part(a)
-    exponent = _core.frexp(sizes.max(0) if len(a) else sizes.sum(0))[1]
-    lowest = np.finfo(sizes.dtype).minexp + 1  # so that the reciprocal is finite
-    return _core.ldexp(sizes.dtype.type(0.5), _core.maximum(exponent, lowest))

@@ -28,7 +28,7 @@ def _for_each_matrix(tolerance: Any, values: GPUArray) -> Any:
     """A Python float is not rounded to the dtype of the values."""
     if isinstance(tolerance, float | np.generic):
         return np.asarray(tolerance)[()]
-    return together(tolerance, values)[0][..., None]
+    return as_array(tolerance, values.device)[..., None]
 
 
 def _significant(values: GPUArray, relative: Any, size: int) -> GPUArray:

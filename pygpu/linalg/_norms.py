@@ -14,14 +14,10 @@ from pygpu._core import GPUArray
 from pygpu._numpy.math.complex_numbers import squared_sizes
 from pygpu._numpy.views import to_end
 from pygpu.linalg._decompositions import precise_svdvals, svdvals
-from pygpu.linalg._lapack import in_double, matrices, real_dtype, working_dtype
+from pygpu.linalg._lapack import in_double, largest, matrices, real_dtype, working_dtype
 from pygpu.linalg._systems import inverse
 
 __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]
-
-
-def _largest(sizes: GPUArray, axes: Any) -> GPUArray:
-    return _core.reduce("max", sizes, axes, empty=0)
 
 
 def _vector_norm(x: GPUArray, order: Any, axes: Any) -> GPUArray:
@@ -32,7 +28,7 @@ def _vector_norm(x: GPUArray, order: Any, axes: Any) -> GPUArray:
     if isinstance(order, str):
         raise ValueError(f"Invalid norm order {order!r} for vectors")
     if order == np.inf:
-        return _largest(abs(x), axes)
+        return largest(abs(x), axes)
     if order == -np.inf:
         return abs(x).min(axes)
     if order == 0:
@@ -52,7 +48,7 @@ def _matrix_norm(x: GPUArray, order: Any) -> GPUArray:
         sizes = abs(x).sum(-2 if abs(order) == 1 else -1)
     else:
         raise ValueError(f"Invalid norm order {order!r} for matrices")
-    return _largest(sizes, -1) if order > 0 else sizes.min(-1)
+    return largest(sizes, -1) if order > 0 else sizes.min(-1)
 
 
 def _axes_of(axis: Any, x: GPUArray) -> tuple[int, ...]:

@@ -1,6 +1,7 @@
 """What comes of an LU factorisation: solutions, inverses and determinants."""
 
 import math
+import operator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -144,9 +145,7 @@ def det(a: Any) -> GPUArray:
 def matrix_power(a: Any, n: int) -> GPUArray:
     """Each matrix to an integer power, by repeated squaring."""
     a = matrices(a, square=True)
-    if not hasattr(n, "__index__"):
-        raise TypeError(f"exponent must be an integer, not {n!r}")
-    n = n.__index__()
+    n = operator.index(n)
     if n == 0:
         return _core.full_like(a, _lapack.identity_like(a))
     result = a = inv(a) if n < 0 else a

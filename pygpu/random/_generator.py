@@ -34,7 +34,7 @@ from pygpu.random._parameters import (
 )
 from pygpu.random._philox import Philox
 
-_LARGEST_COUNT = float(2**63 - 1024)
+_LARGEST_COUNT = float(2**63 - 1024)  # the largest float that an int64 holds
 
 
 def _integer_bound(bound: Any) -> Any:
@@ -51,9 +51,8 @@ def _as_word(bound: Any) -> Any:
 
 def _population(items: Any) -> Any:
     """A device array of numbers; a host array of text or objects, which a device cannot hold."""
-    if isinstance(items, GPUArray):
-        return as_array(items)
-    if isinstance(items, list | tuple) and items and isinstance(items[0], GPUArray):
+    first = items[0] if isinstance(items, list | tuple) and items else items
+    if isinstance(first, GPUArray):
         return as_array(items)
     host = np.asarray(items)
     return as_array(host) if is_numeric(host.dtype) else host
@@ -442,7 +441,7 @@ class Generator:
         method: str = "svd",
     ) -> GPUArray:
         """Normal vectors with this mean and covariance, along a new last axis."""
-        from pygpu import linalg
+        from pygpu import linalg  # here, to keep `import pygpu.random` quick
 
         if method not in ("svd", "eigh", "cholesky"):
             raise ValueError(f"method must be 'svd', 'eigh' or 'cholesky', not {method!r}")

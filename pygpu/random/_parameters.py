@@ -11,7 +11,7 @@ from pygpu._core import GPUArray, as_array
 
 
 class Rule(NamedTuple):
-    text: str
+    text: str  # completes "the parameter must be ..."
     broken: Callable[[Any], Any]  # by a number, or by each element of an array
 
 
@@ -21,20 +21,10 @@ def within(low: float, high: float, text: str) -> Rule:
 
 # As in NumPy, a NaN passes the first two and gives a NaN.
 NON_NEGATIVE = Rule("at least 0", lambda x: x < 0)
-
-
 POSITIVE = Rule("above 0", lambda x: x <= 0)
-
-
 PROBABILITY = within(0, 1, "from 0 to 1")
-
-
 POSITIVE_PROBABILITY = within(math.ulp(0), 1, "above 0 and at most 1")
-
-
 POISSON_MEAN = within(0, 2**63 - 10 * 2**31.5, "from 0 to about 9.2e18")
-
-
 URN_COUNT = within(0, 10**9 - 1, "at least 0 and below 10**9")
 
 
@@ -68,6 +58,7 @@ def vector_parameter(name: str, value: Any, rule: Rule | None = None) -> GPUArra
 
 
 def drawn_shape(size: Any, *parameters: Any) -> Shape:
+    """The size that is asked for, or for None, the shape that the parameters broadcast to."""
     shapes = [p.shape for p in parameters if isinstance(p, GPUArray)]
     if size is None:
         return np.broadcast_shapes(*shapes) if shapes else ()

@@ -16,7 +16,7 @@ class _Sequence(NamedTuple):
     """Replaced as a whole, so that no draw pairs one state's key with another's position."""
 
     key: tuple[int, int]
-    short_key: tuple[int]
+    short_key: tuple[int]  # the key folded into one word, for every draw but "philox"
     position: np.ndarray[Any, Any]  # 0-d, and advanced by _core.draw
 
 

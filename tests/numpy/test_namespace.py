@@ -93,6 +93,14 @@ def test_triangle_indices_need_no_wait():
     assert growth.downloads == 0
 
 
+def test_a_range_is_the_coordinates_of_one_axis():
+    square = np.arange(9.0).reshape(3, 3) ** 2
+    assert_same(pygpu.gradient(square, range(3), axis=0), np.gradient(square, range(3), axis=0))
+    for xp in np, pygpu:
+        with pytest.raises(TypeError):
+            xp.gradient(square, range(3))
+
+
 def test_a_gradient_fuses_with_its_use():
     image = pygpu.asarray(ARRAYS["m"])
     with counting() as growth:

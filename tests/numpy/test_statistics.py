@@ -372,3 +372,13 @@ def test_compress_into_integers():
 @pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 def test_a_real_dtype_takes_deviations_from_the_real_mean():
     check("z.var(1, float), z.std(1, float)")
+
+
+@pytest.mark.parametrize("name", ["average", "bincount"])
+def test_weights_from_the_host_are_uploaded_once(name):
+    values, weights = np.arange(10) % 3, HOST["w"]
+    own = pygpu.to_gpu(values)
+    with counting() as used:
+        result = getattr(pygpu, name)(own, weights=weights)
+    assert used.uploads == 1
+    assert_same(result, getattr(np, name)(values, weights=weights), ulps=4)

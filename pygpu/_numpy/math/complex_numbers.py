@@ -1,4 +1,4 @@
-"""The parts of complex numbers."""
+"""The parts of complex numbers: real, imag, angle, and helpers that take real numbers too."""
 
 from collections.abc import Callable
 from typing import Any
@@ -13,6 +13,7 @@ __all__ = ["angle", "imag", "iscomplex", "isreal", "real", "real_if_close"]
 
 
 def by_parts(function: Callable[[GPUArray], GPUArray], a: GPUArray) -> GPUArray:
+    """A function of real numbers, applied to the real and the imaginary parts on their own."""
     if a.dtype.kind != "c":
         return function(a)
     return _core.make_complex(function(a.real), function(a.imag), a.dtype)

@@ -1,16 +1,18 @@
-"""Finite differences, the trapezoid rule, and direct convolution in one dimension."""
+"""Functions of neighbouring samples: diff, gradient, unwrap, trapezoid, convolve and interp."""
 
 import operator
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 
 from pygpu import _core
-from pygpu._base.arguments import along, as_result, together
+from pygpu._base.arguments import along, as_axes, as_result, together
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.dtypes import iscomplexobj
+from pygpu._numpy.creation import axis_positions
+from pygpu._numpy.dtypes import has_axes, iscomplexobj
+from pygpu._numpy.math.complex_numbers import conjugated
 from pygpu._numpy.math.scans import cumsum
 from pygpu._numpy.sorting import argsort, expect_vector, searchsorted
 from pygpu._numpy.views import broadcast_to, moveaxis
@@ -40,7 +42,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     subtract = _core.not_equal if a.dtype.kind == "b" else _core.subtract
     for _ in range(n):
         a = subtract(_cut(a, axis, 1, None), _cut(a, axis, None, -1))
-    return as_array(a)
+    return a
 
 
 @heeding_errstate
@@ -56,13 +58,12 @@ def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> GPUArray:
 
 def _plain_derivative(f: GPUArray, axis: int, step: Any) -> GPUArray:
     """With even steps and first-order edges: one expression, which fuses with what uses it."""
-    if f._is_f_contiguous and not f._is_c_contiguous:  # iota's order would outvote it
+    if f._is_f_contiguous and not f._is_c_contiguous:  # else the result would be in C order
         return _plain_derivative(f.T, f.ndim - 1 - axis, step).T
-    place = _core.iota(f.shape, [int(i == axis) for i in range(f.ndim)], 0, f.device)
+    place = axis_positions(f.shape, axis, f.device)
     first, last = place == 0, place == f.shape[axis] - 1
-    rise = _core.where(last, f, _core.roll(f, -1, axis)) - _core.where(
-        first, f, _core.roll(f, 1, axis)
-    )
+    rise = _core.where(last, f, _core.roll(f, -1, axis))
+    rise = rise - _core.where(first, f, _core.roll(f, 1, axis))
     run = _core.where(first | last, f.dtype.type(1), 2) * step
     return (rise / run).astype(f.dtype, copy=False)
 
@@ -96,10 +97,8 @@ def _slopes_at(f: GPUArray, x: GPUArray, edge_order: int) -> list[GPUArray]:
     """As _even_slopes, at coordinates. If they are evenly spaced, a point's own value is no part
     of its slope, even if it is NaN. That is settled on the device, to save a wait."""
     steps = diff(x.astype(float) if x.dtype.kind in "iu" else x).reshape(-1, *[1] * (f.ndim - 1))
-    is_even, (start, inside, end) = (
-        (steps == steps[:1]).all(),
-        _even_slopes(f, steps[:1], edge_order),
-    )
+    is_even = (steps == steps[:1]).all()
+    start, inside, end = _even_slopes(f, steps[:1], edge_order)
     inside = _core.where(is_even, inside, _parabola_slopes(f, steps, 1))
     if edge_order == 1:
         return [start, inside, (f[-1:] - f[-2:-1]) / steps[-1:]]
@@ -115,7 +114,7 @@ def _derivative(f: GPUArray, axis: int, spacing: Any, edge_order: int) -> GPUArr
         )
     lines = f.swapaxes(0, axis)
     if not isinstance(spacing, int | float | np.number):
-        spacing = together(f, spacing)[1]
+        spacing = as_array(spacing, f.device)
     if not getattr(spacing, "ndim", 0):
         if edge_order == 1:
             return _plain_derivative(f, axis, spacing)
@@ -135,11 +134,9 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
     """The derivative along each axis, by central differences. Each of `varargs` is an axis's
     spacing or its coordinates; a single spacing holds for all."""
     f = as_array(f)
-    axes = normalize_axis_tuple(range(f.ndim) if axis is None else axis, f.ndim)
+    axes = as_axes(axis, f.ndim)
     spacings = varargs or (1.0,)
-    if len(spacings) == 1 and not getattr(
-        spacings[0], "ndim", isinstance(spacings[0], list | tuple)
-    ):
+    if len(spacings) == 1 and not has_axes(spacings[0]):
         spacings *= len(axes)
     if len(spacings) != len(axes):
         raise TypeError(f"gradient() takes one spacing, or one for each of the {len(axes)} axes")
@@ -153,9 +150,9 @@ def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> An
 @heeding_errstate
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> GPUArray:
     """The integral along an axis by the trapezoid rule, at coordinates x or with spacing dx."""
-    y, *coordinates = together(y) if x is None else together(y, x)
+    y, x = (as_array(y), None) if x is None else together(y, x)
     own = normalize_axis_index(axis, y.ndim)
-    for x in coordinates:
+    if x is not None:
         dx = diff(x).reshape(-1, *[1] * (y.ndim - 1 - own)) if x.ndim == 1 else diff(x, axis=axis)
     return (dx * (_cut(y, own, 1, None) + _cut(y, own, None, -1)) / 2.0).sum(axis)
 
@@ -197,7 +194,7 @@ def correlate(a: Any, v: Any, mode: Any = "valid") -> GPUArray:
     if not (a.ndim and v.ndim):
         raise ValueError("correlate takes two sequences, not a number; use atleast_1d")
     a, v = _vectors(a, v)
-    v = v.conj() if v.dtype.kind == "c" else v
+    v = conjugated(v)
     if len(v) > len(a):
         return _slide(v[::-1], a[::-1], mode, (len(a) - 1) // 2)
     return _slide(a, v, mode, len(v) // 2)
@@ -269,6 +266,5 @@ def interp(
         _interpolated(x, xp, getattr(fp, part), passed, *(getattr(end, part, None) for end in ends))
         for part in ("real", "imag")
     )
-    return as_result(
-        _core.make_complex(real, _core.where((x == x) | (len(xp) == 1), imag, 0), fp.dtype)
-    )
+    imag = _core.where((x == x) | (len(xp) == 1), imag, 0)  # NumPy gives nan + 0j for a NaN
+    return as_result(_core.make_complex(real, imag, fp.dtype))

@@ -1,6 +1,7 @@
-"""einsum: parsing subscripts, and planning to contract the operands two at a time.
+"""The work of products.einsum: reading subscripts, and contracting the operands two at a time.
 
-A plan depends only on shapes and strides, so a call in a loop just runs its steps.
+A label is the letter that names an axis. A plan depends only on shapes and strides, so a call in a
+loop just runs its steps.
 """
 
 import itertools
@@ -142,12 +143,14 @@ def _summed(term: Term, needed: str) -> Term:
 
 
 def _contract(a: Term, b: Term, needed: str, lengths: dict[str, int]) -> Term:
+    """The product of two terms, summed over the shared labels that are not needed later."""
     larger = max(a, b, key=lambda term: _size(term.labels, lengths))
     shared = _among(_among(larger.memory_order, a.labels), b.labels)
     batch = _among(shared, needed)
     inner = "".join(label for label in shared if label not in needed)
     rows, columns = ("".join(x for x in t.memory_order if x not in shared) for t in (a, b))
-    if not inner or (len(inner) > 1 and not (rows and columns)):  # in place on the tape
+    # Nothing to sum, or no matrices to be had without a copy: multiply and sum, which fuse.
+    if not inner or (len(inner) > 1 and not (rows and columns)):
         leading = larger.memory_order if shared else rows + columns
         labels = "".join(dict.fromkeys(leading + a.labels + b.labels))
         left, right = _arranged(a, labels), _arranged(b, labels)

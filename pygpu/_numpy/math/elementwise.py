@@ -1,4 +1,4 @@
-"""Elementwise functions that NumPy composes from ufuncs."""
+"""Elementwise functions that NumPy composes from ufuncs, such as clip, round and nan_to_num."""
 
 import operator
 from typing import Any

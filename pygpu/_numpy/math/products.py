@@ -48,7 +48,11 @@ def _generalized(
     axes: Any = None,
     signature: Any = None,
 ) -> Any:
-    """A generalized ufunc's keywords, around a product over the last `cores` axes of each array."""
+    """A generalized ufunc's keywords, around a product.
+
+    `cores` counts the last axes of each operand, and of the result, that the product works on:
+    (2, 1, 1) for matvec. Any axes before those are a stack.
+    """
     out = sole_output(out)
     if any(a.ndim < core for a, core in zip(operands, cores, strict=False)):
         shapes = " and ".join(str(a.shape) for a in operands)
@@ -76,6 +80,7 @@ def _generalized(
 
 
 def matmul_with_options(x1: Any, x2: Any, /, out: Any = None, **options: Any) -> Any:
+    """The calls of matmul that the extension passes on."""
     a, b = operands = together(x1, x2)
     out = sole_output(out)
     if not options and (out is None or isinstance(out, GPUArray)):
@@ -90,15 +95,7 @@ def _vecdot(a: GPUArray, b: GPUArray) -> GPUArray:
 
 
 @heeding_errstate
-def vecdot(
-    x1: Any,
-    x2: Any,
-    /,
-    out: Any = None,
-    *,
-    keepdims: bool = False,
-    **options: Any,
-) -> Any:
+def vecdot(x1: Any, x2: Any, /, out: Any = None, *, keepdims: bool = False, **options: Any) -> Any:
     """The dot products of vectors along `axis`, the first of each pair conjugated."""
     operands = together(x1, x2)
     if "axis" in options:
@@ -135,6 +132,7 @@ def vecmat(x1: Any, x2: Any, /, out: Any = None, **options: Any) -> Any:
 
 
 def general_dot(a: Any, b: Any, out: Any) -> Any:
+    """The calls of dot that the extension passes on."""
     a, b = together(a, b)
     stacked = a.ndim > 1 and b.ndim > 2
     if out is not None:
@@ -154,8 +152,6 @@ def general_dot(a: Any, b: Any, out: Any) -> Any:
 def vdot(a: Any, b: Any, /) -> GPUArray:
     """The dot product of the flattened arrays, the first conjugated."""
     a, b = together(a, b)
-    if a.size != b.size:
-        raise ValueError(f"vdot needs arrays of one size, not shapes {a.shape} and {b.shape}")
     if a.shape == b.shape and a.ndim > 1:  # in their own shape they need no copy, and fuse
         dtype = np.result_type(a.dtype, b.dtype)
         working = np.float32 if dtype == np.float16 else dtype
@@ -266,7 +262,7 @@ def einsum(*operands: Any, out: Any = None, optimize: Any = False, **options: An
 
     The order of the pairs is always chosen for speed, whatever `optimize` says.
     """
-    from pygpu._numpy.math.einsum import evaluate
+    from pygpu._numpy.math.einsum import evaluate  # here, to keep `import pygpu` quick
 
     return evaluate(operands, out, **options)
 

@@ -1,4 +1,4 @@
-"""The rare paths of sum, max and their relatives, and what the statistics functions share."""
+"""Reductions beyond the extension's: with `initial` or `where`, skipping NaN, minmax and ptp."""
 
 import math
 from functools import cache
@@ -45,6 +45,7 @@ def spread_mask(where: Any, a: GPUArray) -> GPUArray:
 
 @cache
 def result_dtype(name: str, dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The dtype that NumPy's reduction of this name gives."""
     return getattr(np, name)(np.zeros(1, dtype)).dtype
 
 

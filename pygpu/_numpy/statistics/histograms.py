@@ -1,4 +1,4 @@
-"""Counting elements in bins."""
+"""Counting elements in bins, and finding the bin of each: histograms, bincount and digitize."""
 
 import math
 import operator
@@ -10,6 +10,8 @@ from pygpu import _core
 from pygpu._base.arguments import on_host, together
 from pygpu._base.conversion import asnumpy
 from pygpu._core import GPUArray, as_array
+from pygpu._numpy.dtypes import has_axes
+from pygpu._numpy.math.complex_numbers import by_parts
 from pygpu._numpy.sorting import expect_vector, searchsorted
 from pygpu._numpy.statistics.quantiles import percentile
 
@@ -19,17 +21,18 @@ _Edges = np.ndarray[Any, Any]
 
 
 def _extremes(a: GPUArray) -> tuple[Any, Any]:
-    low, high = _core.stack([a.min(), a.max()]).get()  # one pass, and one wait
+    """One kernel reads the array for both. A second joins them, so that one download serves."""
+    low, high = _core.stack([a.min(), a.max()]).get()
     return low, high
 
 
 def _weights_for(a: GPUArray, weights: Any, shape: tuple[int, ...]) -> GPUArray | None:
     if weights is None:
         return None
-    weights = together(a, weights)[1]
+    weights = as_array(weights, a.device)
     if weights.shape != shape:
         raise ValueError(f"weights has shape {weights.shape}, but it must have {shape}")
-    return as_array(weights)
+    return weights
 
 
 def _real(weights: GPUArray | None) -> GPUArray | None:
@@ -39,8 +42,8 @@ def _real(weights: GPUArray | None) -> GPUArray | None:
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> GPUArray:
     """How often each integer from zero up occurs, or the sum of the weights where it does."""
     was_array = isinstance(x, GPUArray | np.ndarray)
-    x = x if weights is None else together(x, weights)[0]
-    x, minlength = as_array(x), operator.index(minlength)
+    x, weights = (as_array(x), None) if weights is None else together(x, weights)
+    minlength = operator.index(minlength)
     if x.ndim != 1:
         raise ValueError(f"bincount() takes an array with one axis, not shape {x.shape}")
     if x.dtype.kind not in "biu" and (x.size or was_array):
@@ -111,9 +114,8 @@ def _bins_by_rule(rule: str, a: GPUArray, limits: tuple[Any, Any], clipped: bool
     width = 0 if not a.size else _stone_width(a, limits) if rule == "stone" else _bin_width(rule, a)
     if not width:
         return 1
-    return math.ceil(
-        (float(high) - float(low)) / (max(width, 1) if a.dtype.kind in "iu" else width)
-    )
+    width = max(width, 1) if a.dtype.kind in "iu" else width
+    return math.ceil((float(high) - float(low)) / width)
 
 
 def _given_edges(bins: Any) -> _Edges:
@@ -131,30 +133,24 @@ def _bin_count(bins: Any) -> int:
     return operator.index(bins)
 
 
-def _has_axes(value: Any) -> bool:
-    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
-
-
 def _sample(a: Any) -> GPUArray:
     a = as_array(a)
     if a.dtype.kind == "c":
         raise TypeError("a histogram takes real numbers; pass the real part or the magnitude")
-    return a.astype(np.uint8) if a.dtype.kind == "b" else as_array(a)
+    return a.astype(np.uint8) if a.dtype.kind == "b" else a
 
 
 def _edges(a: GPUArray, bins: Any, given_range: Any, weighted: bool) -> _Edges:
-    """They are few and depend on at most two elements, so NumPy spaces them, to its own bits."""
-    if _has_axes(bins):
+    """The edges, on the host. They depend only on the limits, so NumPy itself can space them."""
+    if has_axes(bins):
         return _given_edges(bins)
     low, high = limits = _limits(a, given_range)
     if isinstance(bins, str):
         if weighted:
             raise TypeError("the number of bins cannot be estimated for weighted data")
         bins = _bins_by_rule(bins, a, limits, given_range is not None)
-    dtype = np.result_type(low, high, a.dtype)
-    edges = np.linspace(
-        low, high, _bin_count(bins) + 1, dtype=dtype if dtype.kind == "f" else float
-    )
+    dtype, count = np.result_type(low, high, a.dtype), _bin_count(bins)
+    edges = np.linspace(low, high, count + 1, dtype=dtype if dtype.kind == "f" else float)
     if (edges[:-1] >= edges[1:]).any():
         raise ValueError(f"Too many bins for data range. Cannot create {bins} finite-sized bins.")
     return edges
@@ -168,11 +164,11 @@ def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any 
 
 
 def _weigh(a: GPUArray, bins: int, edges: GPUArray, weights: GPUArray) -> GPUArray:
-    if weights.dtype.kind == "c":
-        real, imag = (_weigh(a, bins, edges, part) for part in (weights.real, weights.imag))
-        return _core.make_complex(real, imag, weights.dtype)
-    wide = weights.astype(float if weights.dtype.kind == "f" else np.int64, copy=False)
-    return _core.tally(a, bins, edges, wide).astype(weights.dtype, copy=False)
+    def totals(part: GPUArray) -> GPUArray:
+        wide = part.astype(float if part.dtype.kind == "f" else np.int64, copy=False)
+        return _core.tally(a, bins, edges, wide).astype(part.dtype, copy=False)
+
+    return by_parts(totals, weights)
 
 
 def histogram(
@@ -207,14 +203,14 @@ def histogramdd(
     """The histogram of points in D dimensions, and the edges along each."""
     coordinates = _coordinates(sample)
     rank, first = len(coordinates), coordinates[0]
-    bins = list(bins) if _has_axes(bins) else [bins] * rank
+    bins = list(bins) if has_axes(bins) else [bins] * rank
     ranges = [None] * rank if range is None else list(range)
     if len(bins) != rank or len(ranges) != rank:
         raise ValueError(f"bins and range must have one entry for each of the {rank} dimensions")
     weights = _real(_weights_for(first, weights, first.shape))
     all_edges = [
         _core.to_gpu(
-            _given_edges(b) if _has_axes(b) else np.linspace(*_limits(x, r), _bin_count(b) + 1),
+            _given_edges(b) if has_axes(b) else np.linspace(*_limits(x, r), _bin_count(b) + 1),
             device=x.device,
         )
         for x, b, r in zip(coordinates, bins, ranges, strict=True)
@@ -240,7 +236,7 @@ def histogram2d(
     x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> tuple[GPUArray, GPUArray, GPUArray]:
     """The histogram of points in a plane, with x along the first axis, and both sets of edges."""
-    if _has_axes(bins) and len(bins) not in (1, 2):
+    if has_axes(bins) and len(bins) not in (1, 2):
         bins = [bins, bins]
     totals, (x_edges, y_edges) = histogramdd(together(x, y), bins, range, density, weights)
     return totals, x_edges, y_edges

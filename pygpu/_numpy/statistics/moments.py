@@ -1,4 +1,4 @@
-"""Moments, comparisons of whole arrays, and the reductions that skip NaN."""
+"""Variances, weighted means, covariances and correlation coefficients."""
 
 import math
 import warnings
@@ -8,27 +8,21 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import (
-    as_dtype,
-    as_operand,
-    as_result,
-    deliver,
-    together,
-)
+from pygpu._base.arguments import as_dtype, as_operand, as_result, deliver, together
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._base.host_objects import check_missing
 from pygpu._core import GPUArray, as_array
-from pygpu._numpy.dtypes import result_type
-from pygpu._numpy.math.complex_numbers import parts_of
+from pygpu._numpy.dtypes import result_type, size
+from pygpu._numpy.math.complex_numbers import by_parts, conjugated, parts_of, squared_sizes
 from pygpu._numpy.math.reductions import expect_inexact, result_dtype, spread_mask
 
 __all__ = ["average", "corrcoef", "cov", "nanstd", "nanvar", "std", "var"]
 
 
-def _line_length(a: GPUArray, axis: Any) -> int:
-    if axis is None:
-        return int(a.size)
-    return math.prod(a.shape[i] for i in normalize_axis_tuple(axis, a.ndim))
+def _degrees_of_freedom(count: int, ddof: float) -> float:
+    if count <= ddof:
+        warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=3)
+    return max(count - ddof, 0)
 
 
 def _squared_deviations(
@@ -60,11 +54,13 @@ def _narrowed_deviations(
     and from each square."""
     kept = True if mask is None else mask
     centred = a - (a.mean(axis, dtype, keepdims=True, where=kept) if mean is None else mean)
-    squares = sum(part * part for part in parts_of(centred))
-    return as_array(squares).sum(axis, dtype, keepdims=keepdims, where=kept)
+    return squared_sizes(centred).sum(axis, dtype, keepdims=keepdims, where=kept)
 
 
 def _spread_function(name: str, doc: str) -> Any:
+    """var, std, nanvar or nanstd, which share their signature and most of their steps."""
+    ignores_nan, takes_root = name.startswith("nan"), name.endswith("std")
+
     def function(
         a: Any,
         axis: Any = None,
@@ -79,7 +75,7 @@ def _spread_function(name: str, doc: str) -> Any:
     ) -> GPUArray:
         if correction is not None and ddof != 0:
             raise ValueError("ddof and correction can't be provided simultaneously.")
-        if not isinstance(a, GPUArray) and not name.startswith("nan"):
+        if not isinstance(a, GPUArray) and not ignores_nan:
             check_missing(a, name)
         a, ddof = as_array(a), float(ddof if correction is None else correction)
         asked = dtype is not None
@@ -88,7 +84,7 @@ def _spread_function(name: str, doc: str) -> Any:
         dtype = as_dtype(dtype) if asked else result_dtype("var", centred)
         working = np.dtype("f4" if dtype.char in "efF" else "f8")
         mask = None if where is True else spread_mask(where, a)
-        skip_nan = name.startswith("nan") and a.dtype.kind in "fc"
+        skip_nan = ignores_nan and a.dtype.kind in "fc"
         if skip_nan:
             expect_inexact(dtype, out)
             mask = a == a if mask is None else mask & (a == a)
@@ -96,19 +92,15 @@ def _spread_function(name: str, doc: str) -> Any:
             total = _narrowed_deviations(a, axis, dtype, keepdims, mask, mean)
         else:
             total = _squared_deviations(a, axis, working, keepdims, mask, mean, skip_nan)
-        if name.endswith("std") and (total.ndim or out is not None):
+        if takes_root and (total.ndim or out is not None):
             expect_inexact(dtype if out is None else None, out)
         if mask is None:
-            freedom = max(_line_length(a, axis) - ddof, 0)
-            if not freedom:
-                warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
+            freedom = _degrees_of_freedom(size(a, axis), ddof)
         else:
             freedom = (mask.sum(axis, keepdims=keepdims) - ddof).astype(working)
             freedom = _core.where(freedom > 0, freedom, math.nan if skip_nan else 0)
-        result = _core.sqrt(total / freedom) if name.endswith("std") else total / freedom
-        return deliver(
-            result if out is not None else result.astype(dtype, copy=False), out, "unsafe"
-        )
+        result = _core.sqrt(total / freedom) if takes_root else total / freedom
+        return deliver(result.astype(dtype, copy=False) if out is None else result, out, "unsafe")
 
     function.__name__ = function.__qualname__ = name
     function.__doc__ = doc
@@ -121,15 +113,30 @@ nanvar = _spread_function("nanvar", "The variance of the elements that are not N
 nanstd = _spread_function("nanstd", "The standard deviation of the elements that are not NaN.")
 
 
+def spread_weights(weights: Any, a: GPUArray, axis: Any) -> GPUArray:
+    """Weights of the array's shape, or of its shape along `axis`, made to broadcast against it."""
+    weights = as_array(weights, a.device)
+    if weights.shape == a.shape:
+        return weights
+    if axis is None:
+        raise TypeError(f"weights of shape {weights.shape} for an array of {a.shape} need an axis")
+    axes = normalize_axis_tuple(axis, a.ndim)
+    if weights.shape != tuple(a.shape[i] for i in axes):
+        raise ValueError(f"weights of shape {weights.shape} do not fit axes {axes} of {a.shape}")
+    in_order = weights.transpose(sorted(range(len(axes)), key=axes.__getitem__))
+    return in_order.reshape([n if i in axes else 1 for i, n in enumerate(a.shape)])
+
+
 @heeding_errstate
 def average(
     a: Any, axis: Any = None, weights: Any = None, returned: bool = False, *, keepdims: bool = False
 ) -> Any:
     """The weighted mean, and with `returned`, the sum of the weights too."""
-    a = as_array(a) if weights is None else together(a, weights)[0]
     if weights is None:
-        mean, total = a.mean(axis, keepdims=keepdims), _line_length(a, axis)
+        a = as_array(a)
+        mean, total = a.mean(axis, keepdims=keepdims), size(a, axis)
     else:
+        a, weights = together(a, weights)
         weights = spread_weights(weights, a, axis)
         dtype = np.result_type(a.dtype, weights.dtype, *["f8"] * (a.dtype.kind in "biu"))
         total = weights.sum(axis, dtype, keepdims=keepdims)
@@ -146,14 +153,14 @@ def _variables(m: GPUArray, rowvar: bool) -> GPUArray:
 
 
 def _observation_weights(weights: Any, x: GPUArray, name: str) -> GPUArray:
-    weights = together(x, weights)[1].astype(float, copy=False)
+    weights = as_array(weights, x.device).astype(float, copy=False)
     if weights.shape != x.shape[1:]:
         raise RuntimeError(f"{name} has shape {weights.shape}, for {x.shape[1]} observations")
     if name == "fweights" and (weights != _core.rint(weights)).any():
         raise TypeError("fweights must be integer")
     if (weights < 0).any():
         raise ValueError(f"{name} cannot be negative")
-    return as_array(weights)
+    return weights
 
 
 @heeding_errstate
@@ -172,23 +179,20 @@ def cov(
     if ddof is not None and ddof != int(ddof):
         raise ValueError(f"ddof must be integer, not {ddof}")
     ddof = int(not bias) if ddof is None else int(ddof)
-    first, *rest = together(m) if y is None else together(m, y)
-    blocks = [
-        _variables(first, rowvar),
-        *(_variables(y, rowvar or y.shape[:1] == (1,)) for y in rest),
-    ]
+    m, y = (as_array(m), None) if y is None else together(m, y)
+    blocks = [_variables(m, rowvar)]
+    if y is not None:
+        blocks.append(_variables(y, rowvar or y.shape[:1] == (1,)))
     if dtype is None:
         dtype = np.result_type(*(block.dtype for block in blocks), float)
     elif as_dtype(dtype).kind not in "fc":
         raise TypeError(f"a covariance needs a float or complex dtype, not {as_dtype(dtype)}")
     if not len(blocks[0]):
-        return _core.empty((0, 0), float, device=first.device)
-    x = (_core.concatenate(blocks) if rest else blocks[0]).astype(dtype, copy=False)
+        return _core.empty((0, 0), float, device=m.device)
+    x = (blocks[0] if y is None else _core.concatenate(blocks)).astype(dtype, copy=False)
     if fweights is None and aweights is None:
         weighted = centred = x - x.mean(1, keepdims=True)
-        freedom = max(x.shape[1] - ddof, 0)
-        if not freedom:
-            warnings.warn("Degrees of freedom <= 0 for slice", RuntimeWarning, stacklevel=2)
+        freedom = _degrees_of_freedom(x.shape[1], ddof)
     else:
         counts = 1 if fweights is None else _observation_weights(fweights, x, "fweights")
         trust = 1 if aweights is None else _observation_weights(aweights, x, "aweights")
@@ -196,8 +200,7 @@ def cov(
         centred = (x - average(x, 1, weights, keepdims=True)).astype(dtype, copy=False)
         weighted, total = centred * weights, weights.sum()
         freedom = _core.maximum(total - ddof * (weights * trust).sum() / total, 0)
-    partner = weighted.conj() if x.dtype.kind == "c" else weighted
-    return (centred @ partner.T / freedom).squeeze()
+    return (centred @ conjugated(weighted).T / freedom).squeeze()
 
 
 @heeding_errstate
@@ -207,19 +210,4 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -
     if not c.ndim:
         return c / c
     deviation = _core.sqrt(c.diagonal().real)
-    parts = [part.clip(-1, 1) for part in parts_of(c / deviation[:, None] / deviation)]
-    return _core.make_complex(parts[0], parts[1], c.dtype) if len(parts) > 1 else parts[0]
-
-
-def spread_weights(weights: Any, a: GPUArray, axis: Any) -> GPUArray:
-    """Weights of the array's shape, or of its shape along `axis`, made to broadcast against it."""
-    weights = together(a, weights)[1]
-    if weights.shape == a.shape:
-        return as_array(weights)
-    if axis is None:
-        raise TypeError(f"weights of shape {weights.shape} for an array of {a.shape} need an axis")
-    axes = normalize_axis_tuple(axis, a.ndim)
-    if weights.shape != tuple(a.shape[i] for i in axes):
-        raise ValueError(f"weights of shape {weights.shape} do not fit axes {axes} of {a.shape}")
-    in_order = weights.transpose(sorted(range(len(axes)), key=axes.__getitem__))
-    return as_array(in_order.reshape([n if i in axes else 1 for i, n in enumerate(a.shape)]))
+    return by_parts(lambda part: part.clip(-1, 1), c / deviation[:, None] / deviation)

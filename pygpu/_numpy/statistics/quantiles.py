@@ -9,10 +9,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
-from pygpu._base.arguments import deliver
+from pygpu._base.arguments import as_axes, deliver
 from pygpu._base.conversion import asnumpy
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.math.reductions import result_dtype
@@ -53,7 +52,7 @@ def _position(method: str, n: Any, q: Any) -> Any:
 
 def _as_lines(a: GPUArray, axis: Any, keepdims: bool) -> tuple[GPUArray, tuple[int, ...]]:
     """A matrix with one row for each result, and the shape of the results."""
-    axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
+    axes = as_axes(axis, a.ndim)
     kept = [i for i in range(a.ndim) if i not in axes]
     sizes = (math.prod(a.shape[i] for i in group) for group in (kept, axes))
     shape = (1 if i in axes else n for i, n in enumerate(a.shape) if keepdims or i in kept)
@@ -174,9 +173,8 @@ def _quantile_function(reference: Any, whole: int, skip_nan: bool, doc: str) -> 
             result[...] = math.nan if result.size else 0
         elif weights is None:
             at_ends = method == "linear" and whole == 1 and levels.dtype.kind in "biu"
-            result = _interpolated(
-                lines, fractions, "lower" if at_ends else method, dtype, skip_nan
-            )
+            picking = "lower" if at_ends else method  # q is 0 or 1, and NumPy keeps the dtype
+            result = _interpolated(lines, fractions, picking, dtype, skip_nan)
         else:
             weights = _core.full_like(a, spread_weights(weights, a, axis), float)
             result = _weighted(lines, _as_lines(weights, axis, False)[0], fractions, skip_nan)
