@@ -1,4 +1,13 @@
-/* What every file of the Python boundary shares.
+/* What every file of the Python boundary shares. This declares the files beside it. Each folder has
+ * a header of its own name that declares what its files share, under each file's name:
+ *
+ *   array/    GPUArray: making, viewing, indexing, copying and exchanging it
+ *   driver/   devices, streams, waits and raw memory
+ *   compute/  operators, ufuncs, reductions and the engine's primitives
+ *   peers/    the arrays that follow PyCUDA's or PyOpenCL's rules
+ *
+ * Each of those headers includes the one above it. kernels/, for users' C, has two: snippets.h and
+ * user_kernels.h. Any other header serves just the few files on its subject.
  *
  * Functions here return NULL or -1 with a Python exception set. They take a device's lock only
  * through PG_LOCKED, and run no Python under it: not even a Py_DECREF, which may free an array. */
@@ -20,7 +29,7 @@
 
 #include "engine/engine.h"
 
-/* Each part adds its types and functions to the module. */
+/* Each row of parts.def adds its types and functions to the module. */
 #define PG_PART(name) int pg_##name##_init(PyObject *module);
 #include "python/parts.def"
 #undef PG_PART
@@ -34,8 +43,8 @@
 int pg_raise(void);
 
 /* Evaluates a lower layer's call under the lock, to 0 or more, or to -1 with an exception.
- * PYGPU_DEBUG waits here and not at each launch, where an error would leave the tape to run again.
- */
+ * PYGPU_DEBUG waits here. Were it to wait after each launch instead, an error would come in the
+ * middle of a flush, and the work just launched would stay on its tape and run again. */
 #define PG_LOCKED(context, call)                                                                   \
     __extension__({                                                                                \
         pg_context *locked_ = (context);                                                           \
@@ -148,7 +157,7 @@ static inline bool pg_is_axis_of_0d(const pg_view *view, PyObject *axis) {
 }
 /* One of the letters in `allowed`; *order stays as it is for NULL. */
 int pg_parse_order(PyObject *, const char *allowed, char *order);
-/* 0 for NULL. */
+/* False for NULL. */
 int pg_parse_flag(PyObject *, bool *flag);
 PyObject *pg_tuple_of(const int64_t *values, int count);
 /* Gives a new reference to the object or to what stands for it, or NULL. */
@@ -194,26 +203,5 @@ int pg_convert_scalar(PyObject *, pg_dtype, pg_scalar *);
  * never wraps around. Returns 0, -1, or one of these with no exception set. */
 enum { PG_WRONG_KIND = 1, PG_OUT_OF_RANGE };
 int pg_convert_argument(PyObject *, pg_dtype, pg_scalar *);
-
-/* float_errors.c */
-
-/* 1 if numpy.errstate asks for more than a warning, 0 if not, or -1. */
-int pg_watches_float_errors(void);
-/* If it does, calls the extension's function of that name and checks the result. `self` may be
- * NULL; otherwise it goes first. */
-PyObject *pg_call_checked(const char *name, PyObject *self, PG_FASTCALL);
-
-/* devices.c */
-
-/* This thread's device, opened at first use. */
-pg_context *pg_current_context(void);
-/* The context of a `device=` argument; the current one for NULL. */
-pg_context *pg_parse_device(PyObject *);
-PyObject *pg_device_object(const pg_context *); /* borrowed */
-
-/* streams.c */
-
-/* The stream of a `stream=` argument, valid while that object lives; the default one for NULL. */
-pg_stream *pg_parse_stream(PyObject *, pg_context *);
 
 #endif

@@ -1,5 +1,5 @@
 /* For the tests: allocations that fail on demand. */
-#include "python/core.h"
+#include "python/driver/driver.h"
 
 static PyObject *refuse_allocations(PyObject *Py_UNUSED(module), PyObject *args) {
     unsigned after, count;

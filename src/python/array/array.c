@@ -1,6 +1,8 @@
 /* The GPUArray type: its life cycle and plain attributes. Other files add the methods. */
 #include "python/array/array.h"
 
+#include "python/compute/compute.h"
+
 enum { MAX_SPARE_ARRAYS = 1024, MAX_SLOTS = 96 };
 
 PyTypeObject *pg_array_type;

@@ -4,8 +4,9 @@
 
 #include "python/core.h"
 
-/* Whether an array of numbers is a mask, and which of its numbers are then true. A doubtful one is
- * a sum of masks, or was written to, so it may be meant as counts or indices. */
+/* A peer's comparison gives numbers where NumPy's gives bools. This says whether an array is such a
+ * mask, and which of its numbers are true. Those two kinds are the sure masks. A doubtful one is a
+ * sum of masks, or was written to, so it may be meant as counts or indices. See masks.c. */
 typedef enum { PG_NO_MASK, PG_MASK_NONZERO, PG_MASK_ODD, PG_MASK_DOUBTFUL } pg_mask_kind;
 
 typedef struct {
@@ -16,13 +17,12 @@ typedef struct {
     PyObject *weak_references;
     PyObject *source; /* of an element: a weak reference to its array; see elements.c */
     int64_t source_offset;
-    /* Of an upload that NumPy would have made a view: a weak reference to the host's array, or True
-     * for memory that cannot be watched. While that lives, a write would be lost, and is refused.
-     */
+    /* NumPy's reshape(host, ...) is a view of `host`, and ours is an upload, from which a write
+     * would not reach `host`. So writes are refused while that lives. This is a weak reference to
+     * it, True for host memory that cannot be watched, or NULL. */
     PyObject *host_origin;
     /* `descr` is always native. This is NULL, or the same dtype in the byte order that the user
-     * asked for; see pygpu/_base/byte_order.py. Views and copies inherit it, as they do
-     * `byte_order`. */
+     * asked for. Views and copies inherit it and `byte_order`. See pygpu/_base/byte_order.py. */
     PyArray_Descr *declared;
     uint8_t byte_order; /* nonzero if NumPy's array would not be in the machine's order */
     bool readonly;
@@ -31,7 +31,7 @@ typedef struct {
     bool copies_part; /* a peer's `.real` or `.imag`, which NumPy would have made a view */
     bool awaits_init; /* of a subclass, and empty until its __init__ calls ours */
     bool is_scalar;   /* NumPy would give an immutable scalar here, so `x += 1` makes a new one */
-    bool gives_way;   /* NumPy would give a Python number here, which floats do not promote to */
+    bool gives_way;   /* NumPy would give a Python number here, so float32 * x stays float32 */
     uint8_t mask;     /* a pg_mask_kind, which views inherit */
     pg_view view;
 } pg_array;
@@ -194,19 +194,10 @@ PyObject *pg_select_by_mask(pg_array *, pg_array *mask);
 
 /* subscripts.c */
 
-/* Gives the view for a key without arrays, even of one element. Returns 1, 0 for other keys, or -1.
- */
+/* The view for a key without arrays, even of one element. Returns 1, 0 for other keys, or -1. */
 int pg_array_basic_view(pg_array *, PyObject *key, pg_array **view);
 
-/* offsets.c */
-
-/* The elements of `source` at int64 byte offsets from its first. */
-pg_array *pg_array_gather(const pg_array *source, const pg_array *offsets);
-/* `values` is a number, or an array that broadcasts to the offsets. Claim the target first.
- * Of several values for one element, any may win. */
-int pg_array_scatter(const pg_array *target, const pg_array *offsets, PyObject *values);
-
-/* The slots that other files fill. */
+/* The type's slots that other files of this folder fill. */
 PyObject *pg_array_new_from_arguments(PyTypeObject *, PyObject *args, PyObject *kwargs);
 int pg_array_init_from_arguments(pg_array *, PyObject *args, PyObject *kwargs);
 PyObject *pg_array_subscript(pg_array *, PyObject *key);
@@ -215,6 +206,6 @@ PyObject *pg_array_item(pg_array *, Py_ssize_t index);
 int pg_array_assign_subscript(pg_array *, PyObject *key, PyObject *value);
 int pg_array_get_buffer(pg_array *, Py_buffer *, int flags);
 void pg_array_release_buffer(pg_array *, Py_buffer *);
-extern const PyType_Slot pg_operator_slots[], pg_scalar_slots[];
+extern const PyType_Slot pg_scalar_slots[];
 
 #endif

@@ -1,6 +1,8 @@
 /* Copies on the device: asarray, assignment, astype, copy and fill. */
 #include "python/array/array.h"
 
+#include "python/compute/compute.h"
+
 /* Whether nested lists and tuples hold a GPUArray. Past NumPy's limit on depth, as in a list that
  * holds itself, the answer is yes: the caller has to stop looking. */
 static bool holds_array(PyObject *object, int depth) {
@@ -56,7 +58,7 @@ static pg_array *convert(PyObject *object, PyArray_Descr *descr, pg_context *con
                                       context ? pg_device_object(context) : Py_None);
 }
 
-/* Views of the upload will stand for views of the host's array. */
+/* See host_origin in array.h. What counts is the array that owns the host's memory. */
 static int note_host_origin(pg_array *upload, PyArrayObject *host) {
     if (!PyArray_ISWRITEABLE(host))
         return 0;

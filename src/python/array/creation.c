@@ -1,4 +1,6 @@
 /* New arrays: empty, zeros, ones, full, their _like forms, and GPUArray's constructor. */
+#include "python/array/array.h"
+
 #include "python/driver/driver.h"
 
 static pg_array *filled(pg_array *array, PyObject *value) {

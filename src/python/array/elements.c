@@ -12,7 +12,7 @@ pg_array *pg_element_from(pg_array *view) {
     element->is_scalar = true;
     element->readonly = view->readonly;
     pg_array_declare(element, NULL);
-    if (((pg_array *)view->base)->source) /* itself such a copy, so it may yet change its storage */
+    if (((pg_array *)view->base)->source) /* an element's storage may change; keep no place in it */
         return element;
     element->source_offset = view->view.offset;
     if (!(element->source = PyWeakref_NewRef(view->base, NULL)))
@@ -49,7 +49,7 @@ int pg_element_become_view(pg_array *element) {
         pg_lock(copy->context); /* another thread may be recording this view, without the GIL */
         element->view.storage = place->view.storage;
         element->view.offset = place->view.offset;
-        place->view.storage = copy; /* which so loses its handle */
+        place->view.storage = copy; /* freed with `place` below */
         pg_unlock(copy->context);
         Py_XSETREF(element->base, Py_NewRef(place->base));
     }

@@ -1,4 +1,6 @@
 /* To and from the host: to_gpu, get, set, and the conversions to Python numbers. */
+#include "python/array/array.h"
+
 #include "python/driver/driver.h"
 
 /* The host array's layout, as far as ordering its axes goes. */

@@ -1,5 +1,7 @@
 #include "python/array/index_arrays.h"
 
+#include "python/compute/compute.h"
+
 #include "engine/primitives/scatter.h"
 
 static int lay_out(pg_indexing *indexing, const pg_array *view, const pg_index_arrays *found) {

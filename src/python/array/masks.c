@@ -2,7 +2,9 @@
  *
  * The peer's operators and functions, kernels and get() see their numbers. Keys, and NumPy's and
  * pygpu's functions, see the bools that a plain array's comparison would have given. */
-#include "python/compute/elementwise.h"
+#include "python/array/array.h"
+
+#include "python/compute/compute.h"
 
 PyObject *pg_as_truth(PyObject *object) {
     if (!pg_mask_kind_of(object))
@@ -26,9 +28,10 @@ PyObject *pg_unmasked(PyObject *object) {
     return pg_is_sure_mask(object) ? pg_as_truth(object) : Py_NewRef(object);
 }
 
-/* Selecting launches the mask's tape, which would store the numbers of a[a > 0] beside its bools,
- * though they die a moment later. So they are withdrawn, and afterwards recorded again from the
- * bools. That takes a mask which no other thread can reach meanwhile. */
+/* In a[a > 0], a peer's mask is still pending, as bools that are then widened to numbers. Selecting
+ * launches that work, which would store the numbers too, though they die a moment later. So their
+ * store is withdrawn first, and recorded again afterwards, in case the mask lives on after all.
+ * That is safe only for a temporary, which no other thread can reach meanwhile. */
 PyObject *pg_select_by_mask(pg_array *array, pg_array *mask) {
     bool is_temporary = Py_REFCNT(mask) == 1;
     PyObject *truths = pg_as_truth((PyObject *)mask);

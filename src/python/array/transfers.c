@@ -1,6 +1,8 @@
 /* The extension's side of pygpu/_base/transfers.py, and errors that must survive a conversion. */
 #include "python/array/array.h"
 
+#include "python/driver/driver.h"
+
 int pg_note_transfer(pg_context *context, pg_transfer_kind kind, size_t size) {
     if (!context->trace || !size)
         return 0;

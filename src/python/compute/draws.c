@@ -1,5 +1,5 @@
 /* The primitive under pygpu.random: one PG_RANDOM operation over consecutive positions. */
-#include "python/compute/elementwise.h"
+#include "python/compute/compute.h"
 
 enum { OPERATION, DTYPE, SHAPE, COUNTER, ARGUMENTS };
 
@@ -17,7 +17,9 @@ static int parse_argument(PyObject *object, pg_dtype dtype, const pg_view *space
 }
 
 static pg_dtype parameter_type(pg_operation operation, int parameter, pg_dtype result) {
-    switch (parameter == 1 ? PG_OP_UNIFORM : operation) {
+    if (parameter == 1) /* the generator's key */
+        return PG_UINT64;
+    switch (operation) {
     case PG_OP_STANDARD_GAMMA:
     case PG_OP_LOG_STANDARD_GAMMA: return result;
     case PG_OP_POISSON:

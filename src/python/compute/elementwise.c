@@ -1,4 +1,5 @@
-#include "python/compute/elementwise.h"
+/* Calling an elementwise operation on Python objects, with NumPy's broadcasting and promotion. */
+#include "python/compute/compute.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* numpy.fft's signatures, and the general entry that pygpu.fft composes the rest from.
  * engine/primitives/fft.h has the terms, and plans and runs each transform. */
-#include "python/array/array.h"
+#include "python/compute/compute.h"
 
 #include <math.h>
 

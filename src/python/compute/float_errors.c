@@ -1,4 +1,6 @@
 /* Whether numpy.errstate asks to hear of floating-point errors; see pygpu/_base/float_errors.py. */
+#include "python/compute/compute.h"
+
 #include "python/wrappers.h"
 
 /* NumPy keeps its settings in a context variable, and makes a new object of each change. */

@@ -1,5 +1,5 @@
 /* concatenate, stack and roll. Pieces go on the tape, where those of one shape share a kernel. */
-#include "python/array/array.h"
+#include "python/compute/compute.h"
 
 /* A tuple of device arrays. Host data goes to the device of the first array that has one. */
 static PyObject *convert_pieces(PyObject *sequence, const char *function) {

@@ -1,5 +1,5 @@
 /* The way from pygpu.linalg, which lays out the arrays, to engine/primitives/factor.h. */
-#include "python/array/array.h"
+#include "python/compute/compute.h"
 
 #include "engine/primitives/factor.h"
 

@@ -1,5 +1,5 @@
 /* matmul, dot and the @ operator. pygpu._numpy.math.products composes their rarer arguments. */
-#include "python/compute/elementwise.h"
+#include "python/compute/compute.h"
 
 #include "engine/primitives/matmul.h"
 

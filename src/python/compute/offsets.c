@@ -1,6 +1,6 @@
 /* The primitives from which Python composes arange, take_along_axis and their relatives. All of
  * them go on the tape, so the offsets are usually computed in registers and never stored. */
-#include "python/compute/elementwise.h"
+#include "python/compute/compute.h"
 
 #include "engine/primitives/scatter.h"
 

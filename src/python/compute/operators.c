@@ -1,5 +1,5 @@
 /* The number protocol and comparisons, each a ufunc call. */
-#include "python/compute/operators.h"
+#include "python/compute/compute.h"
 
 /* As with NumPy's scalars, [0] * a.sum() repeats the list. */
 static bool repeats(PyObject *sequence, PyObject *count) {

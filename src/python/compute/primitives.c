@@ -1,9 +1,10 @@
 /* The primitives of src/engine/primitives/primitives.h, from which Python composes NumPy's
  * functions. */
-#include "python/array/array.h"
+#include "python/compute/compute.h"
+
+#include "python/kernels/snippets.h"
 
 #include "engine/primitives/primitives.h"
-#include "python/kernels/snippets.h"
 
 static pg_array *refuse(const char *complaint) {
     PyErr_SetString(PyExc_ValueError, complaint);

@@ -1,6 +1,6 @@
 /* sum, prod, min, max, any, all, mean, argmin and argmax, as functions and as methods.
- * The keywords `initial` and `where` are composed in pygpu._numpy.math.reductions. */
-#include "python/array/array.h"
+ * The keywords `initial` and `where` are composed in pygpu/_numpy/math/reductions.py. */
+#include "python/compute/compute.h"
 
 #include <math.h>
 

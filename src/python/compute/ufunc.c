@@ -1,6 +1,6 @@
 /* The ufunc type, with one instance for each PG_UFUNC row of the operation table, and `where`.
  * Dtypes come from the NumPy ufunc of the same name, and are cached by operand types. */
-#include "python/compute/elementwise.h"
+#include "python/compute/compute.h"
 
 typedef struct {
     PyObject_HEAD

@@ -45,8 +45,7 @@ static int parse_count(PyObject *object, const char *parameter, size_t *count) {
     return value < 0 ? -1 : 0;
 }
 
-/* A new reference to the object, or to a copy that is contiguous and in the machine's byte order.
- */
+/* A new reference to the object, or to a contiguous copy in the machine's byte order. */
 static PyObject *plain_bytes_of(PyObject *object, bool may_copy) {
     PyArrayObject *array = (PyArrayObject *)object;
     if (pg_is_array(object) || pg_is_allocation(object))

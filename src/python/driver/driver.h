@@ -1,11 +1,21 @@
-/* What the files behind pygpu.driver and pygpu.compiler share. */
+/* Devices, streams, waits and raw memory: the types of pygpu.driver, which arrays use as well. */
 #ifndef PG_DRIVER_H
 #define PG_DRIVER_H
 
 #include "python/array/array.h"
 
+/* devices.c */
+
+/* This thread's device, opened at first use. */
+pg_context *pg_current_context(void);
+/* The context of a `device=` argument; the current one for NULL. */
+pg_context *pg_parse_device(PyObject *);
+PyObject *pg_device_object(const pg_context *); /* borrowed */
+
 /* streams.c */
 
+/* The stream of a `stream=` argument, valid while that object lives; the default one for NULL. */
+pg_stream *pg_parse_stream(PyObject *, pg_context *);
 bool pg_is_stream(PyObject *);
 /* Fails unless it is a stream, None or NULL. */
 int pg_check_stream(PyObject *);
@@ -58,8 +68,7 @@ static inline pg_address pg_pointer_address(const pg_pointer *pointer) {
 
 /* copies.c */
 
-/* Starts a copy on a stream, and keeps `owner`, which holds the host memory, alive until it ends.
- */
+/* Starts a copy on a stream, and keeps the host memory's `owner` alive until it ends. */
 int pg_copy_async(const pg_pointer *, void *host, size_t size, bool upward, pg_stream *,
                   PyObject *owner);
 
@@ -83,10 +92,5 @@ int pg_await_event(pg_context *, void *event);
 void pg_expect_long_wait(void);
 /* Flushes, and waits for a stream or for NULL the whole device, interruptibly. */
 int pg_synchronize(pg_context *, pg_stream *);
-
-/* user_function.c */
-
-/* `module` keeps the native function loaded. */
-PyObject *pg_function_new(PyObject *module, pg_context *, void *native, PyObject *name);
 
 #endif

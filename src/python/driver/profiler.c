@@ -1,5 +1,5 @@
 /* Starts and stops a device's trace, for pygpu.profile. */
-#include "python/core.h"
+#include "python/driver/driver.h"
 
 #include "runtime/trace.h"
 

@@ -12,7 +12,8 @@ enum { SHORT_ROUNDS_TO_TRUST = 3, NAP_NANOSECONDS = 200000 };
 
 typedef int (*done_test)(pg_device *, void *handle);
 
-static int short_rounds; /* in a row, from one wait to the next */
+/* A round lasts from the start of one wait to the start of the next. */
+static int short_rounds; /* how many in a row were short */
 
 void pg_expect_long_wait(void) { short_rounds = 0; }
 
@@ -49,7 +50,8 @@ int pg_await_stream(pg_context *context, pg_stream *stream, pg_storage *wanted) 
     if (in_tight_loop())
         return 0;
     if (wanted) {
-        /* An idle device leaves the reader its one fused launch. A busy one must not run dry. */
+        /* On an idle device, the reader launches the pending work itself, in one kernel with its
+         * copy. On a busy one that work is queued now, so that the device has no gap before it. */
         int done = PG_CALL(device, stream_is_done, stream->native);
         if (done)
             return done < 0 ? pg_raise() : 0;

@@ -3,7 +3,7 @@
 #ifndef PG_SNIPPETS_H
 #define PG_SNIPPETS_H
 
-#include "python/array/array.h"
+#include "python/driver/driver.h"
 
 #include "engine/primitives/snippet.h"
 

@@ -1,4 +1,5 @@
-#include "python/kernels/user_arguments.h"
+/* Checking and packing what a whole kernel is called with. */
+#include "python/kernels/user_kernels.h"
 
 /* A smaller number given for a pointer is a mistake. */
 enum { LOWEST_ADDRESS = 1 << 16 };

@@ -1,5 +1,5 @@
 /* Function: a kernel of a user's module, with its launch and its attributes. */
-#include "python/kernels/user_arguments.h"
+#include "python/kernels/user_kernels.h"
 
 #include "device/clock.h"
 #include "runtime/trace.h"

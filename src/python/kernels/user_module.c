@@ -1,5 +1,5 @@
 /* Module: a user's compiled source on one device. Its functions and variables keep it alive. */
-#include "python/driver/driver.h"
+#include "python/kernels/user_kernels.h"
 
 #include "runtime/kernel_cache.h"
 

@@ -1,12 +1,12 @@
 /* Arrays that follow the rules of a peer, such as PyCUDA, where those differ from NumPy's.
  *
  * Each peer has a subclass of PeerArray, which pygpu/_peers/arrays.py registers with a set of
- * rules. Its operators and methods call GPUArray's, and then adopt the result: they change its
- * type. */
+ * rules. Its operators and methods call GPUArray's, and then adopt the result: they change its type
+ * to that subclass. */
 #ifndef PG_PEERS_H
 #define PG_PEERS_H
 
-#include "python/compute/elementwise.h"
+#include "python/compute/compute.h"
 
 typedef struct {
     PyTypeObject *type;
@@ -26,7 +26,7 @@ static inline pg_mask_kind pg_peers_mask_kind(const pg_peer_rules *rules) {
     return rules->bitwise_masks ? PG_MASK_ODD : PG_MASK_NONZERO;
 }
 
-/* peer_arrays.c */
+/* arrays.c */
 
 /* NULL for plain arrays, and for any type that is no array. */
 const pg_peer_rules *pg_rules_of_type(const PyTypeObject *);
@@ -46,8 +46,8 @@ PyObject *pg_adopt_as_mask(const pg_peer_rules *, PyObject *bools, PyArray_Descr
 PyObject *pg_numbers_of(pg_array *);
 /* Fails if two of the objects are peers' arrays of one shape, one in C order and one in Fortran's.
  * A peer pairs their elements as they lie in memory, and NumPy by index. Operators allow orders
- * that differ only through a transpose: whoever writes `a + a.T` cannot want the peer's answer, 2 *
- * a. */
+ * that differ only through a transpose, since whoever writes `a + a.T` cannot want the peer's
+ * answer, which is `2 * a`. */
 int pg_refuse_mixed_orders(PyObject *const *objects, Py_ssize_t count, bool allows_transposes);
 /* The same for a copy between an array and anything else, which may be on the host. */
 int pg_refuse_mixed_copy(const pg_array *, PyObject *other);
@@ -59,7 +59,8 @@ static inline PyObject *pg_call_descriptor(PyObject *descriptor, PyObject *self,
     return ((fast_method)(void (*)(void))function)(self, PG_ARGUMENTS);
 }
 
-/* What other files give to PeerArray. */
+/* operators.c and overrides.c: what they give to PeerArray. */
+
 extern const PyType_Slot pg_peer_operator_slots[];
 PyObject *pg_peer_array_ufunc(PyObject *self, PG_FASTCALL);
 int pg_add_peer_overrides(PyTypeObject *);

@@ -1,6 +1,5 @@
 /* The methods and attributes of a peer's arrays that mean something else than NumPy's.
  * A call that the peer would refuse, such as ravel("F"), keeps NumPy's meaning. */
-#include "python/driver/driver.h"
 #include "python/peers/peers.h"
 
 #define OVERRIDES(X)                                                                               \

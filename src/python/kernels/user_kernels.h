@@ -1,15 +1,23 @@
-/* The arguments of a user's kernel, checked against its parameters and packed for a launch.
+/* Whole kernels that users write: their modules, their launches, and their arguments, which are
+ * checked against the kernel's parameters and packed.
  *
- * pygpu/_kernels/parameters.py has the parameters from the compiler. launch.py adds what a
- * prepare() says. launch_arguments.py turns the rarer kinds of argument into those handled here. */
-#ifndef PG_USER_ARGUMENTS_H
-#define PG_USER_ARGUMENTS_H
+ * pygpu/_kernels/parameters.py has the parameters from the compiler. pygpu/_kernels/launch.py adds
+ * what a prepare() says, and turns arguments of the rarer kinds into those handled here. */
+#ifndef PG_USER_KERNELS_H
+#define PG_USER_KERNELS_H
 
 #include "python/driver/driver.h"
 
+/* user_function.c */
+
+/* `module` keeps the native function loaded. */
+PyObject *pg_function_new(PyObject *module, pg_context *, void *native, PyObject *name);
+
+/* user_arguments.c */
+
 enum { PG_UNKNOWN = -1 };
 
-/* Undescribed are the parameters of a kernel that was compiled elsewhere. */
+/* A kernel that was compiled elsewhere has undescribed parameters. */
 typedef enum { PG_UNDESCRIBED, PG_VALUE_PARAMETER, PG_POINTER_PARAMETER } pg_parameter_form;
 
 typedef struct {
@@ -19,12 +27,12 @@ typedef struct {
     int dtype;     /* that numbers convert to, or PG_UNKNOWN */
     int element;   /* the dtype that it points to; PG_UNKNOWN for void and structs too */
     int is_const;  /* it points to const */
-    int may_write; /* it does not, or the source may cast that away */
+    int may_write; /* it is not const, or the source may cast const away */
 } pg_kernel_parameter;
 
 typedef struct {
     int count;     /* or PG_UNKNOWN */
-    bool converts; /* NumPy scalars of other types too, as prepared calls do */
+    bool converts; /* a NumPy scalar of any type is converted, as in prepared calls */
     pg_kernel_parameter parameters[];
 } pg_kernel_signature;
 
@@ -35,7 +43,7 @@ typedef struct {
     pg_scalar value;
 } pg_kernel_argument;
 
-/* One argument on its way. */
+/* What packing one argument needs, and where the result goes. */
 typedef struct {
     PyObject *kernel; /* its name */
     pg_context *context;
@@ -46,8 +54,8 @@ typedef struct {
     void **bytes; /* its entry in the launch's list */
 } pg_packing;
 
-/* Bytes that hold a pg_kernel_signature, from a tuple of _parameters.Parameter, or from NULL if not
- * even their number is known. */
+/* Bytes that hold a pg_kernel_signature, from a tuple of parameters.py's Parameter, or from NULL if
+ * not even their number is known. */
 PyObject *pg_new_kernel_signature(PyObject *parameters, bool converts);
 /* The caller releases the packed argument's replacement, even after a failure. */
 int pg_pack_argument(const pg_packing *, PyObject *);

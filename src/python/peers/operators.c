@@ -2,7 +2,6 @@
  *
  * The peer's rules hold if each operand is one of its arrays or a number. With any other operand,
  * the operator follows NumPy and gives a plain array. */
-#include "python/compute/operators.h"
 #include "python/peers/peers.h"
 
 static bool is_number(PyObject *object) {
@@ -66,7 +65,7 @@ static PyObject *mask_from(const pg_peer_rules *rules, pg_operation operation, P
     if (!descr)
         return NULL;
     PyObject *result;
-    if (pg_same_shape(&first->view, &last->view)) { /* which spares a conversion on the tape */
+    if (pg_same_shape(&first->view, &last->view)) { /* write numbers, and convert no bools */
         pg_array *out = pg_array_new_like(first, descr, 'K');
         result = out ? pg_operate(operation, left, right, out) : NULL;
         Py_XDECREF(out);
@@ -109,8 +108,7 @@ static bool holds_integers(PyObject *object) {
                  : PyLong_Check(object) || PyArray_IsScalar(object, Integer);
 }
 
-/* Without its remainder the dividend is a multiple, so the direction of rounding does not matter.
- */
+/* C's division, as (left - fmod(left, right)) // right. That is exact, so nothing is floored. */
 static PyObject *truncated_quotient(PyObject *left, PyObject *right, pg_array *out) {
     PyObject *result = pg_call_ufunc(PG_OP_FMOD, (PyObject *[]){left, right}, NULL);
     if (result && !holds_integers(result)) { /* int64 and uint64 meet in float64 */
@@ -135,8 +133,7 @@ static PyObject *calculate(const pg_peer_rules *rules, pg_operation operation, P
     return pg_call_ufunc(operation, (PyObject *[]){left, right}, out);
 }
 
-/* Both peers answer `a + 0`, `0 + a`, `a - 0` and `a / 1` with a copy, whatever the number's type.
- */
+/* Both peers answer `a + 0`, `0 + a`, `a - 0` and `a / 1` with a copy, for any type of number. */
 static int is_answered_by_copy(pg_operation operation, PyObject *left, PyObject *right) {
     PyObject *number = operation == PG_OP_ADD && pg_is_array(right) ? left : right;
     if (!pg_is_number(number) ||

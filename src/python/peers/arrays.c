@@ -1,4 +1,4 @@
-/* The PeerArray type: who follows which rules, how results come to, and indexing. */
+/* The PeerArray type: which rules each subclass follows, how results take them on, and indexing. */
 #include "python/peers/peers.h"
 
 enum { MAX_PEERS = 8, MAX_SLOTS = 64 };
