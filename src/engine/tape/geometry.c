@@ -167,9 +167,10 @@ static void plan_columns(pg_reduction_plan *plan, int64_t columns, int64_t lengt
     plan->block[1] = (uint32_t)height;
     /* A block is wider than a warp only if the columns are short or very many. */
     if (steps > MAX_UNSPLIT_STEPS && width <= PG_WARP_THREADS) {
-        int64_t until_busy = PG_BUSY_BLOCKS / pg_divide_up(packs, width);
+        int64_t blocks_across = pg_divide_up(packs, width);
+        PG_ASSUME(blocks_across > 0);
         int64_t most = smaller(steps / MIN_STEPS_IF_SPLIT, MAX_MERGING_STEPS * height);
-        plan->splits = (uint32_t)larger(1, smaller(until_busy, most));
+        plan->splits = (uint32_t)larger(1, smaller(PG_BUSY_BLOCKS / blocks_across, most));
     }
 }
 
