@@ -15,23 +15,20 @@ when_published: list[Callable[[ModuleType], None]] = []  # each gets every docum
 
 
 def publish(module_name: str) -> None:
-    """Names what a documented module has in `__all__`. Each such module ends with this call."""
+    """Names what a documented module has in `__all__`. Such a module ends with this call."""
     module = sys.modules[module_name]
-    publish_in(module_name, **{name: getattr(module, name) for name in module.__all__})
+    _give_names(module_name, {name: getattr(module, name) for name in module.__all__})
     for callback in when_published:
         callback(module)
 
 
-def publish_in(module_name: str, /, **members: Any) -> None:
-    """Names functions and classes, and their methods, after a module that may not be loaded yet.
+def publish_in(module_name: str, *members: Any) -> None:
+    """Names functions and classes where they are defined, before their module is loaded.
 
-    Call it beside the definitions of objects that users can get without importing that module.
-    A kernel's `arguments` are such a case: their class is pygpu.tools.VectorArg, though several
-    modules list it and `import pygpu` loads none of them.
+    It is for those that several modules list or derive from, or that a program can come by without
+    importing theirs. A kernel's `arguments`, for example, are of the class pygpu.tools.VectorArg.
     """
-    for member in _give_names(module_name, "", members):
-        if isinstance(member, type):
-            _give_names(module_name, f"{member.__qualname__}.", _methods(member))
+    _give_names(module_name, {member.__name__: member for member in members})
 
 
 def by_name(documented_name: str) -> tuple[Any, ...]:
@@ -41,25 +38,33 @@ def by_name(documented_name: str) -> tuple[Any, ...]:
     return resolve_name, (documented_name,)
 
 
-def _give_names(module_name: str, prefix: str, members: dict[str, Any]) -> list[Any]:
-    """Returns the members that had no name yet."""
-    unnamed = [(name, member) for name, member in members.items() if _needs_name(member)]
+def public_attributes(instance: Any) -> dict[str, Any]:
+    """What a pickle keeps besides the constructor's arguments. A program may have added to them."""
+    return {name: value for name, value in vars(instance).items() if not name.startswith("_")}
+
+
+def _give_names(module_name: str, members: dict[str, Any], prefix: str = "") -> None:
+    """Names the members that have no name yet, and then the methods of those that are classes."""
+    unnamed = [(name, member) for name, member in members.items() if _can_be_named(member)]
     # An object may be listed twice, as `max` and `amax` are. Its own name goes first.
     unnamed.sort(key=lambda pair: pair[0] != pair[1].__name__)
-    newly_named = []
+    classes = []
     for name, member in unnamed:
-        if id(member) not in _named:
-            _named[id(member)] = member
-            newly_named.append(member)
-            member.__module__ = module_name
-            if member.__qualname__ != prefix + name:  # that of a C function is right, and fixed
-                member.__qualname__ = prefix + name
-                if not isinstance(member, type):
-                    member.__name__ = name  # by which it is pickled when bound
-    return newly_named
+        if id(member) in _named:
+            continue
+        _named[id(member)] = member
+        member.__module__ = module_name
+        if isinstance(member, type):
+            classes.append(member)
+        elif member.__name__ != name:
+            member.__name__ = name  # a bound method is pickled by this
+        if member.__qualname__ != prefix + name:  # that of a C function is right, and fixed
+            member.__qualname__ = prefix + name
+    for cls in classes:
+        _give_names(module_name, _methods(cls), f"{cls.__qualname__}.")
 
 
-def _needs_name(member: Any) -> bool:
+def _can_be_named(member: Any) -> bool:
     """True for pygpu's own functions and classes. A bound method pickles with its object."""
     return (
         callable(member)
@@ -70,11 +75,11 @@ def _needs_name(member: Any) -> bool:
 
 
 def _methods(cls: type) -> dict[str, Any]:
-    """The public and special members, with those that a class inherits from pygpu's others."""
+    """A class's special members, and its public ones with those that it inherits within pygpu."""
     bases = [base for base in reversed(cls.__mro__) if base.__module__.startswith("pygpu")]
     return {
         name: member.__func__ if isinstance(member, staticmethod) else member
         for base in bases
         for name, member in vars(base).items()
-        if name[0] != "_" or name[1] == "_"
+        if not name.startswith("_") or (base is cls and name.startswith("__"))
     }

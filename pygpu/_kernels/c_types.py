@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pygpu._base.naming import by_name, publish_in
 from pygpu._kernels.tokens import plain_text, tokenize
 
 DType = np.dtype[Any]
@@ -234,8 +235,22 @@ class _VectorTypes:
                 _c_names.setdefault(dtype, name)
                 vars(self).update({name: dtype, f"make_{name}": _vector_maker(dtype)})
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return by_name("pygpu.gpuarray:vec")
+
     def __getattr__(self, name: str) -> Any:
         raise AttributeError(f"CUDA has no vector type or constructor called {name!r}")
 
 
 vec = _VectorTypes()
+
+
+publish_in(
+    "pygpu.tools",
+    Argument,
+    ScalarArg,
+    VectorArg,
+    dtype_to_ctype,
+    get_or_register_dtype,
+    register_dtype,
+)

@@ -30,6 +30,9 @@ class ArgumentHandler:
         ary = np.atleast_1d(ary)  # so that it is never taken for a value
         self._host = ary if ary.dtype.kind in "biufcVO" else ary.view(f"V{ary.itemsize}")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.array,)
+
 
 class In(ArgumentHandler):
     """A host array that is copied to the device before the kernel runs."""

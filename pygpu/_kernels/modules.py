@@ -6,6 +6,7 @@ from typing import Any
 
 from pygpu import _core
 from pygpu._base.errors import Error, LogicError
+from pygpu._base.naming import publish_in
 from pygpu._core import DeviceAllocation, Function
 from pygpu._kernels import launch
 from pygpu._kernels.parameters import Outline, Signatures
@@ -68,3 +69,6 @@ def module_from_file(filename: str | os.PathLike[str]) -> Module:
     """As module_from_buffer, from a file."""
     with open(filename, "rb") as file:
         return module_from_buffer(file.read())
+
+
+publish_in("pygpu.driver", Module)

@@ -10,6 +10,7 @@ checked  Subscripts are checked against the arrays' bounds, for PYGPU_DEBUG.
 The loops themselves are in kernels/pg/snippets/snippet.cuh.
 """
 
+import copyreg
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -17,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.naming import public_attributes
 from pygpu._kernels.c_types import (
     Argument,
     VectorArg,
@@ -107,11 +109,17 @@ class Snippet(_core.SnippetKernel):
         return self._source.load(device, self._text(lanes, ranged, checked))
 
     def __reduce__(self) -> tuple[Any, ...]:
+        return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]
+
+    def __getstate__(self) -> tuple[dict[str, Any], tuple[Any, ...]]:
+        """The user's own texts, with parsed arguments so that the reader need not register types.
+
+        Stored pickles fix this layout. Loading one compiles nothing.
+        """
         source = self._source
         flags, texts = source.flags.all, source.texts
         recipe = self.arguments, self.name, flags, source.body, texts, source.result
-        public = {name: value for name, value in vars(self).items() if name[0] != "_"}
-        return type(self).__new__, (type(self),), (public, recipe)
+        return public_attributes(self), recipe
 
     def __setstate__(self, state: tuple[dict[str, Any], tuple[Any, ...]]) -> None:
         self.__dict__.update(state[0])

@@ -50,14 +50,18 @@ class PeerArray(_core.PeerArray, metaclass=_PeerArrayType):
     __slots__ = ()
     __hash__ = GPUArray.__hash__
     _upload: Callable[[Any], GPUArray]
+    _mask_kind: int
 
     def __iter__(self) -> Iterator[Any]:
         """Views, even of single elements."""
         return iterate_rows(self) if self.ndim else super().__iter__()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        marks = {"_mask_kind": self._mask_kind, "_is_scalar": self._is_scalar}
-        return type(self)._upload, (self.get(),), (None, marks) if any(marks.values()) else None
+        marks = self._mask_kind, self._is_scalar
+        return type(self)._upload, (self.get(),), marks if any(marks) else None
+
+    def __setstate__(self, marks: tuple[int, bool]) -> None:
+        self._mask_kind, self._is_scalar = marks
 
     @giving()
     def conj(self, out: Any = None) -> GPUArray:

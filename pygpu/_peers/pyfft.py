@@ -10,6 +10,7 @@ import numpy as np
 from pygpu import _core
 from pygpu._base.arguments import as_shape
 from pygpu._base.exchange import import_array
+from pygpu._base.naming import public_attributes
 from pygpu._core import GPUArray, as_array
 
 
@@ -82,6 +83,24 @@ class Plan:
 
     def __repr__(self) -> str:
         return f"Plan({self.shape}, {self.dtype})"
+
+    def __getstate__(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        scale, inverse_scale = self._scales
+        options = {
+            "normalize": inverse_scale != 1 / scale,
+            "wait_for_finish": self._waits,
+            "scale": scale,
+            "context": self._context,
+            "stream": self._stream,
+        }
+        return public_attributes(self), options
+
+    def __setstate__(self, state: tuple[dict[str, Any], dict[str, Any]] | dict[str, Any]) -> None:
+        if isinstance(state, dict):  # 0.1.0 stored every attribute
+            vars(self).update(state)
+        else:
+            vars(self).update(state[0])
+            Plan.__init__(self, self.shape, self.dtype, **state[1])
 
     def execute(self, *args: Any, **kwargs: Any) -> Any:
         """Transform `batch` consecutive blocks of memory, in place if there is no output.

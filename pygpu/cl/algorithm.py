@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.naming import publish
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import ScalarArg, VectorArg, parse_arguments
 from pygpu._kernels.snippets import Arguments, Options
@@ -129,3 +130,6 @@ class RadixSort:
             keys &= 2**key_bits - 1
         order = argsort(keys, stable=True)
         return [gathered(args[position], order) for position in self._positions], event
+
+
+publish(__name__)

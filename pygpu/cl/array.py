@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.naming import publish
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.math import scans
 from pygpu._peers.arrays import PeerArray, as_stored, gathered, giving, is_peers, total_dtype
@@ -20,6 +21,14 @@ from pygpu._peers.cuda import gathering, pointwise, reductions
 from pygpu._peers.opencl.platform import Context
 from pygpu._peers.opencl.queues import CommandQueue, Event, native_device, queue_of, using
 from pygpu.cl import cltypes
+
+__all__ = [
+    "Array", "all", "any", "arange", "as_strided", "concatenate", "cumsum", "diff", "dot", "empty",
+    "empty_like", "hstack", "if_positive", "logical_and", "logical_not", "logical_or", "max",
+    "maximum", "min", "minimum", "multi_put", "multi_take", "multi_take_put", "reshape", "stack",
+    "subset_dot", "subset_max", "subset_min", "sum", "take", "to_device", "transpose", "vdot",
+    "vec", "zeros", "zeros_like",
+]  # fmt: skip
 
 vec = cltypes
 
@@ -304,3 +313,6 @@ def as_strided(ary: GPUArray, shape: Any = None, strides: Any = None) -> GPUArra
     ary = as_array(ary)
     shape, strides = ary.shape if shape is None else shape, strides or ary.strides
     return empty(queue_of(ary.device), shape, ary.dtype, data=ary.gpudata, strides=strides)
+
+
+publish(__name__)

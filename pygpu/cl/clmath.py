@@ -6,6 +6,7 @@ from typing import Any
 
 from pygpu import _core, special
 from pygpu._base.arguments import as_operand
+from pygpu._base.naming import publish
 from pygpu._core import GPUArray
 from pygpu._peers.cuda import pointwise
 from pygpu.cl.array import pyopencls
@@ -83,3 +84,6 @@ _BINARY: dict[str, Callable[..., Any]] = {
 
 globals().update({name: _function(name, compute) for name, compute in _UNARY.items()})
 globals().update({name: _function(name, compute, 2) for name, compute in _BINARY.items()})
+
+__all__ = [*_UNARY, *_BINARY]
+publish(__name__)

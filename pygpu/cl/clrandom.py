@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core, random
+from pygpu._base.naming import publish
 from pygpu._core import GPUArray, as_array
 from pygpu._peers.opencl.queues import Event, queue_of, using
 from pygpu.cl import array
@@ -78,3 +79,6 @@ def fill_rand(result: GPUArray, queue: Any = None, a: Any = 0, b: Any = 1) -> No
 def rand(shape: Any, dtype: Any, luxury: Any = None, a: Any = 0, b: Any = 1) -> GPUArray:
     """A new array of uniform numbers from a up to b, from a fresh seed."""
     return PhiloxGenerator().uniform(shape, dtype, a=a, b=b)
+
+
+publish(__name__)

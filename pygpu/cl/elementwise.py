@@ -1,11 +1,12 @@
 """PyOpenCL's pyopencl.elementwise."""
 
-from typing import Any
+from typing import Any, ClassVar
 
+from pygpu._base.naming import publish
 from pygpu._kernels import snippets
 from pygpu._kernels.c_types import ScalarArg, VectorArg
 from pygpu._kernels.snippets import Arguments, Options
-from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
+from pygpu._peers.opencl.dialect import OpenCLSnippet, SnippetHolder, build_options, first_array
 from pygpu._peers.opencl.platform import Context
 from pygpu._peers.opencl.queues import Event, enqueue, native_device, queue_of
 
@@ -13,11 +14,13 @@ __all__ = ["ElementwiseKernel", "ScalarArg", "VectorArg"]
 
 
 class _Kernel(OpenCLSnippet, snippets.ElementwiseKernel):
-    pass
+    """Pickles of 0.1.0 name this class."""
 
 
-class ElementwiseKernel:
+class ElementwiseKernel(SnippetHolder):
     """pygpu.ElementwiseKernel for a snippet in OpenCL C. A call returns an event."""
+
+    _snippet_classes: ClassVar = {"_kernel": _Kernel}
 
     def __init__(
         self,
@@ -43,3 +46,6 @@ class ElementwiseKernel:
     ) -> Event:
         queue = queue or queue_of(first_array(args).device)
         return enqueue(queue, lambda: self._kernel(*args, range=range, slice=slice))[1]
+
+
+publish(__name__)

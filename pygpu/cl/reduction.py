@@ -1,10 +1,11 @@
 """PyOpenCL's pyopencl.reduction."""
 
-from typing import Any
+from typing import Any, ClassVar
 
+from pygpu._base.naming import publish
 from pygpu._kernels import snippets
 from pygpu._kernels.snippets import Arguments, Options
-from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
+from pygpu._peers.opencl.dialect import OpenCLSnippet, SnippetHolder, build_options, first_array
 from pygpu._peers.opencl.platform import Context
 from pygpu._peers.opencl.queues import enqueue, native_device, queue_of, using
 from pygpu.cl.array import pyopencls
@@ -13,11 +14,13 @@ __all__ = ["ReductionKernel"]
 
 
 class _Kernel(OpenCLSnippet, snippets.ReductionKernel):
-    pass
+    """Pickles of 0.1.0 name this class."""
 
 
-class ReductionKernel:
+class ReductionKernel(SnippetHolder):
     """pygpu.ReductionKernel for expressions in OpenCL C."""
+
+    _snippet_classes: ClassVar = {"_kernel": _Kernel}
 
     def __init__(
         self,
@@ -53,3 +56,6 @@ class ReductionKernel:
         queue = queue or queue_of(first_array(args).device)
         outcome = enqueue(queue, lambda: self._kernel(*args, out=out, range=range, slice=slice))
         return outcome if return_event else outcome[0]
+
+
+publish(__name__)

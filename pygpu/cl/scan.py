@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.naming import publish
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import get_or_register_dtype, parse_arguments, struct_name_in
 from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options, neutral_text
 from pygpu._peers.cuda import scan
-from pygpu._peers.opencl.dialect import OpenCLSnippet, build_options, first_array
+from pygpu._peers.opencl.dialect import OpenCLSnippet, SnippetHolder, build_options, first_array
 from pygpu._peers.opencl.platform import Context
 from pygpu._peers.opencl.queues import Event, enqueue, native_device, queue_of, using
 from pygpu.cl.tools import match_dtype_to_c_struct
@@ -62,12 +63,14 @@ class _Pass(OpenCLSnippet, ElementwiseKernel):
     """The pass before a generic scan, or the one after it."""
 
 
-class GenericScanKernel:
+class GenericScanKernel(SnippetHolder):
     """Evaluates `input_expr` for each `i`, scans the values, then runs `output_statement`.
 
     That statement sees `item`, `prev_item`, `last_item` and `N`. The scan starts anew wherever
     `is_segment_start_expr` holds. `scan_expr` sees `a`, `b` and `across_seg_boundary`.
     """
+
+    _snippet_classes: ClassVar = {"_read": _Pass, "_write": _Pass}
 
     def __init__(
         self,
@@ -152,3 +155,6 @@ class GenericScanKernel:
 
 
 GenericDebugScanKernel = GenericScanKernel
+
+
+publish(__name__)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pygpu._base.naming import publish
 from pygpu._kernels import c_types
 from pygpu._kernels.c_types import ScalarArg, VectorArg, get_or_register_dtype, register_dtype
 from pygpu._peers.cuda.pools import DeviceMemoryPool
@@ -77,3 +78,6 @@ class ImmediateAllocator(MemoryPool):
 
 class DeferredAllocator(MemoryPool):
     """As MemoryPool."""
+
+
+publish(__name__)

@@ -295,13 +295,11 @@ def test_a_split_plan(load):
 
 
 def test_devices(load):
-    cpu = pygpu.empty(0, device="cpu").device
-    assert load("Device") is cpu
-    assert load("driver Device").name() == "cpu"
+    assert load("Device") is pygpu.Device("cpu")
     context = load("driver Context")
     context.push()
     try:
-        assert pygpu.current_device() is cpu
+        assert load("driver Device") == driver.Context.get_device()
     finally:
         context.pop()
     assert load("cl Platform").get_devices() == cl.get_platforms()[0].get_devices()

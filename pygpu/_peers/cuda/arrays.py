@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from pygpu import _core
 from pygpu._base.arguments import on_host
+from pygpu._base.naming import publish_in
 from pygpu._core import GPUArray as AnyArray
 from pygpu._core import as_array
 from pygpu._numpy import creation, views
@@ -154,3 +155,6 @@ def reshape(a: AnyArray, *shape: Any, order: str = "C") -> AnyArray:
 def splay(n: int, dev: Any = None) -> tuple[tuple[int, int], tuple[int, int, int]]:
     """A grid and a block for a kernel whose threads stride over n elements."""
     return _core.snippet_grid(n, dev and dev._open())
+
+
+publish_in("pygpu.gpuarray", GPUArray, to_gpu)

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 from pygpu import _core
 from pygpu._base.devices import CPU, default_ordinal, find_device
 from pygpu._base.errors import DeviceError, LogicError
+from pygpu._base.naming import publish_in
 from pygpu._peers.cuda.enums import device_attribute, func_cache, shared_config
 
 # What the cpu device imitates. Its other attributes are 0.
@@ -115,6 +116,9 @@ class Device:
     def __hash__(self) -> int:
         return hash(self._ordinal)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (max(self._ordinal, 0),)
+
     def __repr__(self) -> str:
         return f"<driver.Device {max(self._ordinal, 0)}, {self.name()}>"
 
@@ -143,6 +147,9 @@ class Context:
 
     def __init__(self, device: Device) -> None:
         self._device, self._opened, self._detached = device, device._open(), False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._device,)
 
     @property
     def handle(self) -> int:
@@ -249,3 +256,6 @@ def get_default_device(default: int = 0) -> Device:
     if chosen and not chosen.strip().isdecimal():
         raise TypeError(f"CUDA_DEVICE or {path} must hold a device's number, not {chosen!r}")
     return Device(int(chosen or default))
+
+
+publish_in("pygpu.driver", Context, Device)

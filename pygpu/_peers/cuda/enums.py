@@ -2,6 +2,8 @@
 
 from enum import IntEnum
 
+from pygpu._base.naming import publish_in
+
 
 class _Constants(IntEnum):
     def __str__(self) -> str:
@@ -206,3 +208,6 @@ class host_alloc_flags(_Constants):
 class mem_host_register_flags(_Constants):
     PORTABLE = 1
     DEVICEMAP = 2
+
+
+publish_in("pygpu.driver", device_attribute, func_cache, shared_config)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.naming import publish_in
 from pygpu._core import DeviceAllocation, PinnedMemory
 from pygpu._kernels.pagelocked import HostArray, host_bytes
 
@@ -148,3 +149,6 @@ class PageLockedMemoryPool(_Pool):
         lent = PooledHostAllocation(size, np.uint8, block)
         self._lend(lent, size, capacity, block)
         return np.ndarray(shape, dtype, lent, order=order)
+
+
+publish_in("pygpu.tools", DeviceMemoryPool)

@@ -1,5 +1,6 @@
 """PyCUDA's scan kernels, whose results follow the rules of their input."""
 
+from pygpu._base.naming import publish_in
 from pygpu._kernels.scan import ScanKernel
 from pygpu._peers.arrays import giving
 
@@ -18,3 +19,6 @@ class ExclusiveScanKernel(_PeersScanKernel):
     earlier value `a` and the later value `b`. Result 0 is `neutral`."""
 
     _exclusive = True
+
+
+publish_in("pygpu.scan", InclusiveScanKernel, ExclusiveScanKernel)

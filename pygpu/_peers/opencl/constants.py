@@ -1,6 +1,9 @@
 """OpenCL's constants, under PyOpenCL's names."""
 
 import enum
+from typing import Any
+
+from pygpu._base.naming import by_name
 
 
 class _Flags(enum.IntFlag):
@@ -34,6 +37,9 @@ class _InfoKeys:
         if not key.isupper():
             raise AttributeError(key)
         return key.lower()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return by_name("pygpu.cl:device_info")
 
 
 command_queue_info = context_info = device_info = platform_info = _InfoKeys()

@@ -1,7 +1,7 @@
 """Snippets in OpenCL C. What macros cannot do is done here; the rest is in opencl.cuh."""
 
 import re
-from typing import Any
+from typing import Any, ClassVar
 
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import CHAR_IS_SIGNED, Argument, parse_arguments
@@ -77,6 +77,23 @@ class OpenCLSnippet(Snippet):
             return source
         header = f'#include "{self._header}"\n'
         return source.replace(header, header + '#include "pg/snippets/opencl_triples.cuh"\n', 1)
+
+
+class SnippetHolder:
+    """A kernel that runs snippets of a private class. Its pickle holds only their states."""
+
+    _snippet_classes: ClassVar[dict[str, type[Snippet]]]  # by the attribute that holds one
+
+    def __getstate__(self) -> dict[str, Any]:
+        states = {name: getattr(self, name).__getstate__() for name in self._snippet_classes}
+        return vars(self) | states
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for name, cls in self._snippet_classes.items():
+            if not isinstance(state[name], Snippet):  # which is what 0.1.0 stored
+                setattr(self, name, cls.__new__(cls))
+                getattr(self, name).__setstate__(state[name])
 
 
 def first_array(arguments: tuple[Any, ...]) -> GPUArray:
