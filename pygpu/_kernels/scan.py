@@ -5,8 +5,9 @@ from typing import Any
 from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import VectorArg, struct_name_in
+from pygpu._kernels.literals import neutral_text
 from pygpu._kernels.snippet_arguments import convert_argument
-from pygpu._kernels.snippets import Options, Snippet, neutral_text
+from pygpu._kernels.snippets import Options, Snippet
 
 _MAX_ITEMSIZE = 2048  # a block keeps some partial results in shared memory
 

@@ -62,9 +62,8 @@ class Source:
         self._arguments, self._name = arguments, plain_text(name, "name")
         self.flags, self.body, self.result = Flags(options), body, result
         self.symbol = "pygpu_" + re.sub(r"[^0-9A-Za-z]", "_", self._name[:_MAX_NAME])
-        self.head = (
-            f"PG_SNIPPET_KERNEL {self.symbol}(const pg::Call pg_call, {parameter_list(arguments)})"
-        )
+        self.declarations = parameter_list(arguments)
+        self.head = f"PG_SNIPPET_KERNEL {self.symbol}(const pg::Call pg_call, {self.declarations})"
         self.texts = {label: plain_text(text, label) for label, text in texts.items()}
         self.texts["preamble"] = headers.without_built_ins(self.texts["preamble"])
         self._code = {label: as_cuda(text) for label, text in self.texts.items()}

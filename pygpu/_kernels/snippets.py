@@ -7,54 +7,25 @@ lanes    A thread takes several neighbouring elements (its lanes) at once, in on
 ranged   The call has `range=` or `slice=`.
 checked  Subscripts are checked against the arrays' bounds, for PYGPU_DEBUG.
 
-The loops themselves are in kernels/pg/snippets/snippet.cuh.
+The loops themselves are in kernels/pg/snippets/snippet.cuh. `import pygpu` runs this file, so what
+reads C is imported only when a kernel is made.
 """
 
 import copyreg
-import math
 from collections.abc import Iterable
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from pygpu import _core
 from pygpu._base.naming import public_attributes
-from pygpu._kernels.c_types import (
-    Argument,
-    VectorArg,
-    parameter_list,
-    parse_arguments,
-    struct_name_in,
-)
 from pygpu._kernels.textures import no_textures
-from pygpu._kernels.tokens import plain_text
+
+if TYPE_CHECKING:
+    from pygpu._kernels.c_types import Argument
 
 __all__ = ["ElementwiseKernel", "ReductionKernel"]
 
-Arguments = str | Iterable[Argument | str]
+Arguments = str | Iterable["Argument | str"]
 Options = str | Iterable[str] | None
-
-
-def _literal(value: complex) -> str:
-    """A number in C. One that an int cannot hold gets a suffix, and a cast to the result's type."""
-    if isinstance(value, complex):
-        return f"out_type({_literal(value.real)}, {_literal(value.imag)})"
-    if isinstance(value, float):
-        finite = math.isfinite(value)
-        return repr(value) if finite else str(value).upper().replace("INF", "INFINITY")
-    return f"out_type({value:d}{'u' * (value >= 0)}ll)" if abs(value) >> 31 else f"{value:d}"
-
-
-def neutral_text(neutral: Any, dtype: np.dtype[Any]) -> str:
-    """C text as it is, or a number as C text."""
-    if isinstance(neutral, np.generic | np.ndarray):
-        neutral = neutral.item()
-    if not isinstance(neutral, int | float | complex):
-        return plain_text(neutral, "neutral")
-    try:
-        return _literal(neutral if dtype.kind == "V" else np.array(neutral, dtype).item())
-    except OverflowError:
-        raise OverflowError(f"the neutral value {neutral} is out of range for {dtype}") from None
 
 
 class Snippet(_core.SnippetKernel):
@@ -77,10 +48,11 @@ class Snippet(_core.SnippetKernel):
         options: Options,
         body: str,
         texts: dict[str, str],
-        result: Argument | None = None,
+        result: "Argument | None" = None,
     ) -> None:
         """`texts` are the user's pieces of code by label, and `body` labels the one for each i."""
-        from pygpu._kernels.snippet_source import Source  # which `import pygpu` does not need
+        from pygpu._kernels.c_types import parse_arguments
+        from pygpu._kernels.snippet_source import Source
 
         self.name, self.arguments = name, parse_arguments(arguments)
         source = Source(self.arguments, name, options, body, texts, result, self._as_cuda)
@@ -126,7 +98,7 @@ class Snippet(_core.SnippetKernel):
         self._describe(*state[1])
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name}({parameter_list(self.arguments)})>"
+        return f"<{type(self).__name__} {self.name}({self._source.declarations})>"
 
 
 class ElementwiseKernel(Snippet):
@@ -203,6 +175,10 @@ class ReductionKernel(Snippet):
         options: Options = None,
         preamble: str = "",
     ) -> None:
+        from pygpu._kernels.c_types import Argument, VectorArg, parse_arguments, struct_name_in
+        from pygpu._kernels.literals import neutral_text
+        from pygpu._kernels.tokens import plain_text
+
         ctype = struct_name_in(plain_text(preamble, "preamble"), dtype_out)
         result = Argument(dtype_out, "result", ctype=ctype)
         self.dtype_out = result.dtype

@@ -9,7 +9,6 @@ from typing import Any
 from pygpu import _core
 from pygpu._array.attaching import attribute, method
 from pygpu._core import DeviceAllocation, GPUArray
-from pygpu._kernels.timing import timed
 from pygpu._peers.arguments import placed, weak
 
 
@@ -37,6 +36,8 @@ def mul_add(
     """
     if not callable(add_timer):
         return placed(weak(selffac) * self + weak(otherfac) * other, stream, None, out)
+    from pygpu._kernels.timing import timed
+
     result, seconds = timed(partial(mul_add, self, selffac, other, otherfac, None, stream, out))
     add_timer(3 * result.size, seconds)
     return result

@@ -10,7 +10,8 @@ from pygpu import _core
 from pygpu._base.naming import publish
 from pygpu._core import GPUArray
 from pygpu._kernels.c_types import get_or_register_dtype, parse_arguments, struct_name_in
-from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options, neutral_text
+from pygpu._kernels.literals import neutral_text
+from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options
 from pygpu._peers.cuda import scan
 from pygpu._peers.opencl.dialect import OpenCLSnippet, SnippetHolder, build_options, first_array
 from pygpu._peers.opencl.platform import Context
