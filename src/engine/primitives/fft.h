@@ -20,7 +20,8 @@
  *   copy's edges Hermitian, and runs one pass from the copy into the result.
  *
  * Planning needs no lock, and launches and allocates nothing. Running takes the memory of each
- * array at the step that first writes it, and gives it back after the last step that reads it. */
+ * temporary at the step that first writes it, and gives it back after the last step that reads it.
+ */
 #ifndef PG_FFT_H
 #define PG_FFT_H
 

@@ -189,7 +189,7 @@ static bool must_own(const planner *p) {
 
 /* The first pass reads data of `wanted`'s shape and dtype. Scribbles on `wanted`. */
 static void add_passes(planner *p, pg_view *wanted) {
-    do {
+    for (;;) {
         const pg_view *data = p->data;
         pass next;
         pg_common_order(&data, 1, data->rank, next.order);
@@ -203,8 +203,10 @@ static void add_passes(planner *p, pg_view *wanted) {
         }
         if (next.axes)
             add_pass(p, &next);
+        if (!p->remaining)
+            return;
         pg_view_copy(wanted, p->data);
-    } while (p->remaining);
+    }
 }
 
 /* Applies what is left of the scale, on the way to the result's own array and dtype. */

@@ -158,8 +158,9 @@ static pg_array *array_of_result(pg_fft_plan *plan, pg_array *input, pg_array *o
 }
 
 static int run(pg_context *context, pg_fft_plan *plan) {
-    return plan->done == plan->count ? 0
-                                     : PG_ALLOCATING_UNTIL(plan->spoilt, context, pg_fft_run(plan));
+    if (plan->done == plan->count)
+        return 0;
+    return PG_ALLOCATING_UNTIL(plan->spoilt, context, pg_fft_run(plan));
 }
 
 /* One transform over distinct axes. Completes the job, and returns a new reference. */
@@ -175,7 +176,8 @@ static pg_array *transform(pg_array *input, pg_fft *job, pg_array *out) {
     job->overwrite &= !input->readonly;
     pg_fft_plan plan;
     pg_fft_make_plan(&plan, job, &input->view, out ? &out->view : NULL, shaped.dtype);
-    /* The first run stops where it needs a new result, which so takes its memory late. */
+    /* The first run stops where it needs a new result. By then it has freed what it could, which
+     * keeps the peak of memory low. */
     pg_array *result = run(context, &plan) < 0 ? NULL : array_of_result(&plan, input, out);
     if (result && run(context, &plan) == 0)
         return result;
@@ -258,6 +260,10 @@ static pg_array *numpy_transform(const pg_signature *signature, pg_fft_kind kind
 #define ONE_AXIS "n=None, axis=-1"
 #define TWO_AXES "s=None, axes=(-2, -1)"
 #define ANY_AXES "s=None, axes=None"
+/* The names of those two parameters, by rank. */
+#define NAMES_1 "n", "axis"
+#define NAMES_2 "s", "axes"
+#define NAMES_0 NAMES_2
 
 /* Name, kind, whether it is an inverse, rank, parameters, summary. */
 #define TRANSFORMS(X)                                                                              \
@@ -276,12 +282,8 @@ static pg_array *numpy_transform(const pg_signature *signature, pg_fft_kind kind
 
 #define X(name, kind, inverse, rank, parameters, summary)                                          \
     static pg_array *name(PyObject *Py_UNUSED(module), PG_FASTCALL) {                              \
-        static const pg_signature signature = {#name,                                              \
-                                               1,                                                  \
-                                               5,                                                  \
-                                               {"a", (rank) == 1 ? "n" : "s",                      \
-                                                (rank) == 1 ? "axis" : "axes", "norm", "out",      \
-                                                "overwrite_x"}};                                   \
+        static const pg_signature signature = {                                                    \
+            #name, 1, 5, {"a", NAMES_##rank, "norm", "out", "overwrite_x"}};                       \
         return numpy_transform(&signature, PG_FFT_##kind, inverse, rank, PG_ARGUMENTS);            \
     }
 TRANSFORMS(X)
