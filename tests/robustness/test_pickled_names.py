@@ -85,12 +85,15 @@ def test_what_a_module_lists(module):
     assert not faults
 
 
-def newer_objects():
-    """The kinds that 0.1.0 did not have."""
+def other_objects():
+    """The kinds that 0.1.0 did not have, and those of NumPy's kinds that need no kernels."""
     vector = pygpu.asarray([3, 1, 2])
     with pygpu.profile() as profile:
         vector.get()
     yield "Transfer", profile.transfers[0]
+    yield "poly1d", pygpu.poly1d([1.0, 2.0])
+    yield "vectorize", pygpu.vectorize(abs)
+    yield "named result", pygpu.linalg.QRResult(vector, vector)
     yield "scalar", vector[0]
     yield "array in the other byte order", pygpu.asarray(np.ones(2), ">f8")
     yield "PyCUDA's mask", gpuarray.to_gpu(np.ones(2)) > 0
@@ -98,12 +101,13 @@ def newer_objects():
     yield "TypeMismatch", pygpu.TypeMismatch("a message")
 
 
-GROUPS = """arrays parts_of_arrays numpys_objects generators kernels opencls_kernels plans errors
-    pycudas_objects measurements"""
+# The functions with which 0.1.0 made the objects that it stored. Here they make today's.
+GROUPS = """arrays parts_of_arrays generators kernels opencls_kernels plans errors pycudas_objects
+    measurements"""
 
 
 @pytest.mark.parametrize(
-    "group", [*map(STORE.get, GROUPS.split()), newer_objects], ids=lambda group: group.__name__
+    "group", [*map(STORE.get, GROUPS.split()), other_objects], ids=lambda group: group.__name__
 )
 def test_each_kind_of_instance(group):
     for kind, value in group():
