@@ -1,5 +1,7 @@
 """Reading and writing files and text. Those are on the host, so NumPy does it."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -31,37 +33,22 @@ def fromstring(*args: Any, **options: Any) -> GPUArray:
     return asarray(np.fromstring(*args, **options))
 
 
-def loadtxt(*args: Any, **options: Any) -> Any:
-    """numpy.loadtxt, onto the device."""
-    return uploaded(np.loadtxt(*args, **options))
+def _through_host(function: Callable[..., Any], doc: str) -> Callable[..., Any]:
+    """NumPy's function, with its signature. Arrays are fetched for it, and its result uploaded."""
+
+    @functools.wraps(function, ("__name__", "__qualname__"), ())
+    def wrapper(*args: Any, **options: Any) -> Any:
+        named = {name: on_host(value) for name, value in options.items()}
+        return uploaded(function(*map(on_host, args), **named))
+
+    wrapper.__doc__ = doc
+    return wrapper
 
 
-def genfromtxt(*args: Any, **options: Any) -> Any:
-    """numpy.genfromtxt, onto the device."""
-    return uploaded(np.genfromtxt(*args, **options))
-
-
-def load(*args: Any, **options: Any) -> Any:
-    """The array of a .npy file on the device, or NumPy's archive object for a .npz file."""
-    return uploaded(np.load(*args, **options))
-
-
-def save(file: Any, arr: Any, *args: Any, **options: Any) -> None:
-    """numpy.save of the fetched array."""
-    np.save(file, on_host(arr), *args, **options)
-
-
-def savetxt(fname: Any, X: Any, *args: Any, **options: Any) -> None:
-    """numpy.savetxt of the fetched array."""
-    np.savetxt(fname, on_host(X), *args, **options)
-
-
-def savez(file: Any, *args: Any, **named: Any) -> None:
-    """numpy.savez of the fetched arrays."""
-    np.savez(file, *map(on_host, args), **{name: on_host(a) for name, a in named.items()})
-
-
-def savez_compressed(file: Any, *args: Any, **named: Any) -> None:
-    """numpy.savez_compressed of the fetched arrays."""
-    fetched = {name: on_host(a) for name, a in named.items()}
-    np.savez_compressed(file, *map(on_host, args), **fetched)
+loadtxt = _through_host(np.loadtxt, "numpy.loadtxt, onto the device.")
+genfromtxt = _through_host(np.genfromtxt, "numpy.genfromtxt, onto the device.")
+load = _through_host(np.load, "A .npy file's array on the device, or NumPy's object for a .npz.")
+save = _through_host(np.save, "numpy.save of the fetched array.")
+savetxt = _through_host(np.savetxt, "numpy.savetxt of the fetched array.")
+savez = _through_host(np.savez, "numpy.savez of the fetched arrays.")
+savez_compressed = _through_host(np.savez_compressed, "As savez, but compressed.")
