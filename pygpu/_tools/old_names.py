@@ -3,6 +3,9 @@
 Such a pickle asks for pygpu._sorting.sort. The import of pygpu._sorting finds no file, and gets a
 stand-in whose members are those of the documented module, pygpu. Newer pickles hold documented
 names only (_base/naming.py), so these tables never grow.
+
+An old module that still exists gets no stand-in, and has to keep the members that pickles name.
+That holds for the extension, _core. tests/robustness/test_stored_data.py loads them all.
 """
 
 import sys
