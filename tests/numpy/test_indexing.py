@@ -290,6 +290,18 @@ def test_the_first_of_two_errors_is_numpys(key, error):
             a[key] = "text"
 
 
+@pytest.mark.parametrize("upload", [np.array, pygpu.array])
+def test_an_index_may_reshape_a_mask_in_the_same_key(upload):
+    mask = upload([True, False, True])
+
+    class One:
+        def __index__(self):
+            mask.shape = (1, 1, 3)
+            return 1
+
+    assert_same(pygpu.arange(6).reshape(3, 2)[mask, One()], np.array([1, 5]))
+
+
 def test_flat_takes_any_object_with_index():
     class Four:
         def __index__(self):

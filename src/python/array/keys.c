@@ -29,13 +29,15 @@ static int convert_item(pg_key_item *item) {
         return -1;
     if (pg_mask_kind_of(item->object) && replace_object(item, pg_as_truth(item->object)) < 0)
         return -1;
-    const pg_array *array = pg_is_array(item->object) ? (pg_array *)item->object : NULL;
+    pg_array *array = pg_is_array(item->object) ? (pg_array *)item->object : NULL;
     PyArrayObject *host = (PyArrayObject *)item->object;
     PyArray_Descr *descr = array ? array->descr : PyArray_DESCR(host);
     if (PyDataType_ISBOOL(descr)) {
         item->kind = PG_KEY_MASK;
         item->width = array ? array->view.rank : PyArray_NDIM(host);
-        return 0;
+        /* A view of our own keeps that many axes, whatever is assigned to the mask's shape. */
+        return replace_object(item, array ? (PyObject *)pg_array_alias(array)
+                                          : PyArray_View(host, NULL, &PyArray_Type));
     }
     if (PyDataType_ISINTEGER(descr)) {
         item->kind = array ? PG_KEY_DEVICE_INDICES : PG_KEY_HOST_INDICES;
@@ -69,13 +71,17 @@ static int check_mask(const pg_key_item *mask, const pg_view *view) {
 
 /* The position on an axis that an integer names, counted from the start, or -1. */
 static inline Py_ssize_t parse_position(PyObject *integer, int axis, Py_ssize_t extent) {
-    Py_ssize_t index = PyNumber_AsSsize_t(integer, PyExc_IndexError);
+    int overflow;
+    Py_ssize_t index = PyLong_AsLongAndOverflow(integer, &overflow);
     if (index == -1 && PyErr_Occurred())
         return -1;
-    if (index >= -extent && index < extent)
+    if (!overflow && index >= -extent && index < extent)
         return index < 0 ? index + extent : index;
-    PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis %d with size %zd", index,
-                 axis, extent);
+    if (overflow)
+        PyErr_Format(PyExc_IndexError, "the index for axis %d does not fit in 64 bits", axis);
+    else
+        PyErr_Format(PyExc_IndexError, "index %zd is out of bounds for axis %d with size %zd",
+                     index, axis, extent);
     return -1;
 }
 
@@ -122,27 +128,28 @@ static int refuse_key(const pg_key *key, int rank) {
     return -1;
 }
 
-int pg_key_parse(pg_key *key, PyObject *given, const pg_view *view, bool only_basic) {
+/* Step 1. Returns as pg_key_apply does. */
+static int parse_items(pg_key *key, PyObject *given, const pg_view *view, bool only_basic) {
     bool several = PyTuple_Check(given);
     PyObject **objects = several ? PySequence_Fast_ITEMS(given) : &given;
     Py_ssize_t count = several ? PyTuple_GET_SIZE(given) : 1;
-    memset(key, 0, offsetof(pg_key, items));
+    memset(key, 0, offsetof(pg_key, arrays));
     if (count > PG_MAX_KEY_ITEMS) {
         PyErr_Format(PyExc_IndexError, "too many indices for array: the key has %zd items", count);
         return -1;
     }
+    key->count = (int)count;
     int taken = 0;
-    while (key->count < count) {
-        pg_key_item *item = &key->items[key->count];
-        item->object = objects[key->count++];
-        item->owned = NULL;
+    for (int i = 0; i < count; i++) {
+        pg_key_item *item = &key->items[i];
+        item->object = objects[i];
         item->kind = basic_kind(item->object);
         item->width = item->kind == PG_KEY_SLICE || item->kind == PG_KEY_INTEGER;
         if (item->kind == PG_KEY_NOT_BASIC) {
             if (only_basic)
                 return 0;
-            key->array_count++;
-            key->owns_objects = true;
+            item->owned = NULL;
+            key->arrays[key->array_count++] = item;
             if (convert_item(item) < 0)
                 return -1;
         }
@@ -156,8 +163,8 @@ int pg_key_parse(pg_key *key, PyObject *given, const pg_view *view, bool only_ba
     for (int i = key->count - 1;
          key->counts[PG_KEY_ELLIPSIS] && key->items[i].kind != PG_KEY_ELLIPSIS; i--)
         key->items[i].axis += key->untaken_axes;
-    for (int i = 0; key->counts[PG_KEY_MASK] && i < key->count; i++)
-        if (key->items[i].kind == PG_KEY_MASK && check_mask(&key->items[i], view) < 0)
+    for (int i = 0; i < key->array_count; i++)
+        if (key->arrays[i]->kind == PG_KEY_MASK && check_mask(key->arrays[i], view) < 0)
             return -1;
     return 1;
 }
@@ -186,7 +193,8 @@ static int apply_integer(pg_view *to, const pg_view *from, int axis, PyObject *i
     return 0;
 }
 
-int pg_key_apply(pg_view *to, pg_key *key) {
+/* Step 2. */
+static int narrow_view(pg_view *to, pg_key *key) {
     pg_view from;
     pg_view_copy(&from, to);
     to->rank = 0;
@@ -216,6 +224,33 @@ int pg_key_apply(pg_view *to, pg_key *key) {
     if (status < 0 || key->counts[PG_KEY_ELLIPSIS])
         return status;
     return keep_axes(to, &from, from.rank - key->untaken_axes, key->untaken_axes);
+}
+
+/* A scalar on the device is an index array, so that a[a.argmax()] needs no wait. But where NumPy's
+ * integer scalars give a view, as in matrix[a.argmax()], the values have to come to the host. */
+static void take_scalars_as_integers(pg_key *key, const pg_view *view) {
+    for (int i = 0; i < key->array_count; i++) {
+        const pg_key_item *item = key->arrays[i];
+        if (item->kind != PG_KEY_DEVICE_INDICES || !((pg_array *)item->object)->is_scalar)
+            return;
+    }
+    bool gives_number = key->array_count + key->counts[PG_KEY_INTEGER] == key->count &&
+                        !key->untaken_axes && view->dtype != PG_OPAQUE;
+    if (gives_number)
+        return;
+    for (int i = 0; i < key->array_count; i++)
+        key->arrays[i]->kind = PG_KEY_INTEGER;
+    key->gives_view = true;
+}
+
+int pg_key_apply(pg_key *key, PyObject *given, pg_view *view, pg_key_use use) {
+    int status = parse_items(key, given, view, use == PG_KEY_IF_BASIC);
+    if (status <= 0)
+        return status;
+    key->gives_view = !key->array_count;
+    if (key->array_count && use == PG_KEY_TO_READ)
+        take_scalars_as_integers(key, view);
+    return narrow_view(view, key) < 0 ? -1 : 1;
 }
 
 static void add_index_array(pg_index_arrays *found, PyObject *indices, int view_axis) {
@@ -249,9 +284,8 @@ int pg_key_find_arrays(pg_index_arrays *found, pg_key *key, const pg_array *view
     found->count = 0;
     found->place = key->place;
     found->has_ellipsis = key->counts[PG_KEY_ELLIPSIS];
-    for (int i = 0; i < key->count; i++)
-        if (key->items[i].kind >= PG_KEY_DEVICE_INDICES &&
-            add_index_arrays(found, &key->items[i], view) < 0)
+    for (int i = 0; i < key->array_count; i++)
+        if (add_index_arrays(found, key->arrays[i], view) < 0)
             return -1;
     return 0;
 }

@@ -4,9 +4,9 @@
  * items, and give a view. Any other item stands for an array: indices, or a mask of bools. A key is
  * taken in three steps, which find its errors in NumPy's order:
  *
- * 1. pg_key_parse gives each item its kind, and the axis of the array at which it starts.
- * 2. pg_key_apply narrows a view by the basic items. The axes that arrays index stay whole.
- * 3. pg_key_find_arrays turns those arrays into indices on the device, for index_arrays.c.
+ * 1. Each item gets its kind, and the axis of the array at which it starts.
+ * 2. The basic items narrow a view of the array. The axes that arrays index stay whole.
+ * 3. Those arrays become indices on the device, for index_arrays.c.
  *
  * Indices on the host are checked at the call, and those on the device by the kernel. */
 #ifndef PG_KEYS_H
@@ -28,7 +28,7 @@ typedef enum {
 
 typedef struct {
     PyObject *object; /* borrowed from the key, or from `owned` */
-    PyObject *owned;  /* what the item was converted to, or NULL */
+    PyObject *owned;  /* of an array: what it was converted to, or NULL */
     pg_key_kind kind;
     int axis, width; /* it takes `width` axes of the array, from `axis` on */
     int view_axis;   /* of an array: where those axes start in the narrowed view */
@@ -42,21 +42,23 @@ typedef struct {
     int count, array_count;
     int untaken_axes; /* those that the ellipsis stands for, or else that follow the last item */
     int place;        /* see pg_index_arrays */
-    bool owns_objects;
+    bool gives_view;  /* step 3 is not needed */
+    pg_key_item *arrays[PG_MAX_KEY_ITEMS]; /* the items that are not basic */
     pg_key_item items[PG_MAX_KEY_ITEMS];
 } pg_key;
 
-/* Returns 1, or -1; with `only_basic`, 0 at the first item that is not. Always release the key.
- * The view is that of an alias, since an item's __index__ may reshape the array itself. */
-int pg_key_parse(pg_key *, PyObject *given, const pg_view *, bool only_basic);
-/* Narrows that view. */
-int pg_key_apply(pg_view *, pg_key *);
-/* What it finds is borrowed from the key. A mask makes it wait for the device. */
+/* Only for reading may scalars on the device be fetched, to give a view as integers do. */
+typedef enum { PG_KEY_TO_READ, PG_KEY_TO_WRITE, PG_KEY_IF_BASIC } pg_key_use;
+
+/* Steps 1 and 2, on the view of an alias, since an item's __index__ may reshape the array itself.
+ * Returns 1, -1, or for PG_KEY_IF_BASIC 0 if an item is not basic. Always release the key. */
+int pg_key_apply(pg_key *, PyObject *given, pg_view *, pg_key_use);
+/* Step 3. What it finds is borrowed from the key. A mask makes it wait for the device. */
 int pg_key_find_arrays(pg_index_arrays *found, pg_key *, const pg_array *view);
 
 static inline void pg_key_release(pg_key *key) {
-    for (int i = 0; key->owns_objects && i < key->count; i++)
-        Py_XDECREF(key->items[i].owned);
+    for (int i = 0; i < key->array_count; i++)
+        Py_XDECREF(key->arrays[i]->owned);
 }
 
 /* The view that the commonest key gives, with none of the steps. The array has an axis. */

@@ -15,13 +15,6 @@ static bool names_fields(const pg_array *self, PyObject *key) {
     return PyList_GET_SIZE(key) > 0;
 }
 
-/* As in a[a > 0]. The elements are then copied in one pass, with no indices. */
-static bool is_mask_of_all_elements(const pg_array *self, PyObject *key) {
-    const pg_view *view = &self->view;
-    return pg_is_array(key) && ((pg_array *)key)->view.dtype == PG_BOOL && view->rank &&
-           view->dtype != PG_OPAQUE && pg_same_shape(&((pg_array *)key)->view, view);
-}
-
 static bool gives_element(const pg_key *key, const pg_array *view) {
     return !view->view.rank && !key->counts[PG_KEY_ELLIPSIS];
 }
@@ -38,44 +31,47 @@ static pg_array *from_basic_view(const pg_array *self, pg_array *view, bool is_e
     return view;
 }
 
-/* A scalar on the device is an index array, so that a[a.argmax()] needs no wait. But where NumPy's
- * integer scalars give a view, as in matrix[a.argmax()], the values have to come to the host. */
-static void take_scalars_as_integers(pg_key *key, const pg_view *view) {
-    if (key->counts[PG_KEY_DEVICE_INDICES] != key->array_count)
-        return;
-    for (int i = 0; i < key->count; i++)
-        if (key->items[i].kind == PG_KEY_DEVICE_INDICES &&
-            !((pg_array *)key->items[i].object)->is_scalar)
-            return;
-    bool gives_number = key->array_count + key->counts[PG_KEY_INTEGER] == key->count &&
-                        !key->untaken_axes && view->dtype != PG_OPAQUE;
-    for (int i = 0; !gives_number && i < key->count; i++)
-        if (key->items[i].kind == PG_KEY_DEVICE_INDICES) {
-            key->items[i].kind = PG_KEY_INTEGER;
-            key->array_count--;
-        }
+static pg_array *get_selection(const pg_array *view, pg_key *key) {
+    pg_index_arrays found;
+    return pg_key_find_arrays(&found, key, view) < 0 ? NULL : pg_index_arrays_get(view, &found);
 }
 
-static pg_array *get_items(pg_array *self, PyObject *given) {
+static inline pg_array *get_items(pg_array *self, PyObject *given) {
     pg_key key;
-    pg_index_arrays found;
-    pg_array *view = pg_array_alias(self), *result = NULL;
-    if (!view)
+    pg_array *result = pg_array_alias(self);
+    if (!result)
         return NULL;
-    if (pg_key_parse(&key, given, &view->view, false) < 0)
-        goto done;
-    if (key.array_count)
-        take_scalars_as_integers(&key, &view->view);
-    if (pg_key_apply(&view->view, &key) < 0)
-        goto done;
-    if (!key.array_count)
-        result = from_basic_view(self, (pg_array *)Py_NewRef(view), gives_element(&key, view));
-    else if (pg_key_find_arrays(&found, &key, view) == 0)
-        result = pg_index_arrays_get(view, &found);
-done:
+    if (pg_key_apply(&key, given, &result->view, PG_KEY_TO_READ) < 0)
+        Py_CLEAR(result);
+    else if (key.gives_view)
+        result = from_basic_view(self, result, gives_element(&key, result));
+    else
+        Py_SETREF(result, get_selection(result, &key));
     pg_key_release(&key);
-    Py_DECREF(view);
     return result;
+}
+
+static pg_array *take_along_first_axis(pg_array *self, const pg_array *indices) {
+    pg_index_arrays found = {.count = 1, .arrays = {indices}};
+    pg_array *view = pg_array_alias(self); /* whose shape no other thread can assign meanwhile */
+    pg_array *result = view ? pg_index_arrays_get(view, &found) : NULL;
+    Py_XDECREF(view);
+    return result;
+}
+
+/* A key that is one array on the device is common, and usually needs no parsing. */
+static PyObject *get_by_array(pg_array *self, pg_array *key) {
+    const pg_view *view = &self->view;
+    if (pg_is_sure_mask((PyObject *)key))
+        return pg_select_by_mask(self, key);
+    /* As in a[a > 0]. The elements are copied in one pass, with no indices. */
+    if (key->view.dtype == PG_BOOL && view->rank && view->dtype != PG_OPAQUE &&
+        pg_same_shape(&key->view, view))
+        return PG_CALL_PYTHON(counting, compress_flat, "OO", self, key);
+    if (pg_is_integer(key->view.dtype) && !key->mask && key->view.rank && view->rank &&
+        view->shape[0])
+        return (PyObject *)take_along_first_axis(self, key);
+    return (PyObject *)get_items(self, (PyObject *)key);
 }
 
 PyObject *pg_array_subscript(pg_array *self, PyObject *key) {
@@ -83,11 +79,8 @@ PyObject *pg_array_subscript(pg_array *self, PyObject *key) {
         return (PyObject *)pg_slice_first_axis(self, key);
     if (names_fields(self, key))
         return PG_CALL_PYTHON(structs, fields, "OO", self, key);
-    if (pg_is_sure_mask(key))
-        return pg_select_by_mask(self, (pg_array *)key);
-    if (is_mask_of_all_elements(self, key))
-        return PG_CALL_PYTHON(counting, compress_flat, "OO", self, key);
-    return (PyObject *)get_items(self, key);
+    return pg_is_array(key) ? get_by_array(self, (pg_array *)key)
+                            : (PyObject *)get_items(self, key);
 }
 
 PyObject *pg_array_item(pg_array *self, Py_ssize_t index) {
@@ -100,10 +93,9 @@ int pg_array_basic_view(pg_array *self, PyObject *given, pg_array **view) {
     if (PySlice_Check(given) && self->view.rank)
         return (*view = pg_slice_first_axis(self, given)) ? 1 : -1;
     pg_key key; /* which will own nothing */
-    int status =
-        (*view = pg_array_alias(self)) ? pg_key_parse(&key, given, &(*view)->view, true) : -1;
-    if (status > 0 && pg_key_apply(&(*view)->view, &key) < 0)
-        status = -1;
+    int status = (*view = pg_array_alias(self))
+                     ? pg_key_apply(&key, given, &(*view)->view, PG_KEY_IF_BASIC)
+                     : -1;
     if (status > 0)
         (*view)->is_scalar = gives_element(&key, *view) && self->view.dtype != PG_OPAQUE;
     else
@@ -115,9 +107,7 @@ int pg_array_basic_view(pg_array *self, PyObject *given, pg_array **view) {
 static int assign_through_mask(pg_array *view, const pg_key *key, pg_array *values) {
     if (key->array_count > 1 || !key->counts[PG_KEY_MASK] || view->view.dtype == PG_OPAQUE)
         return 0;
-    const pg_key_item *mask = key->items;
-    while (mask->kind != PG_KEY_MASK)
-        mask++;
+    const pg_key_item *mask = key->arrays[0];
     if (!pg_same_extents(pg_shape_of_mask(mask->object), view->view.shape + mask->view_axis,
                          mask->width))
         return 0;
@@ -142,8 +132,8 @@ static int assign_selection(pg_array *view, pg_key *key, PyObject *value, bool m
     pg_index_arrays found;
     if (pg_key_find_arrays(&found, key, view) < 0)
         return -1;
-    bool only_masks =
-        key->counts[PG_KEY_MASK] == key->array_count; /* which name no element twice */
+    /* Masks name no element twice. */
+    bool only_masks = key->counts[PG_KEY_MASK] == key->array_count;
     return pg_index_arrays_set(view, &found, value, may_repeat && !only_masks);
 }
 
@@ -168,9 +158,9 @@ static int set_items(pg_array *self, PyObject *given, PyObject *value, bool may_
     if (!view)
         return -1;
     int status = -1;
-    if (pg_key_parse(&key, given, &view->view, false) > 0 && pg_key_apply(&view->view, &key) == 0)
-        status = key.array_count ? assign_through_arrays(view, &key, given, value, may_repeat)
-                                 : pg_assign(view, value);
+    if (pg_key_apply(&key, given, &view->view, PG_KEY_TO_WRITE) > 0)
+        status = key.gives_view ? pg_assign(view, value)
+                                : assign_through_arrays(view, &key, given, value, may_repeat);
     pg_key_release(&key);
     Py_DECREF(view);
     return status;
@@ -214,8 +204,8 @@ static PyObject *locate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         return NULL;
     pg_key key;
     pg_index_arrays found;
-    if (pg_key_parse(&key, given[1], &view->view, false) > 0 &&
-        pg_key_apply(&view->view, &key) == 0 && pg_key_find_arrays(&found, &key, view) == 0)
+    if (pg_key_apply(&key, given[1], &view->view, PG_KEY_TO_WRITE) > 0 &&
+        pg_key_find_arrays(&found, &key, view) == 0)
         result = found.count ? Py_BuildValue("ON", view, pg_index_arrays_locate(view, &found))
                              : PyTuple_Pack(2, view, Py_None);
     pg_key_release(&key);

@@ -20,11 +20,19 @@ typedef struct {
     const char *name;
     pg_reducer reducer;
     bool takes_dtype;
+    pg_signature as_method, as_function;
     uint8_t results[PG_DTYPE_COUNT]; /* NumPy's for each input dtype, plus one; 0 until asked */
 } reduction;
 
+#define NAMES_true "axis", "dtype", "out", "keepdims", "initial", "where"
+#define NAMES_false "axis", "out", "keepdims", "initial", "where"
 #define X(name, reducer, takes_dtype)                                                              \
-    static reduction name##_reduction = {#name, PG_REDUCER_##reducer, takes_dtype, {0}};
+    static reduction name##_reduction = {#name,                                                    \
+                                         PG_REDUCER_##reducer,                                     \
+                                         takes_dtype,                                              \
+                                         {#name, 0, 5 + takes_dtype, {NAMES_##takes_dtype}},       \
+                                         {#name, 1, 6 + takes_dtype, {"a", NAMES_##takes_dtype}},  \
+                                         {0}};
 REDUCTIONS(X)
 #undef X
 
@@ -180,20 +188,14 @@ static int check_out_for_positions(const reduction *kind, PyObject *out) {
 /* `self` is NULL for a function, whose first parameter is the array. */
 static PyObject *call(reduction *kind, PyObject *self, PG_FASTCALL) {
     enum { AXIS, OUT, KEEPDIMS, INITIAL, WHERE, DTYPE, COUNT };
-    static const pg_signature signatures[2][2] = {
-        {{NULL, 1, 6, {"a", "axis", "out", "keepdims", "initial", "where"}},
-         {NULL, 1, 7, {"a", "axis", "dtype", "out", "keepdims", "initial", "where"}}},
-        {{NULL, 0, 5, {"axis", "out", "keepdims", "initial", "where"}},
-         {NULL, 0, 6, {"axis", "dtype", "out", "keepdims", "initial", "where"}}}};
     int checks = kind->takes_dtype ? pg_watches_float_errors() : 0;
     if (checks)
         return checks < 0 ? NULL : pg_call_checked(kind->name, self, PG_ARGUMENTS);
-    pg_signature signature = signatures[self != NULL][kind->takes_dtype];
-    signature.function = kind->name;
+    const pg_signature *signature = self ? &kind->as_method : &kind->as_function;
     PyObject *arguments[1 + COUNT] = {self}, **given = arguments + 1, *allocator = NULL;
     bool peers_have_it = self && (kind == &any_reduction || kind == &all_reduction);
-    if ((peers_have_it ? pg_parse_with_peers(&signature, PG_ARGUMENTS, given, &allocator)
-                       : pg_parse(&signature, PG_ARGUMENTS, self ? given : arguments)) < 0)
+    if ((peers_have_it ? pg_parse_with_peers(signature, PG_ARGUMENTS, given, &allocator)
+                       : pg_parse(signature, PG_ARGUMENTS, self ? given : arguments)) < 0)
         return NULL;
     if (kind->takes_dtype) {
         PyObject *dtype = given[1];

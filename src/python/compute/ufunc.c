@@ -224,9 +224,19 @@ static PyObject *numpy_attribute(PyObject *self, void *name) {
     return PyObject_GetAttrString(((ufunc_object *)self)->numpy, name);
 }
 
-/* `args` are the condition, x and y. */
-static PyObject *choose(PyObject *const *args) {
+static PyObject *where(PyObject *module, PyObject *const *args, Py_ssize_t nargs) {
     static pg_loop loops[PG_TYPE_COUNT][PG_TYPE_COUNT];
+    if (nargs == 1)
+        return PG_CALL_PYTHON(counting, nonzero, "(O)", args[0]);
+    if (nargs != 3)
+        return PyErr_Format(nargs == 2 ? PyExc_ValueError : PyExc_TypeError,
+                            "where() takes a condition, then both or neither of x and y");
+    if (any_is_sure_mask(args, 3)) {
+        PyObject *unmasked = pg_convert_each(pg_unmasked, args, 3);
+        PyObject *chosen = unmasked ? where(module, PySequence_Fast_ITEMS(unmasked), 3) : NULL;
+        Py_XDECREF(unmasked);
+        return chosen;
+    }
     pg_operands operands;
     pg_array *result = NULL;
     if (pg_operands_parse(&operands, args, 3, NULL) < 0)
@@ -247,20 +257,6 @@ static PyObject *choose(PyObject *const *args) {
 done:
     pg_operands_release(&operands);
     return (PyObject *)result;
-}
-
-static PyObject *where(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t nargs) {
-    if (nargs == 1)
-        return PG_CALL_PYTHON(counting, nonzero, "(O)", args[0]);
-    if (nargs != 3)
-        return PyErr_Format(nargs == 2 ? PyExc_ValueError : PyExc_TypeError,
-                            "where() takes a condition, then both or neither of x and y");
-    if (!any_is_sure_mask(args, nargs))
-        return choose(args);
-    PyObject *unmasked = pg_convert_each(pg_unmasked, args, nargs);
-    PyObject *result = unmasked ? choose(PySequence_Fast_ITEMS(unmasked)) : NULL;
-    Py_XDECREF(unmasked);
-    return result;
 }
 
 static PyObject *array_ufunc(PyObject *Py_UNUSED(self), PG_FASTCALL) {
