@@ -18,6 +18,11 @@ def skip_what_is_numpys(app: Any, what: str, name: str, member: Any, *rest: Any)
     return (getattr(member, "__module__", None) or "").startswith("numpy") or None
 
 
+def skip_bare_fields(app: Any, what: str, name: str, member: Any, *rest: Any) -> bool | None:
+    """A named tuple's own docstring explains its fields."""
+    return str(member.__doc__).startswith("Alias for field number") or None
+
+
 def keep_formulas_as_text(app: Any, what: str, name: str, *rest: Any) -> None:
     """Docstrings are written for help(), where * and | are not markup."""
     lines = rest[-1]
@@ -29,4 +34,5 @@ def keep_formulas_as_text(app: Any, what: str, name: str, *rest: Any) -> None:
 
 def setup(app: Any) -> None:
     app.connect("autodoc-skip-member", skip_what_is_numpys)
+    app.connect("autodoc-skip-member", skip_bare_fields)
     app.connect("autodoc-process-docstring", keep_formulas_as_text)

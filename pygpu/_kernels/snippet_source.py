@@ -17,7 +17,6 @@ from pygpu._kernels.options import FIXED_FLAGS, Flags
 from pygpu._kernels.snippet_analysis import Analysis
 from pygpu._kernels.tokens import Token, edited, plain_text, tokenize
 
-_WORD_BYTES = 16  # the widest access
 _MAX_LANE_TOKENS = 4096  # of the body times its lanes, since each lane gets a copy of the code
 _MAX_NAME = 200  # of the user's name, in the kernel's symbol
 _CHECKED = "pg_checked_"  # pg_checked_x is the array x with its bounds
@@ -74,7 +73,7 @@ class Source:
         # Whether the code can tell which i share a thread, as what is around a loop can.
         self.sees_loop = result is None and (any(around) or analysis.knows_threads)
         sizes = [each.dtype.itemsize for each in arguments if analysis.by_lane(each.name)]
-        self.lanes = _WORD_BYTES // max(sizes, default=_WORD_BYTES)
+        self.lanes = _core.WORD_BYTES // max(sizes, default=_core.WORD_BYTES)
         if analysis.length * self.lanes > _MAX_LANE_TOKENS or self.sees_loop:
             self.lanes = 1
 

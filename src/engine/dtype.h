@@ -46,6 +46,11 @@ static inline pg_dtype pg_real_dtype(pg_dtype dtype) {
     return dtype == PG_COMPLEX64 ? PG_FLOAT32 : dtype == PG_COMPLEX128 ? PG_FLOAT64 : dtype;
 }
 
+/* The type that a kernel loads. Any non-zero byte is true to NumPy, while C++ assumes 0 or 1. */
+static inline const char *pg_memory_type(int dtype) {
+    return pg_dtypes[dtype == PG_BOOL ? PG_UINT8 : dtype].kernel_type;
+}
+
 /* One element of any type, in its first bytes. */
 typedef union {
     uint64_t words[2];

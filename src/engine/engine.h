@@ -49,7 +49,7 @@ int pg_record_copy(const pg_view *from, const pg_view *out);
 /* out = the elements of `source` at these int64 byte offsets from its first. */
 int pg_record_gather(const pg_view *source, const pg_input *offsets, const pg_view *out);
 /* out = source, of the same shape, with its elements moved along each axis by any shift and wrapped
- * around, as in numpy.roll. Neither view is opaque. */
+ * around, as in numpy.roll. Also moves opaque elements. */
 int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *out);
 /* Stores values, which broadcast to the offsets' shape, at byte offsets from target's first
  * element. Of several values for one element, any may win. */

@@ -107,9 +107,4 @@ int64_t pg_counting_blocks(const pg_scratch *, int64_t length, int batch, int64_
 /* Starts a kernel's source with the operations, in scope. */
 void pg_write_prelude(FILE *, bool uses_complex);
 
-/* Any non-zero byte is true to NumPy, while C++ assumes 0 or 1. */
-static inline const char *pg_memory_type(int dtype) {
-    return pg_dtypes[dtype == PG_BOOL ? PG_UINT8 : dtype].kernel_type;
-}
-
 #endif

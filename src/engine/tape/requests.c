@@ -13,24 +13,28 @@ int pg_record(pg_operation operation, const pg_input *inputs, pg_dtype result, c
     });
 }
 
-/* Opaque elements as one more axis, of the widest words that both views are aligned to. */
-static int copy_opaque(const pg_view *from, const pg_view *out) {
-    if (from->rank == PG_MAX_RANK || out->rank == PG_MAX_RANK)
+/* The tape cannot load opaque elements, so each becomes one more axis, of words of this dtype. */
+static int as_words(pg_view *words, const pg_view *view, pg_dtype word) {
+    if (view->rank == PG_MAX_RANK)
         return pg_fail(PG_VALUE_ERROR, "an array of structs has under %d axes", PG_MAX_RANK);
+    pg_view_copy(words, view);
+    pg_view_set_dtype(words, word);
+    words->shape[words->rank] = view->itemsize / words->itemsize;
+    words->strides[words->rank++] = words->itemsize;
+    return 0;
+}
+
+/* By the widest words that both views are aligned to. */
+static int copy_opaque(const pg_view *from, const pg_view *out) {
     pg_dtype word = PG_UINT64;
     for (int size = 8;
          out->itemsize % size || !pg_view_is_aligned(from, size) || !pg_view_is_aligned(out, size);
          size /= 2)
         word--;
-    pg_view words[2];
-    for (int i = 0; i < 2; i++) {
-        pg_view *view = &words[i];
-        pg_view_copy(view, i ? out : from);
-        pg_view_set_dtype(view, word);
-        view->shape[view->rank] = out->itemsize / view->itemsize;
-        view->strides[view->rank++] = view->itemsize;
-    }
-    return pg_record_copy(&words[0], &words[1]);
+    pg_view from_words, out_words;
+    if (as_words(&from_words, from, word) < 0 || as_words(&out_words, out, word) < 0)
+        return -1;
+    return pg_record_copy(&from_words, &out_words);
 }
 
 int pg_record_copy(const pg_view *from, const pg_view *out) {
@@ -72,7 +76,19 @@ static const pg_operand *pending_roll(const pg_view *view) {
     return NULL;
 }
 
+static int roll_opaque(const pg_view *source, const int64_t *shifts, const pg_view *out) {
+    pg_view source_bytes, out_bytes;
+    if (as_words(&source_bytes, source, PG_UINT8) < 0 || as_words(&out_bytes, out, PG_UINT8) < 0)
+        return -1;
+    int64_t all_shifts[PG_MAX_RANK] = {0};
+    for (int axis = 0; axis < out->rank; axis++)
+        all_shifts[axis] = shifts[axis];
+    return pg_record_roll(&source_bytes, all_shifts, &out_bytes);
+}
+
 int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *out) {
+    if (out->dtype == PG_OPAQUE)
+        return roll_opaque(source, shifts, out);
     pg_view from, to;
     int64_t wrapped[PG_MAX_RANK];
     pg_view_copy(&from, source);

@@ -26,11 +26,6 @@ static const char *const access_names[] = {NAMED(PG_ACCESS_EACH), NAMED(PG_ACCES
 
 static const char *type_of(int dtype) { return pg_dtypes[dtype].kernel_type; }
 
-/* Any non-zero byte is true to NumPy, while C++ assumes 0 or 1. */
-static const char *memory_type_of(int dtype) {
-    return type_of(dtype == PG_BOOL ? PG_UINT8 : dtype);
-}
-
 static int flags_of(const pg_node *node) {
     return node->kind == PG_NODE_OPERATION ? pg_operations[node->code].flags : 0;
 }
@@ -84,7 +79,7 @@ static void write_value(FILE *out, const pg_key *key, int number) {
         break;
     case PG_NODE_GATHER:
         fprintf(out, "at.gather<%s, %s>(%d, lane, v%d)", access_names[operands[node->slot].access],
-                memory_type_of(node->dtype), node->slot, node->arguments[0]);
+                pg_memory_type(node->dtype), node->slot, node->arguments[0]);
         break;
     default: {
         const pg_operation_facts *facts = &pg_operations[node->code];
@@ -124,7 +119,7 @@ static void write_body(FILE *out, const pg_key *key, int stage) {
         loaded[i] = operands[i].role == PG_ROLE_LOAD && needed[operands[i].node];
         stored[i] = writes_in(key, &operands[i], stage) && operands[i].role != PG_ROLE_SCATTER;
         if (loaded[i] || stored[i])
-            fprintf(out, "        %s m%d[LANES];\n", memory_type_of(operands[i].dtype), i);
+            fprintf(out, "        %s m%d[LANES];\n", pg_memory_type(operands[i].dtype), i);
     }
     for (int i = 0; i < key->node_count; i++)
         if (needed[i] && flags_of(&nodes[i]) & PG_RANDOM)

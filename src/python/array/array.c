@@ -122,6 +122,13 @@ pg_array *pg_array_new_like(const pg_array *like, PyArray_Descr *descr, char ord
     return array;
 }
 
+pg_array *pg_array_new_rearranged(const pg_array *source, const pg_array *like, char order) {
+    pg_array *array = pg_array_new_like(like, source->descr, order);
+    if (array && array->view.rank) /* NumPy's scalars are always in the machine's order */
+        pg_array_inherit_byte_order(array, source);
+    return array;
+}
+
 pg_array *pg_array_alias(pg_array *parent) {
     pg_array *array = blank_array(parent->descr);
     if (!array)

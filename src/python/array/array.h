@@ -65,6 +65,8 @@ pg_array *pg_array_new(pg_context *, PyArray_Descr *, int rank, const int64_t *s
                        const int *axes);
 /* `order` is one of NumPy's four letters. */
 pg_array *pg_array_new_like(const pg_array *, PyArray_Descr *, char order);
+/* The same, for elements of `source` in another arrangement: it has their dtype and byte order. */
+pg_array *pg_array_new_rearranged(const pg_array *source, const pg_array *like, char order);
 /* A second array on the same elements, whose view the caller then changes. */
 pg_array *pg_array_alias(pg_array *);
 /* An array on memory that `owner` keeps alive; NULL strides mean C order. */

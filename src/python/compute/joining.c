@@ -259,22 +259,6 @@ static int parse_shifts(PyObject *shift, PyObject *axis, const pg_view *view, in
     return 0;
 }
 
-/* The tape cannot load structs, so their bytes become one more axis, whose shift is zero. */
-static int record_roll(const pg_view *source, const int64_t *shifts, const pg_view *out) {
-    if (out->dtype != PG_OPAQUE)
-        return pg_record_roll(source, shifts, out);
-    if (out->rank == PG_MAX_RANK)
-        return pg_fail(PG_VALUE_ERROR, "an array of structs has under %d axes", PG_MAX_RANK);
-    pg_view bytes[2];
-    for (pg_view *view = bytes; view < bytes + 2; view++) {
-        pg_view_copy(view, view == bytes ? source : out);
-        view->shape[view->rank] = view->itemsize;
-        view->strides[view->rank++] = 1;
-        pg_view_set_dtype(view, PG_UINT8);
-    }
-    return pg_record_roll(&bytes[0], shifts, &bytes[1]);
-}
-
 static pg_array *roll(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {"roll", 2, 3, {"a", "shift", "axis"}};
     PyObject *given[3];
@@ -285,12 +269,10 @@ static pg_array *roll(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     pg_array *source = flattens ? flat(array) : (pg_array *)Py_NewRef(array);
     int64_t shifts[PG_MAX_RANK] = {0};
     if (source && parse_shifts(given[1], given[2], &source->view, shifts) == 0)
-        result = pg_array_new_like(source, source->descr, 'K');
+        result = pg_array_new_rearranged(source, source, 'K');
     if (result &&
-        PG_LOCKED(pg_context_of(result), record_roll(&source->view, shifts, &result->view)) < 0)
+        PG_LOCKED(pg_context_of(result), pg_record_roll(&source->view, shifts, &result->view)) < 0)
         Py_CLEAR(result);
-    if (result)
-        pg_array_inherit_byte_order(result, array);
     if (result && flattens)
         Py_SETREF(result, pg_array_reshape(result, array->view.rank, array->view.shape));
     Py_XDECREF(source);

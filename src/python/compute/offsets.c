@@ -63,13 +63,11 @@ static pg_array *make_complex(PyObject *Py_UNUSED(module), PG_FASTCALL) {
 pg_array *pg_array_gather(const pg_array *source, const pg_array *offsets) {
     if (source->view.dtype == PG_OPAQUE)
         return (pg_array *)PG_CALL_PYTHON(structs, gather, "OO", source, offsets);
-    pg_array *result = pg_array_new_like(offsets, source->descr, 'K');
+    pg_array *result = pg_array_new_rearranged(source, offsets, 'K');
     pg_input input = pg_array_input(&offsets->view, PG_INT64);
     if (result && PG_LOCKED(pg_context_of(result),
                             pg_record_gather(&source->view, &input, &result->view)) < 0)
         Py_CLEAR(result);
-    if (result && result->view.rank) /* NumPy's scalars are always in the machine's order */
-        pg_array_inherit_byte_order(result, source);
     return result;
 }
 

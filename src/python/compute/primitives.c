@@ -115,9 +115,8 @@ static pg_array *sort_rows(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         return NULL;
     if (!a->view.rank || pg_is_complex(a->view.dtype))
         return refuse("sort_rows takes rows of real numbers");
-    pg_array *result = pg_array_new_like(a, indices ? pg_descrs[PG_INT64] : a->descr, 'C');
-    if (result && !indices)
-        pg_array_inherit_byte_order(result, a);
+    pg_array *result = indices ? pg_array_new_like(a, pg_descrs[PG_INT64], 'C')
+                               : pg_array_new_rearranged(a, a, 'C');
     return FILLED(result, pg_sort(&a->view, indices, descending, &result->view));
 }
 

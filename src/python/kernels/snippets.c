@@ -252,5 +252,7 @@ int pg_snippets_init(PyObject *module) {
     PyType_Spec spec = {"pygpu._core.SnippetKernel", sizeof(pg_snippet_kernel), 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_VECTORCALL,
                         slots};
+    if (PyModule_AddIntConstant(module, "WORD_BYTES", PG_WORD_BYTES) < 0)
+        return -1;
     return pg_add_type(module, &spec) ? PyModule_AddFunctions(module, functions) : -1;
 }
