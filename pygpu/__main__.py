@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> int:
         case ["--info"]:
             from pygpu._tools.info import report
 
-            print(report())
+            print(report(pygpu.__version__))
         case [] | ["-m"]:
             return _refuse("name a script or a module")
         case ["-m", module, *rest]:

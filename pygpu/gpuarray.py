@@ -3,44 +3,16 @@
 from pygpu._base.naming import publish
 from pygpu._kernels.c_types import vec
 from pygpu._peers.cuda.arrays import (
-    GPUArray,
-    arange,
-    concatenate,
-    empty,
-    empty_like,
-    ones,
-    ones_like,
-    reshape,
-    splay,
-    stack,
-    to_gpu,
-    to_gpu_async,
-    transpose,
-    zeros,
-    zeros_like,
-)
+    GPUArray, arange, concatenate, empty, empty_like, ones, ones_like, reshape, splay, stack,
+    to_gpu, to_gpu_async, transpose, zeros, zeros_like,
+)  # fmt: skip
 from pygpu._peers.cuda.gathering import multi_put, multi_take, multi_take_put, take
 from pygpu._peers.cuda.pointwise import (
-    if_positive,
-    logical_and,
-    logical_not,
-    logical_or,
-    maximum,
-    minimum,
-    where,
-)
+    if_positive, logical_and, logical_not, logical_or, maximum, minimum, where,
+)  # fmt: skip
 from pygpu._peers.cuda.reductions import (
-    all,
-    any,
-    dot,
-    max,
-    min,
-    subset_dot,
-    subset_max,
-    subset_min,
-    subset_sum,
-    sum,
-)
+    all, any, dot, max, min, subset_dot, subset_max, subset_min, subset_sum, sum,
+)  # fmt: skip
 
 __all__ = [
     "GPUArray", "all", "any", "arange", "concatenate", "dot", "empty", "empty_like", "if_positive",

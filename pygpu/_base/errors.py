@@ -1,14 +1,9 @@
 """pygpu's own exceptions. Anything that NumPy also refuses raises NumPy's type instead."""
 
 __all__ = [
-    "CompileError",
-    "DeviceError",
-    "Error",
-    "ImplicitDownloadError",
-    "LaunchError",
-    "LogicError",
+    "CompileError", "DeviceError", "Error", "ImplicitDownloadError", "LaunchError", "LogicError",
     "OutOfMemoryError",
-]
+]  # fmt: skip
 
 
 class Error(Exception):

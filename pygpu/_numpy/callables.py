@@ -18,13 +18,8 @@ from pygpu._numpy.dtypes import isscalar
 from pygpu._numpy.views import expand_dims, moveaxis, unstack
 
 __all__ = [
-    "apply_along_axis",
-    "apply_over_axes",
-    "fuse",
-    "get_array_module",
-    "piecewise",
-    "vectorize",
-]
+    "apply_along_axis", "apply_over_axes", "fuse", "get_array_module", "piecewise", "vectorize",
+]  # fmt: skip
 
 
 def _fetched(value: Any) -> Any:

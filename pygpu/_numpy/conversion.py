@@ -14,18 +14,9 @@ from pygpu._base.host_objects import check_subclass
 from pygpu._core import GPUArray, as_array, asarray
 
 __all__ = [
-    "array",
-    "asanyarray",
-    "asarray",
-    "asarray_chkfinite",
-    "ascontiguousarray",
-    "asfortranarray",
-    "astype",
-    "copy",
-    "frombuffer",
-    "fromiter",
-    "require",
-]
+    "array", "asanyarray", "asarray", "asarray_chkfinite", "ascontiguousarray", "asfortranarray",
+    "astype", "copy", "frombuffer", "fromiter", "require",
+]  # fmt: skip
 
 
 def asanyarray(a: Any, dtype: Any = None, order: Any = None, **options: Any) -> GPUArray:

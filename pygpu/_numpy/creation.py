@@ -17,19 +17,9 @@ from pygpu._numpy.dtypes import ndim
 from pygpu._numpy.views import broadcast_arrays, diagonal, diagonal_view, moveaxis
 
 __all__ = [
-    "arange",
-    "diag",
-    "diagflat",
-    "eye",
-    "geomspace",
-    "identity",
-    "linspace",
-    "logspace",
-    "tri",
-    "tril",
-    "triu",
-    "vander",
-]
+    "arange", "diag", "diagflat", "eye", "geomspace", "identity", "linspace", "logspace", "tri",
+    "tril", "triu", "vander",
+]  # fmt: skip
 
 
 def axis_positions(shape: Shape, axis: int, device: Any = None) -> GPUArray:

@@ -9,20 +9,9 @@ from pygpu._base.arguments import as_axes, as_dtype
 from pygpu._core import GPUArray, as_array
 
 __all__ = [
-    "can_cast",
-    "common_type",
-    "finfo",
-    "iinfo",
-    "iscomplexobj",
-    "isfortran",
-    "isrealobj",
-    "isscalar",
-    "min_scalar_type",
-    "ndim",
-    "result_type",
-    "shape",
-    "size",
-]
+    "can_cast", "common_type", "finfo", "iinfo", "iscomplexobj", "isfortran", "isrealobj",
+    "isscalar", "min_scalar_type", "ndim", "result_type", "shape", "size",
+]  # fmt: skip
 
 
 def _dtype_of(value: Any) -> Any:

@@ -16,17 +16,9 @@ from pygpu._numpy.taking import indices_below
 from pygpu._numpy.views import on_axis
 
 __all__ = [
-    "diag_indices",
-    "diag_indices_from",
-    "ix_",
-    "mask_indices",
-    "ravel_multi_index",
-    "tril_indices",
-    "tril_indices_from",
-    "triu_indices",
-    "triu_indices_from",
-    "unravel_index",
-]
+    "diag_indices", "diag_indices_from", "ix_", "mask_indices", "ravel_multi_index", "tril_indices",
+    "tril_indices_from", "triu_indices", "triu_indices_from", "unravel_index",
+]  # fmt: skip
 
 
 def ix_(*args: Any) -> tuple[GPUArray, ...]:

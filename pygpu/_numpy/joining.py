@@ -15,23 +15,9 @@ from pygpu._numpy.math import scans
 from pygpu._numpy.views import atleast_1d, atleast_2d, atleast_3d, broadcast_to, moveaxis
 
 __all__ = [
-    "append",
-    "block",
-    "column_stack",
-    "concat",
-    "concatenate",
-    "delete",
-    "dstack",
-    "hstack",
-    "insert",
-    "repeat",
-    "resize",
-    "roll",
-    "stack",
-    "tile",
-    "trim_zeros",
-    "vstack",
-]
+    "append", "block", "column_stack", "concat", "concatenate", "delete", "dstack", "hstack",
+    "insert", "repeat", "resize", "roll", "stack", "tile", "trim_zeros", "vstack",
+]  # fmt: skip
 
 concat = concatenate
 

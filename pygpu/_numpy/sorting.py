@@ -14,15 +14,9 @@ from pygpu._core import GPUArray, as_array
 from pygpu._numpy.taking import take_along_axis
 
 __all__ = [
-    "argpartition",
-    "argsort",
-    "lexsort",
-    "partition",
-    "searchsorted",
-    "sort",
-    "sort_complex",
+    "argpartition", "argsort", "lexsort", "partition", "searchsorted", "sort", "sort_complex",
     "top_k",
-]
+]  # fmt: skip
 
 _Key = tuple[GPUArray, bool]  # rows of real numbers, and whether they descend
 

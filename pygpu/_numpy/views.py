@@ -17,36 +17,12 @@ from pygpu._base.arguments import along, as_axes, as_shape, on_host, read_only
 from pygpu._core import GPUArray, as_array
 
 __all__ = [
-    "array_split",
-    "atleast_1d",
-    "atleast_2d",
-    "atleast_3d",
-    "broadcast_arrays",
-    "broadcast_shapes",
-    "broadcast_to",
-    "diagonal",
-    "dsplit",
-    "expand_dims",
-    "flip",
-    "fliplr",
-    "flipud",
-    "hsplit",
-    "matrix_transpose",
-    "may_share_memory",
-    "moveaxis",
-    "permute_dims",
-    "ravel",
-    "reshape",
-    "rollaxis",
-    "rot90",
-    "shares_memory",
-    "split",
-    "squeeze",
-    "swapaxes",
-    "transpose",
-    "unstack",
+    "array_split", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "broadcast_shapes",
+    "broadcast_to", "diagonal", "dsplit", "expand_dims", "flip", "fliplr", "flipud", "hsplit",
+    "matrix_transpose", "may_share_memory", "moveaxis", "permute_dims", "ravel", "reshape",
+    "rollaxis", "rot90", "shares_memory", "split", "squeeze", "swapaxes", "transpose", "unstack",
     "vsplit",
-]
+]  # fmt: skip
 
 
 def reshape(a: Any, /, shape: Any, order: Any = "C", *, copy: bool | None = None) -> GPUArray:

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-import pygpu
 from pygpu import _core
 from pygpu._base.devices import CPU, cache_folder, default_ordinal, find_library
 from pygpu._base.errors import Error
@@ -94,10 +93,10 @@ def _or_failure(describe: Callable[..., str], *arguments: Any) -> str:
         return f"unusable: {' '.join(str(error).split())}"
 
 
-def report() -> str:
+def report(version: str) -> str:
     libraries = "nvrtc", "cufft", "cublas", "cusolver"
     rows = [
-        ("pygpu", f"{pygpu.__version__}, {os.path.dirname(pygpu.__file__)}"),
+        ("pygpu", f"{version}, {os.path.dirname(_core.__file__)}"),
         ("python", f"{platform.python_version()}, NumPy {np.__version__}"),
         ("driver", _or_failure(_driver)),
         *((f"cuda:{ordinal}", _or_failure(_gpu, ordinal)) for ordinal in _ordinals()),

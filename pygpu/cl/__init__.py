@@ -9,31 +9,15 @@ from pygpu._base.errors import DeviceError as RuntimeError
 from pygpu._base.errors import OutOfMemoryError as MemoryError
 from pygpu._base.naming import publish
 from pygpu._peers.opencl.constants import (
-    command_queue_info,
-    command_queue_properties,
-    context_info,
-    context_properties,
-    device_info,
-    device_type,
-    mem_flags,
-    platform_info,
-)
+    command_queue_info, command_queue_properties, context_info, context_properties, device_info,
+    device_type, mem_flags, platform_info,
+)  # fmt: skip
 from pygpu._peers.opencl.platform import (
-    Context,
-    Device,
-    LogicError,
-    Platform,
-    create_some_context,
-    get_platforms,
-)
+    Context, Device, LogicError, Platform, create_some_context, get_platforms,
+)  # fmt: skip
 from pygpu._peers.opencl.queues import (
-    CommandQueue,
-    Event,
-    enqueue_barrier,
-    enqueue_copy,
-    enqueue_marker,
-    wait_for_events,
-)
+    CommandQueue, Event, enqueue_barrier, enqueue_copy, enqueue_marker, wait_for_events,
+)  # fmt: skip
 
 __all__ = [
     "VERSION", "VERSION_TEXT", "Buffer", "CommandQueue", "CompileError", "Context", "Device",

@@ -19,11 +19,8 @@ from pygpu._peers.opencl.queues import Event, enqueue, native_device, queue_of, 
 from pygpu.cl.tools import match_dtype_to_c_struct
 
 __all__ = [
-    "ExclusiveScanKernel",
-    "GenericDebugScanKernel",
-    "GenericScanKernel",
-    "InclusiveScanKernel",
-]
+    "ExclusiveScanKernel", "GenericDebugScanKernel", "GenericScanKernel", "InclusiveScanKernel",
+]  # fmt: skip
 
 
 class InclusiveScanKernel(OpenCLSnippet, scan.InclusiveScanKernel):

@@ -13,17 +13,10 @@ from pygpu._peers.opencl.platform import create_some_context
 from pygpu._peers.opencl.vectors import VECTOR_TYPES
 
 __all__ = [
-    "DeferredAllocator",
-    "ImmediateAllocator",
-    "MemoryPool",
-    "ScalarArg",
-    "VectorArg",
-    "dtype_to_ctype",
-    "get_or_register_dtype",
-    "match_dtype_to_c_struct",
-    "pytest_generate_tests_for_pyopencl",
-    "register_dtype",
-]
+    "DeferredAllocator", "ImmediateAllocator", "MemoryPool", "ScalarArg", "VectorArg",
+    "dtype_to_ctype", "get_or_register_dtype", "match_dtype_to_c_struct",
+    "pytest_generate_tests_for_pyopencl", "register_dtype",
+]  # fmt: skip
 
 
 def dtype_to_ctype(dtype: Any) -> str:

@@ -11,16 +11,9 @@ from pygpu._base.conversion import uploaded
 from pygpu._core import GPUArray, asarray
 
 __all__ = [
-    "fromfile",
-    "fromstring",
-    "genfromtxt",
-    "load",
-    "loadtxt",
-    "save",
-    "savetxt",
-    "savez",
+    "fromfile", "fromstring", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez",
     "savez_compressed",
-]
+]  # fmt: skip
 
 
 def fromfile(*args: Any, **options: Any) -> GPUArray:

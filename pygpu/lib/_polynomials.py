@@ -25,18 +25,9 @@ from pygpu._numpy.sorting import sort
 from pygpu._numpy.views import atleast_1d
 
 __all__ = [
-    "poly",
-    "poly1d",
-    "polyadd",
-    "polyder",
-    "polydiv",
-    "polyfit",
-    "polyint",
-    "polymul",
-    "polysub",
-    "polyval",
-    "roots",
-]
+    "poly", "poly1d", "polyadd", "polyder", "polydiv", "polyfit", "polyint", "polymul", "polysub",
+    "polyval", "roots",
+]  # fmt: skip
 
 
 def _coefficients(p: Any) -> Any:

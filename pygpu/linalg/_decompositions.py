@@ -13,19 +13,9 @@ from pygpu.linalg import _lapack
 from pygpu.linalg._lapack import matrices, new_matrices, new_vectors, row_major, working_dtype
 
 __all__ = [
-    "EigResult",
-    "EighResult",
-    "QRResult",
-    "SVDResult",
-    "cholesky",
-    "eig",
-    "eigh",
-    "eigvals",
-    "eigvalsh",
-    "qr",
-    "svd",
-    "svdvals",
-]
+    "EigResult", "EighResult", "QRResult", "SVDResult", "cholesky", "eig", "eigh", "eigvals",
+    "eigvalsh", "qr", "svd", "svdvals",
+]  # fmt: skip
 
 
 class EigResult(NamedTuple):

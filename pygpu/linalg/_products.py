@@ -13,16 +13,9 @@ from pygpu._numpy.math.products import tensordot, vecdot
 from pygpu._numpy.views import matrix_transpose
 
 __all__ = [
-    "cross",
-    "diagonal",
-    "matmul",
-    "matrix_transpose",
-    "multi_dot",
-    "outer",
-    "tensordot",
-    "trace",
+    "cross", "diagonal", "matmul", "matrix_transpose", "multi_dot", "outer", "tensordot", "trace",
     "vecdot",
-]
+]  # fmt: skip
 
 
 def cross(x1: Any, x2: Any, /, *, axis: int = -1) -> GPUArray:

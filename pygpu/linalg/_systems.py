@@ -16,15 +16,8 @@ from pygpu.linalg import _lapack
 from pygpu.linalg._lapack import matrices, working_dtype
 
 __all__ = [
-    "SlogdetResult",
-    "det",
-    "inv",
-    "matrix_power",
-    "slogdet",
-    "solve",
-    "tensorinv",
-    "tensorsolve",
-]
+    "SlogdetResult", "det", "inv", "matrix_power", "slogdet", "solve", "tensorinv", "tensorsolve",
+]  # fmt: skip
 
 
 class SlogdetResult(NamedTuple):

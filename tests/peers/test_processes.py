@@ -79,7 +79,7 @@ def test_info_reports_a_library_that_will_not_load(tmp_path):
     (folder / "libcufft.so.12").write_text("not a library")
     result = run_python(
         f"import site; site.getsitepackages = lambda *_: [{str(tmp_path)!r}]\n"
-        "from pygpu._tools.info import report; print(report())"
+        "from pygpu._tools.info import report; print(report('0'))"
     )
     rows = dict(line.split(maxsplit=1) for line in result.stdout.splitlines())
     assert "does not load" in rows["cufft"], result.stderr

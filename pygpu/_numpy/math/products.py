@@ -17,21 +17,9 @@ from pygpu._numpy.math.complex_numbers import conjugated
 from pygpu._numpy.views import broadcast_to, from_end, to_end
 
 __all__ = [
-    "cross",
-    "dot",
-    "einsum",
-    "einsum_path",
-    "inner",
-    "kron",
-    "matmul",
-    "matvec",
-    "outer",
-    "tensordot",
-    "trace",
-    "vdot",
-    "vecdot",
-    "vecmat",
-]
+    "cross", "dot", "einsum", "einsum_path", "inner", "kron", "matmul", "matvec", "outer",
+    "tensordot", "trace", "vdot", "vecdot", "vecmat",
+]  # fmt: skip
 
 
 def _generalized(

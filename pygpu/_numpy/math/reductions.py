@@ -12,16 +12,8 @@ from pygpu._base.float_errors import heeding_errstate
 from pygpu._core import GPUArray, as_array
 
 __all__ = [
-    "minmax",
-    "nanargmax",
-    "nanargmin",
-    "nanmax",
-    "nanmean",
-    "nanmin",
-    "nanprod",
-    "nansum",
-    "ptp",
-]
+    "minmax", "nanargmax", "nanargmin", "nanmax", "nanmean", "nanmin", "nanprod", "nansum", "ptp",
+]  # fmt: skip
 
 _FOLDS = {
     "sum": _core.add,
