@@ -213,8 +213,7 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
 }
 
 PyObject *pg_call_divmod(PyObject *left, PyObject *right) {
-    PG_ASSUME(divmod_ufunc->input_count == 2);
-    return call((PyObject *)divmod_ufunc, (PyObject *[]){left, right}, 2, NULL);
+    return PyObject_Vectorcall((PyObject *)divmod_ufunc, (PyObject *[]){left, right}, 2, NULL);
 }
 
 static PyObject *ufunc_repr(ufunc_object *self) {
