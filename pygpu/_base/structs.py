@@ -38,13 +38,6 @@ def scatter(a: GPUArray, offsets: GPUArray, values: GPUArray) -> None:
     _core.scatter(_as_words(a, size), _word_offsets(offsets, a.itemsize, size), words)
 
 
-def names_fields(a: GPUArray, key: Any) -> bool:
-    """Whether the key is one or several names, or a field's number in a record."""
-    names = key if isinstance(key, list) and key else [key]
-    is_number = a._is_scalar and isinstance(key, int | np.integer) and not isinstance(key, bool)
-    return a.dtype.names is not None and (is_number or all(isinstance(n, str) for n in names))
-
-
 def _view_of(a: GPUArray, key: int | str | list[str]) -> GPUArray:
     known: Any = a.dtype.fields
     if isinstance(key, list):  # storing a whole element would overwrite the other fields too
