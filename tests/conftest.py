@@ -43,4 +43,4 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _default_settings():
     yield
-    _core.configure(fusion=True, compile_budget=float("inf"))
+    _core.configure(fusion=True, compile_budget=float("inf"), large_bytes=1 << 20)

@@ -9,10 +9,22 @@
 #include "engine/operations.h"
 #include "engine/view.h"
 
+/* What a position beyond the ends of a b c d stands for, under numpy.pad's names. */
+typedef enum {
+    PG_WRAP,      /* c d | a b c d | a b */
+    PG_EDGE,      /* a a | a b c d | d d */
+    PG_REFLECT,   /* c b | a b c d | c b */
+    PG_SYMMETRIC, /* b a | a b c d | d c */
+    PG_CONSTANT,  /* none of them */
+} pg_boundary;
+
 typedef enum {
     PG_INPUT_ARRAY,
     PG_INPUT_SCALAR,
     PG_INPUT_INDEX, /* a view with no storage: each int64 element is its own offset */
+    /* Only within the engine, in a request that has shifts (tape/request.h). */
+    PG_INPUT_SHIFTED, /* an array, read at the shifted positions */
+    PG_INPUT_INSIDE,  /* whether the shifted position lies within the view's shape */
 } pg_input_kind;
 
 typedef struct {
@@ -51,25 +63,42 @@ int pg_record_gather(const pg_view *source, const pg_input *offsets, const pg_vi
 /* out = source, of the same shape, with its elements moved along each axis by any shift and wrapped
  * around, as in numpy.roll. Also moves opaque elements. */
 int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *out);
+/* out[i] = source[i - shift] along each axis, with a cast. The two have one rank and any shapes,
+ * but the source is not empty and neither is opaque. Where i - shift falls outside the source, the
+ * rule says what is read. With PG_CONSTANT it is `fill`, a scalar or a 0-d array. The rules that
+ * repeat the source reach only one repetition beyond each end. */
+int pg_record_shift(const pg_view *source, const int64_t *shifts, pg_boundary, const pg_input *fill,
+                    const pg_view *out);
 /* Stores values, which broadcast to the offsets' shape, at byte offsets from target's first
  * element. Of several values for one element, any may win. */
 int pg_record_scatter(const pg_view *target, const pg_input *offsets, const pg_input *values);
 /* Reduces the axes whose bits are set, none of them empty, in the input's dtype. `out` has the
  * input's rank, with length one on those axes. */
 int pg_record_reduction(pg_reducer, const pg_input *, uint32_t axes, const pg_view *out);
+/* The same for the sum of products of two views of one shape and input dtype. The products never
+ * need memory, even with fusion off, and are added as a stored array of them would be. */
+int pg_record_sum_of_products(const pg_input factors[2], uint32_t axes, const pg_view *out);
+
+/* Names the user's line that made promised storage, for the error if it cannot be stored. The text
+ * must last as long as the process. Needs no lock while only this thread knows the storage. */
+void pg_note_origin(pg_storage *, const char *line);
+/* The size of the device's memory. */
+size_t pg_device_bytes(pg_context *);
 
 /* If this view is its storage's only one, and its pending value is bools cast to numbers, forgets
  * that write and returns true. The caller must record it again. */
 bool pg_withdraw_widened_bools(const pg_view *);
 
-/* Launches all that is pending. */
+/* Launches all that is pending, and stores every value, but for the vast ones that other work has
+ * used (tape/promise.h). A value that finds no room fails two calls, so that the caller can collect
+ * garbage in between, and is passed over from then on. */
 int pg_flush(pg_context *);
 
 /* What comes from the host cannot be the result of a fault, and so gets no tickets. */
 typedef enum { PG_READ, PG_WRITE, PG_WRITE_FROM_HOST } pg_intent;
 
 /* The gate through which all other users of memory pass: launches whatever must come before this
- * access on this stream. pg_view_address is then valid until the next recording or unlock. */
+ * access on this stream, and gives promised storage its block. pg_view_address is then valid until the next recording or unlock. */
 int pg_gate(pg_storage *, pg_intent, pg_stream *);
 /* A user's kernel can keep a pointer, in a __device__ variable or a table, for a later kernel that
  * is not given the array. So note each storage whose address a kernel gets to see, and pass this
@@ -90,6 +119,7 @@ void pg_note_result_copied(pg_storage *);
 
 typedef struct {
     bool fusion;
+    size_t large_bytes; /* storage over this size starts out as a promise */
     double compile_budget; /* seconds of compiling, past which unseen tapes run step by step */
 } pg_engine_settings;
 

@@ -44,9 +44,10 @@ int pg_copy_to_host(void *host, const pg_view *view) {
     pg_note_fetch(context, pg_storage_note_use(storage));
     if (dense && context->engine->copied_result == storage)
         return read_mapped(context, host, context->mapped->result_copy + view->offset, size);
-    if (size <= PG_READBACK_BYTES && (!dense || (storage->writers && size == storage->size)))
+    if (size <= PG_READBACK_BYTES && (!dense || storage->promise || (storage->writers && size == storage->size)))
         return store_and_read_back(host, view, size);
-    if (dense) {
+    /* A small part of a value without memory is computed by itself. */
+    if (dense && !(storage->promise && size <= storage->size / 4)) {
         if (pg_gate(storage, PG_READ, &context->default_stream) < 0)
             return -1;
         return pg_download(context, host, pg_view_address(view), size);

@@ -1,39 +1,52 @@
 #include "engine/storage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "engine/tape/tape.h"
+#include "engine/tape/promise.h"
 
 /* The structs of collected storage are kept for reuse, so an operation seldom calls malloc. */
-static pg_storage *new_record(pg_context *context, pg_address address, size_t size) {
+pg_storage *pg_storage_without_memory(pg_context *context, size_t size) {
     pg_storage **spare = &context->engine->spare_storage, *storage = *spare;
     if (storage)
         *spare = storage->next_free;
     else if (!(storage = malloc(sizeof *storage)))
         return pg_fail_host_memory(), NULL;
-    *storage = (pg_storage){.context = context, .address = address, .size = size, .handles = 1};
+    /* In two parts, since the compiler clears over 80 bytes with an instruction that starts slowly. */
+    memset(storage, 0, offsetof(pg_storage, escaped));
+    storage->escaped = storage->version = 0;
+    storage->tickets = (pg_ticket_set){0};
+    storage->context = context;
+    storage->size = size;
+    atomic_init(&storage->handles, 1);
+    return storage;
+}
+
+pg_storage *pg_storage_new_without_flush(pg_context *context, size_t size) {
+    pg_block *block = pg_pool_take(context, size);
+    if (!block)
+        return NULL;
+    pg_storage *storage = pg_storage_without_memory(context, size);
+    if (!storage)
+        return pg_pool_give(context, block), NULL;
+    storage->block = block;
+    storage->address = block->address;
     return storage;
 }
 
 pg_storage *pg_storage_new(pg_context *context, size_t size) {
-    pg_block *block = pg_pool_take(context, size);
-    /* The tapes may be all that keeps some dead inputs in memory. */
-    if (!block && pg_last_error_kind() == PG_MEMORY_ERROR && pg_flush(context) == 0)
-        block = pg_pool_take(context, size);
-    if (!block)
-        return NULL;
-    pg_storage *storage = new_record(context, block->address, size);
-    if (storage)
-        storage->block = block;
-    else
-        pg_pool_give(context, block);
+    pg_storage *storage = pg_storage_new_without_flush(context, size);
+    if (!storage && pg_reclaim_memory(context))
+        storage = pg_storage_new_without_flush(context, size);
     return storage;
 }
 
 pg_storage *pg_storage_wrap(pg_context *context, pg_address address, size_t size) {
-    pg_storage *storage = new_record(context, address, size);
-    if (storage)
+    pg_storage *storage = pg_storage_without_memory(context, size);
+    if (storage) {
+        storage->address = address;
         storage->escaped = 1;
+    }
     return storage;
 }
 
@@ -48,11 +61,13 @@ static void give_back_block(pg_storage *storage) {
 }
 
 void pg_storage_collect(pg_storage *storage) {
-    if (!storage->dead || storage->readers || storage->kept_for_call)
+    if (!storage->dead || storage->readers || storage->dependents)
         return;
     struct pg_engine *engine = storage->context->engine;
     if (engine->copied_result == storage)
         engine->copied_result = NULL;
+    if (storage->promise)
+        pg_promise_end(storage);
     give_back_block(storage);
     storage->next_free = engine->spare_storage;
     engine->spare_storage = storage;

@@ -1,7 +1,11 @@
 /* Storage: a piece of device memory, and what the tapes have pending on it.
  *
  * A handle is a counted reference, such as each array has. When the last goes the storage is dead:
- * its pending writes are dropped, and its block returns to the pool as soon as no tape reads it. */
+ * its pending writes are dropped, and its block returns to the pool as soon as nothing reads it.
+ *
+ * Large storage starts out as a promise, with no block. It takes one when its contents are first
+ * stored, which for a temporary is never. Until then its address is 0, so two views are on the same
+ * memory if their storage is the same, and only escaped storage can be compared by address. */
 #ifndef PG_STORAGE_H
 #define PG_STORAGE_H
 
@@ -11,21 +15,21 @@
 
 typedef struct pg_storage {
     pg_context *context;
-    pg_block *block; /* NULL for memory that belongs to someone else */
+    pg_block *block;            /* NULL for a promise, and for memory that is someone else's */
+    struct pg_promise *promise; /* NULL once it has memory */
     pg_address address;
     size_t size;
     atomic_long handles;
     uint8_t readers, writers; /* one bit for each tape */
     bool dead;
     bool freed;         /* the user released its memory while handles remain */
-    bool kept_for_call; /* the call in progress needs it, even if it is dead */
     bool lent_to_host;  /* a writable buffer is out, and will overwrite it */
     /* A user's kernel was given its address and may have kept it, so any later one may use it. */
     bool known_to_kernels;
     bool holds_truths; /* a peer's mask, known to be all 0 and 1; a write clears it */
+    int dependents;    /* how many reads of it there are in recipes (tape/promise.h) */
     int64_t escaped;   /* how many others hold its address; while any does, no work is deferred */
     pg_ticket_set tickets; /* under which a fault would have spoilt its contents */
-    /* These share a word, since past 80 bytes the compiler clears a struct in a much slower way. */
     union {
         int64_t version;              /* see pg_storage_version; a write clears it */
         struct pg_storage *next_free; /* while it is spare */
@@ -34,6 +38,9 @@ typedef struct pg_storage {
 
 /* These return storage with one handle. A new one may flush the tapes to find memory. */
 pg_storage *pg_storage_new(pg_context *, size_t size);
+/* For use while a tape runs, when no other may be flushed. */
+pg_storage *pg_storage_new_without_flush(pg_context *, size_t size);
+pg_storage *pg_storage_without_memory(pg_context *, size_t size);
 pg_storage *pg_storage_wrap(pg_context *, pg_address address, size_t size);
 
 /* Needs no lock, as the caller has a handle already. */
@@ -53,7 +60,7 @@ static inline void pg_storage_release(pg_storage *storage) {
         pg_storage_die(storage);
 }
 
-/* Frees the storage if it is dead and no tape reads it. */
+/* Frees the storage if it is dead, and no tape or recipe reads it. */
 void pg_storage_collect(pg_storage *);
 
 /* Returns the memory to the pool at once. Later use of the storage fails. */

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/tape/promise.h"
+
 bool pg_view_is_contiguous(const pg_view *view, char order) {
     int64_t expected = view->itemsize;
     bool dense = true;
@@ -42,7 +44,7 @@ void pg_view_bounds(const pg_view *view, int64_t *low, int64_t *high) {
 }
 
 bool pg_views_coincide(const pg_view *a, const pg_view *b) {
-    if (pg_view_address(a) != pg_view_address(b) || a->itemsize != b->itemsize)
+    if (!pg_may_share_memory(a->storage, b->storage) || pg_view_address(a) != pg_view_address(b) || a->itemsize != b->itemsize)
         return false;
     int rank = a->rank > b->rank ? a->rank : b->rank;
     for (int axis = 0; axis < rank; axis++) {
@@ -108,7 +110,7 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b) {
 }
 
 bool pg_views_may_overlap(const pg_view *a, const pg_view *b) {
-    if ((a->storage != b->storage && !(a->storage->escaped && b->storage->escaped)) ||
+    if (!pg_may_share_memory(a->storage, b->storage) ||
         !pg_view_size(a) || !pg_view_size(b))
         return false;
     int64_t a_low, a_high, b_low, b_high;
@@ -188,14 +190,28 @@ int pg_view_check_size(const pg_view *view) {
     return 0;
 }
 
-int pg_view_allocate(pg_view *view, pg_context *context, const int *axes) {
+static inline int lay_out(pg_view *view, const int *axes) {
     view->storage = NULL;
     if (pg_view_check_size(view) < 0)
         return -1;
     pg_view_set_strides(view, axes);
     view->offset = 0;
-    view->storage = pg_storage_new(context, pg_view_bytes(view));
+    return 0;
+}
+
+int pg_view_allocate(pg_view *view, pg_context *context, const int *axes) {
+    if (lay_out(view, axes) < 0)
+        return -1;
+    size_t size = pg_view_bytes(view);
+    bool may_stay_unstored = size > pg_settings.large_bytes && pg_settings.fusion &&
+                             !context->debug && view->dtype != PG_OPAQUE;
+    view->storage =
+        may_stay_unstored ? pg_promise_new(context, view) : pg_storage_new(context, size);
     return view->storage ? 0 : -1;
+}
+
+int pg_view_promise(pg_view *view, pg_context *context, const int *axes) {
+    return lay_out(view, axes) == 0 && (view->storage = pg_promise_new(context, view)) ? 0 : -1;
 }
 
 int pg_view_allocate_like(pg_view *view, const pg_view *like, pg_dtype dtype, char order) {

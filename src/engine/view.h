@@ -56,7 +56,7 @@ static inline size_t pg_view_bytes(const pg_view *view) {
     return (size_t)(pg_view_size(view) * view->itemsize);
 }
 
-/* For identity and alignment. To touch the memory, get the address from pg_gate. */
+/* For alignment, and to compare views of escaped storage. To touch the memory, get the address from pg_gate. */
 static inline pg_address pg_view_address(const pg_view *view) {
     return view->storage->address + (pg_address)view->offset;
 }
@@ -72,9 +72,17 @@ bool pg_view_is_contiguous(const pg_view *, char order);
 bool pg_view_is_dense(const pg_view *);
 /* Whether each element's address is a multiple of `bytes`, a power of two. */
 bool pg_view_is_aligned(const pg_view *, int64_t bytes);
+/* Whether the elements are all of the storage, each once. */
+static inline bool pg_view_fills_storage(const pg_view *view) {
+    return !view->offset && pg_view_bytes(view) == view->storage->size && pg_view_is_dense(view);
+}
 /* The bytes spanned, relative to the first element: low <= 0 < high. The view is not empty. */
 void pg_view_bounds(const pg_view *, int64_t *low, int64_t *high);
 
+/* Only escaped storage can be a second name for other storage's memory. */
+static inline bool pg_may_share_memory(const pg_storage *a, const pg_storage *b) {
+    return a == b || (a->escaped && b->escaped);
+}
 /* The same bytes in the same order, whatever the dtypes. */
 bool pg_views_coincide(const pg_view *, const pg_view *);
 /* False only if no byte is in both. Exact for the slices that programs usually take. */
@@ -90,8 +98,10 @@ void pg_view_set_strides(pg_view *, const int *axes);
 /* Fails for a negative extent, or for more bytes than 64 bits can count. */
 int pg_view_check_size(const pg_view *);
 /* Gives a view whose dtype, itemsize, rank and shape are set new storage, dense in `axes` order.
- * The caller owns the storage's handle. */
+ * The caller owns the storage's handle. Large storage is only promised, so pg_gate may yet fail. */
 int pg_view_allocate(pg_view *, pg_context *, const int *axes);
+/* The same, with a promise whatever the size. */
+int pg_view_promise(pg_view *, pg_context *, const int *axes);
 /* New storage for `like`'s shape, in order 'C', 'F' or 'K'. PG_OPAQUE keeps `like`'s itemsize. */
 int pg_view_allocate_like(pg_view *, const pg_view *like, pg_dtype, char order);
 

@@ -1,11 +1,11 @@
-/* Borrowing: computing a pending value again on another tape, in place of running its own.
+/* Borrowing: computing a pending value again where it is read, in place of storing it.
  *
- * A pending value is often wanted in another shape: broadcast, as in dt / 2 * a, or sliced,
+ * A pending value is often wanted in another shape: broadcast, as in dt / 2 * a, or sliced, rolled,
  * transposed or reshaped. If it is cheap, a few instructions in each thread cost less than a launch
- * and a trip through memory. Its expression is copied to the tape that wants it, with the view
- * moved onto each leaf: after t = x * y, t[1:] + z is recorded as x[1:] * y[1:] + z. Its own tape,
- * the lender, stays as it is, often never to run. */
-#include "engine/tape/tape.h"
+ * and a trip through memory. If it is vast (promise.h), even many do. The tape or recipe that has
+ * it, the lender, stays as it is, often never to run. This file decides; expression.c copies. */
+#include "engine/tape/promise.h"
+#include "engine/tape/request.h"
 #include "engine/tuning.h"
 
 /* If the lender has to run after all, the work is done twice, so large tapes risk little. */
@@ -16,202 +16,153 @@ enum {
     MAX_LOADS_IF_LARGE = 2,  /* unless they are broadcast, and so cached */
     MAX_TERMS_IF_LARGE = 4,  /* longer lines are read faster by a reduction's kernel */
     MAX_TIMES_BORROWED = 16, /* a value that is wanted this often is worth storing */
+    MAX_REPEATS_IF_VAST = 8, /* of each element, as along the coordinates of a vector */
 };
 
-/* What a walk over the expression has found, and how much more it may. */
-typedef struct {
-    const pg_storage *being_written;
-    int nodes, leaves, loads, cost;   /* what is left of each allowance */
-    bool varies;                      /* it is not made of scalars alone */
-    int order[PG_MAX_BORROWING_RANK]; /* of the lender's axes in the written memory */
-    /* Bit i: in every view, axis order[i] carries on from order[i + 1], as the rows of a dense
-     * matrix do from its columns. Such axes are walked as one, so t.ravel() can be borrowed. */
-    uint32_t continues;
-} survey;
-
-static void note_strides(survey *s, const pg_view *view) {
-    for (int i = 0; i + 1 < view->rank; i++)
-        if (view->strides[s->order[i]] !=
-            view->strides[s->order[i + 1]] * view->shape[s->order[i + 1]])
-            s->continues &= ~(1u << i);
-}
-
-/* Charges a node and all below it to the survey. Within a sum, there are `copies` of each. */
-static bool is_affordable(const pg_borrow_plan *plan, survey *s, int number, int copies) {
-    const pg_node *node = &plan->lender->nodes[number];
-    if ((s->nodes -= copies) < 0 || node->kind == PG_NODE_GATHER)
-        return false;
-    if (node->kind == PG_NODE_REDUCTION) {
-        if (node->code != PG_REDUCER_SUM || node->dtype == PG_FLOAT16 || plan->summed_axis < 0)
-            return false;
-        int terms = (int)plan->lender->shape[plan->summed_axis];
-        s->nodes -= copies * terms;
-        s->leaves -= copies;
-        return is_affordable(plan, s, node->arguments[0], copies * terms);
-    }
-    if (node->kind == PG_NODE_OPERATION) {
-        s->cost -= pg_operation_cost(node->code, plan->lender->nodes[node->arguments[0]].dtype);
-        for (int i = 0; i < node->arity; i++)
-            if (!is_affordable(plan, s, node->arguments[i], copies))
-                return false;
-        return s->cost >= 0 && (!pg_node_reports(node) || (s->leaves -= copies) >= 0);
-    }
-    if (node->kind != PG_NODE_SCALAR) {
-        const pg_operand *read = &plan->lender->reads[node->slot];
-        const pg_storage *storage = read->view.storage;
-        /* If this memory has a write pending or coming, the borrower might find it changed. */
-        if (storage && (read->role == PG_ROLE_ROLL || storage->writers ||
-                        storage == s->being_written || --s->loads < 0))
-            return false;
-        note_strides(s, &read->view);
-        s->varies = true;
-    }
-    return (s->leaves -= copies) >= 0;
-}
-
-/* Fills in `start`, `axes` and `steps`. False unless `wanted` stays within what was written and
- * each of its axes runs along one of the lender's. Axes that carry on count as their innermost.
- * For t[2:, ::3].T, `start` is {2, 0}, `axes` {1, 0} and `steps` {3, 1}. */
-static bool locate(pg_borrow_plan *plan, const survey *s, const pg_view *written,
-                   const pg_view *wanted) {
-    int64_t rest = wanted->offset - written->offset, extent = 1;
-    uint32_t unplaced = 0;
-    PG_ASSUME(wanted->rank <= PG_MAX_BORROWING_RANK);
-    for (int axis = 0; axis < wanted->rank; axis++) {
-        plan->axes[axis] = -1;
-        unplaced |= (uint32_t)(wanted->strides[axis] != 0) << axis;
-    }
-    for (int i = 0; i < written->rank; i++) {
-        int own = s->order[i];
-        int64_t stride = written->strides[own];
-        plan->start[own] = 0;
-        if (stride < 0 || rest < 0)
-            return false;
-        if (!stride)
-            continue;
-        extent *= written->shape[own];
-        if (s->continues >> i & 1)
-            continue;
-        int64_t low = rest / stride, high = plan->start[own] = low;
-        rest %= stride;
-        for (int axis = 0; axis < wanted->rank; axis++)
-            if (unplaced >> axis & 1 && wanted->strides[axis] % stride == 0) {
-                unplaced ^= 1u << axis;
-                plan->axes[axis] = own;
-                plan->steps[axis] = wanted->strides[axis] / stride;
-                *(plan->steps[axis] < 0 ? &low : &high) +=
-                    plan->steps[axis] * (wanted->shape[axis] - 1);
-            }
-        if (low < 0 || high >= extent)
-            return false;
-        extent = 1;
-    }
-    return !rest && !unplaced;
-}
-
-static bool is_broadcast(const pg_view *view) {
+static int varying_axes(const pg_view *view, const pg_bounds *bounds) {
+    int count = 0;
     for (int axis = 0; axis < view->rank; axis++)
-        if (!view->strides[axis])
-            return true;
-    return false;
+        count += pg_varies_along(view, bounds, axis);
+    return count;
 }
 
-static int short_summed_axis(const pg_tape *tape, int64_t longest) {
-    int axis = __builtin_ctz(tape->plan.axes);
-    return tape->plan.axes == 1u << axis && tape->shape[axis] <= longest ? axis : -1;
+static bool is_small(const pg_view *wanted) {
+    return pg_view_size(wanted) <= PG_SMALL_KERNEL_ELEMENTS;
 }
 
-bool pg_plan_borrow(pg_borrow_plan *plan, const pg_tape *lender, const pg_operand *write,
-                    const pg_view *wanted, const pg_storage *being_written, int borrowers) {
-    const pg_view *written = &write->view;
-    if (write->role == PG_ROLE_SCATTER || wanted->dtype != written->dtype ||
-        wanted->rank > PG_MAX_BORROWING_RANK || written->rank > PG_MAX_BORROWING_RANK ||
-        wanted->storage == being_written)
+/* The longest line whose sum may be written out term by term. */
+static int most_terms(const pg_borrow_plan *plan) {
+    const pg_storage *storage = plan->wanted->storage;
+    if (plan->write->role != PG_ROLE_STORE_PER_LINE)
+        return 0;
+    if (is_small(plan->wanted) || (storage->promise && pg_is_too_large_to_keep(storage)))
+        return PG_SHORT_LINE;
+    bool may_be_vast = storage->promise && storage->size > pg_piecewise_bytes();
+    return may_be_vast || !plan->is_broadcast ? MAX_TERMS_IF_LARGE : 0;
+}
+
+static bool is_cheap(const pg_borrow_plan *plan, const pg_survey *found, int arrays) {
+    bool small = is_small(plan->wanted);
+    int loads = 0, streams = 0;
+    for (int i = 0; i < found->read_count; i++) {
+        const pg_operand *read = found->reads[i];
+        loads += read->view.storage != NULL;
+        streams += !small && read->view.storage && varying_axes(&read->view, &read->bounds);
+    }
+    /* A filled array is most often a loop's first state, and would get kernels of its own. */
+    return !found->gathers && found->room.nodes * arrays <= PG_MAX_BORROWED_NODES &&
+           found->leaves * arrays <= PG_MAX_BORROWED_LEAVES && loads <= MAX_LOADS &&
+           (plan->is_broadcast || streams <= MAX_LOADS_IF_LARGE) &&
+           found->cost <= (small ? MAX_COST_IF_SMALL : MAX_COST_IF_LARGE) &&
+           (plan->is_broadcast ||
+            (found->read_count && plan->write->times_borrowed < MAX_TIMES_BORROWED));
+}
+
+/* Whether a value that is not cheap is still better computed than stored. */
+static bool spares_memory(const pg_borrow_plan *plan, const pg_survey *found) {
+    pg_storage *storage = plan->wanted->storage;
+    struct pg_promise *promise = storage->promise;
+    if (!promise)
         return false;
-    bool small = pg_view_size(wanted) <= PG_SMALL_KERNEL_ELEMENTS;
-    plan->lender = lender;
-    plan->broadcast = is_broadcast(wanted);
-    plan->summed_axis = write->role == PG_ROLE_STORE_PER_LINE && (small || !plan->broadcast)
-                            ? short_summed_axis(lender, small ? PG_SHORT_LINE : MAX_TERMS_IF_LARGE)
-                            : -1;
-    survey s = {.being_written = being_written,
-                .nodes = PG_MAX_BORROWED_NODES / borrowers,
-                .leaves = PG_MAX_BORROWED_LEAVES / borrowers,
-                .loads = small || plan->broadcast ? MAX_LOADS : MAX_LOADS_IF_LARGE,
-                .cost = small ? MAX_COST_IF_SMALL : MAX_COST_IF_LARGE,
-                .continues = ((1u << written->rank) - 1) >> 1};
-    pg_common_order(&written, 1, written->rank, s.order);
-    note_strides(&s, written);
-    /* A constant, as from zeros(n), is borrowed only to be broadcast. Most often it is a loop's
-     * first state, and as a scalar it would give the first turn kernels of its own. */
-    return is_affordable(plan, &s, write->node, 1) &&
-           (plan->broadcast || (s.varies && write->times_borrowed < MAX_TIMES_BORROWED)) &&
-           locate(plan, &s, written, wanted);
+    if (!promise->recipe)
+        pg_assess_promise(found, plan->expression.from, plan->write);
+    if (pg_is_worth_storing(storage, !plan->is_own_view))
+        return false;
+    return plan->is_own_view ||
+           (promise->is_vast && storage->size > pg_piecewise_bytes() &&
+            pg_view_bytes(plan->wanted) / MAX_REPEATS_IF_VAST <= storage->size);
 }
 
-static int copy_leaf(pg_context *context, pg_tape *tape, const pg_borrow_plan *plan,
-                     const pg_operand *read) {
-    pg_view view;
-    pg_view_copy(&view, &read->view);
-    for (int own = 0; own < read->view.rank; own++)
-        view.offset += plan->start[own] * read->view.strides[own];
-    view.rank = tape->rank;
-    for (int axis = 0; axis < tape->rank; axis++) {
-        view.shape[axis] = tape->shape[axis];
-        view.strides[axis] =
-            plan->axes[axis] < 0 ? 0 : plan->steps[axis] * read->view.strides[plan->axes[axis]];
+/* The lender reads what memory holds now, which the borrower must be able to count on. */
+static bool reads_stay_put(pg_borrow_plan *plan, const pg_borrower *borrower,
+                           const pg_survey *found) {
+    for (int i = 0; i < found->read_count; i++) {
+        const pg_storage *storage = found->reads[i]->view.storage;
+        if (storage == borrower->output)
+            plan->reads_output = true;
+        else if (storage && storage->writers)
+            return false;
     }
-    return pg_tape_add_read(context, tape, read->role, &view, 0);
+    return !plan->reads_output || borrower->replaces_output;
 }
 
-static int add(pg_tape *tape, int left, int right) {
-    return pg_tape_add_node(tape, (pg_node){.kind = PG_NODE_OPERATION,
-                                            .code = PG_OP_ADD,
-                                            .dtype = tape->nodes[left].dtype,
-                                            .arity = 2,
-                                            .arguments = {(uint16_t)left, (uint16_t)right}});
+static int find_copy(const pg_tape *tape, const pg_view *wanted, const pg_bounds *bounds) {
+    for (const pg_copy *copy = tape->copies; copy < tape->copies + tape->copy_count; copy++)
+        if (pg_is_same_read(&copy->read, wanted, bounds) && pg_copy_is_current(copy))
+            return copy->read.node;
+    return -1;
 }
 
-static int copy_node(pg_context *, pg_tape *, pg_borrow_plan *, int number);
+static bool is_own_view(const pg_operand *write, const pg_view *wanted, const pg_bounds *bounds) {
+    return !(bounds && bounds->count) && pg_views_coincide(&write->view, wanted);
+}
 
-/* Writes a short sum out as additions, in the order of kernels/pg/fused/accumulator.cuh, so that
- * the bits agree. Six terms in four lanes are 0 + (t0 + t4) + (t1 + t5) + t2 + t3. */
-static int copy_sum(pg_context *context, pg_tape *tape, pg_borrow_plan *plan, const pg_node *sum) {
-    int64_t *position = &plan->start[plan->summed_axis], outer = *position;
-    int64_t terms = plan->lender->shape[plan->summed_axis];
-    int64_t lanes = plan->lender->plan.along_y ? 1 : plan->lender->plan.lanes;
-    int total = pg_tape_add_scalar(tape, sum->dtype, &(pg_scalar){{0}});
-    for (int64_t lane = 0; lane < lanes && lane < terms; lane++) {
-        int part = -1;
-        for (*position = lane; *position < terms; *position += lanes) {
-            int term = copy_node(context, tape, plan, sum->arguments[0]);
-            part = part < 0 ? term : add(tape, part, term);
-        }
-        total = add(tape, total, part);
+pg_borrow_verdict pg_plan_borrow(pg_borrow_plan *plan, pg_borrower *borrower, const pg_tape *lender,
+                                 pg_operand *write, const pg_view *wanted,
+                                 const pg_bounds *bounds) {
+    const pg_storage *storage = wanted->storage;
+    pg_view room;
+    const pg_view *reach = pg_reach_of(wanted, bounds, &room);
+    if (write->role == PG_ROLE_SCATTER || wanted->dtype != write->view.dtype || !reach ||
+        (storage == borrower->output && !borrower->replaces_output))
+        return PG_WILL_NOT_BORROW;
+    plan->write = write;
+    plan->wanted = wanted;
+    plan->reads_output = false;
+    if ((plan->node = find_copy(borrower->tape, wanted, bounds)) >= 0)
+        return PG_WILL_BORROW;
+
+    pg_expression *e = &plan->expression;
+    pg_survey found;
+    plan->is_broadcast = varying_axes(wanted, bounds) < wanted->rank;
+    plan->is_own_view = lender->generation && is_own_view(write, wanted, bounds);
+    e->from = lender;
+    e->bounds = bounds;
+    e->stand_ins = NULL;
+    e->summed_axis = pg_short_reduced_axis(lender, most_terms(plan));
+    int max_nodes = storage->promise || borrower->overlay_cost ? PG_MAX_NODES
+                                                               : PG_MAX_BORROWED_NODES / borrower->arrays;
+    if (!pg_survey_value(&found, e, write->node, max_nodes) || found.reduces ||
+        !reads_stay_put(plan, borrower, &found))
+        return PG_WILL_NOT_BORROW;
+    plan->is_cheap = is_cheap(plan, &found, borrower->arrays);
+    bool pays = borrower->overlay_cost
+                    ? storage == borrower->output ||
+                          found.cost + found.room.reads <= borrower->overlay_cost
+                    : plan->is_cheap || spares_memory(plan, &found);
+    if (!pays || !pg_locate(&e->at, &write->view, reach, &found) ||
+        !pg_survey_bounds(&found, e, borrower->tape))
+        return PG_WILL_NOT_BORROW;
+
+    plan->generation = pg_generation_of(&found, lender);
+    pg_room total = {borrower->room.nodes + found.room.nodes, borrower->room.reads + found.room.reads,
+                     borrower->room.scalar_words + found.room.scalar_words,
+                     borrower->room.bound_bytes + found.room.bound_bytes};
+    if (!pg_tape_has_room(borrower->tape, &total) ||
+        (plan->generation && borrower->tape->copy_count + PG_MAX_ARITY > PG_MAX_COPIES))
+        return borrower->tape->node_count ? PG_NO_ROOM_TO_BORROW : PG_WILL_NOT_BORROW;
+    borrower->room = total;
+    return PG_WILL_BORROW;
+}
+
+int pg_borrow(pg_tape *tape, const pg_borrow_plan *plan) {
+    if (plan->node >= 0)
+        return plan->node;
+    const pg_view *wanted = plan->wanted;
+    const pg_bounds *bounds = plan->expression.bounds;
+    int node = find_copy(tape, wanted, bounds); /* by an earlier input, as in d * d */
+    if (node >= 0)
+        return node;
+    node = pg_express(tape, &plan->expression, plan->write->node);
+    plan->write->times_borrowed += !plan->is_broadcast;
+    /* A renaming may have moved the value to other storage since the plan was made. */
+    pg_storage *lent = plan->write->view.storage;
+    if (lent->promise && !plan->is_cheap) {
+        pg_note_evaluation(lent, (double)pg_view_bytes(wanted));
+        if (!plan->is_own_view)
+            pg_note_view(lent, wanted);
     }
-    *position = outer;
-    return total;
-}
-
-static int copy_node(pg_context *context, pg_tape *tape, pg_borrow_plan *plan, int number) {
-    pg_node node = plan->lender->nodes[number];
-    switch (node.kind) {
-    case PG_NODE_SCALAR:
-        return pg_tape_add_scalar(tape, node.dtype, &plan->lender->scalars[node.slot]);
-    case PG_NODE_REDUCTION: return copy_sum(context, tape, plan, &node);
-    case PG_NODE_OPERATION:
-        for (int i = 0; i < node.arity; i++)
-            node.arguments[i] = (uint16_t)copy_node(context, tape, plan, node.arguments[i]);
-        node.depth = 0;
-        if (!pg_node_reports(&node))
-            return pg_tape_add_node(tape, node);
-        tape->tickets |= plan->lender->tickets;
-        return pg_tape_add_reporting(tape, node, plan->lender->scalars[node.slot]);
-    default: return copy_leaf(context, tape, plan, &plan->lender->reads[node.slot]);
-    }
-}
-
-int pg_borrow(pg_context *context, pg_tape *tape, pg_borrow_plan *plan, pg_operand *write) {
-    write->times_borrowed += !plan->broadcast;
-    return copy_node(context, tape, plan, write->node);
+    if (plan->generation || pg_view_bytes(wanted) > pg_settings.large_bytes)
+        pg_note_copy(tape, node, wanted, bounds, plan->generation);
+    return node;
 }

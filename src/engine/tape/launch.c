@@ -11,9 +11,9 @@ static const pg_kernel_family family = {"pygpu_fused", pg_write_program_source};
 
 static int add_operand(pg_program *program, const pg_operand *operand, int node, int offset_node) {
     int number = program->key.operand_count++;
-    bool rolled = operand->role == PG_ROLE_ROLL;
+    bool rolled = false;
     program->views[number] = &operand->view;
-    program->shifts[number] = rolled ? operand->shifts : NULL;
+    program->shifts[number] = NULL;
     pg_key_operands(&program->key)[number] =
         (pg_key_operand){.role = (uint8_t)(rolled ? PG_ROLE_LOAD : operand->role),
                          .dtype = (uint8_t)operand->view.dtype,

@@ -8,6 +8,7 @@
  * needs what other threads compute: the value is borrowed (borrow.c), or its tape has to run. */
 #include <string.h>
 
+#include "engine/tape/promise.h"
 #include "engine/tape/request.h"
 
 enum {
@@ -35,11 +36,12 @@ typedef struct {
      * where the request has axes of length one, and where it runs once for each line. */
     int own_axes[PG_MAX_RANK], tape_axes[PG_MAX_RANK];
     pg_view inputs[PG_MAX_ARITY], out; /* with the tape's shape */
+    pg_bounds shifted, inside;         /* of the inputs of those two kinds */
     origin origins[PG_MAX_ARITY];
     pg_reduction_plan plan;
     size_t partial_bytes;
     pg_storage *renamed; /* prepared to take the output's place */
-    bool may_rename;
+    bool may_rename, may_overlay;
     uint64_t ticket; /* if the operation can report a fault */
 } placement;
 
@@ -56,6 +58,23 @@ static void embed(pg_view *to, const pg_view *from, const pg_request *r, const p
     }
     for (int i = 0; i < p->rank; i++)
         to->strides[p->tape_axes[i]] = pg_broadcast_stride(from, r->space->rank, p->own_axes[i]);
+}
+
+static void embed_shifted(pg_view *to, pg_bounds *bounds, const pg_input *input,
+                          const pg_request *r, const placement *p) {
+    int axes[PG_MAX_RANK];
+    for (int axis = 0; axis < r->space->rank; axis++)
+        axes[axis] = -1;
+    for (int i = 0; i < p->rank; i++)
+        axes[p->own_axes[i]] = p->tape_axes[i];
+    to->rank = p->tape->rank;
+    memcpy(to->shape, p->tape->shape, (size_t)to->rank * sizeof *to->shape);
+    pg_shift_view(to, bounds, input->view, r->shifts,
+                  input->kind == PG_INPUT_INSIDE ? PG_CONSTANT : r->boundary, axes);
+}
+
+static inline const pg_bounds *bounds_of(const pg_request *r, const placement *p, int i) {
+    return r->inputs[i].kind == PG_INPUT_SHIFTED && p->shifted.count ? &p->shifted : NULL;
 }
 
 /* Whether each element of `part` lies within the element of `whole` at the same position, as those
@@ -97,14 +116,25 @@ static bool place_per_line(const pg_request *r, placement *p, const pg_view *inp
     return false;
 }
 
+/* A tape that updates an array in place cannot run in pieces, and would store all that it reads. */
+static bool would_spoil_pieces(const pg_request *r, const pg_tape *tape) {
+    if (!r->context->engine->recipes || !pg_reads_recipes(tape))
+        return false;
+    bool updates = r->out->storage->readers & tape->bit;
+    for (int i = 0; i < r->input_count; i++)
+        updates |= pg_reads_memory(&r->inputs[i]) && r->inputs[i].view->storage == r->out->storage;
+    return updates;
+}
+
 static int place(const pg_request *r, placement *p) {
     p->out_role = r->out_role;
-    for (int i = 0; i < r->input_count && r->out_role == PG_ROLE_STORE; i++) {
+    for (int i = 0; i < r->input_count && r->out_role == PG_ROLE_STORE && !r->shifts; i++) {
         const pg_view *view = r->inputs[i].view;
         unsigned bits = r->inputs[i].kind == PG_INPUT_ARRAY ? view->storage->writers : 0;
         for (; bits; bits &= bits - 1) {
             pg_tape *tape = &r->context->engine->tapes[__builtin_ctz(bits)];
-            if (tape->plan.axes && place_per_line(r, p, view, tape)) {
+            if (tape->plan.axes && !would_spoil_pieces(r, tape) &&
+                place_per_line(r, p, view, tape)) {
                 p->out_role = PG_ROLE_STORE_PER_LINE;
                 return 0;
             }
@@ -115,71 +145,159 @@ static int place(const pg_request *r, placement *p) {
     return (p->tape = pg_tape_for_shape(r->context, p->rank, p->shape)) ? 0 : -1;
 }
 
-static int count_arrays(const pg_request *r) {
-    int count = 0;
-    for (int i = 0; i < r->input_count; i++)
-        count += r->inputs[i].kind == PG_INPUT_ARRAY;
-    return count;
+/* The tape that has to run before the operation can be appended, and why. */
+typedef struct {
+    pg_tape *tape;
+    pg_demand demand;
+} blocker;
+
+static bool block(blocker *b, pg_tape *tape, pg_flush_cause cause, const pg_storage *subject,
+                  const char *reason) {
+    *b = (blocker){tape, {cause, subject, reason}};
+    return tape != NULL;
 }
 
-/* Finds where a read gets its value. Returns a tape that has to run first, if there is one. Without
- * a `source` to fill in, as for a gather, the value must come from memory. */
-static pg_tape *resolve_read(const pg_request *r, const placement *p, const pg_view *view,
-                             origin *source) {
-    for (unsigned bits = view->storage->writers; bits; bits &= bits - 1) {
+static bool can_replace_output(const pg_request *r, const placement *p) {
+    return (p->renamed || p->may_rename) && pg_view_fills_storage(r->out) &&
+           !r->out->storage->known_to_kernels;
+}
+
+static pg_borrow_verdict try_to_borrow(const pg_request *r, placement *p, int i,
+                                       const pg_tape *lender, pg_operand *write,
+                                       pg_borrower *borrower) {
+    if (!borrower->tape) {
+        *borrower =
+            (pg_borrower){.tape = p->tape,
+                          .output = r->out->storage,
+                          .replaces_output = can_replace_output(r, p),
+                          .overlay_cost = r->overlay_cost,
+                          .room.bound_bytes = r->shifts ? PG_MAX_BOUND_BYTES(p->tape->rank) : 0};
+        for (int k = 0; k < r->input_count; k++)
+            borrower->arrays += pg_reads_memory(&r->inputs[k]);
+    }
+    origin *source = &p->origins[i];
+    pg_borrow_verdict verdict =
+        pg_plan_borrow(&source->borrow, borrower, lender, write, &p->inputs[i], bounds_of(r, p, i));
+    source->borrowed = verdict == PG_WILL_BORROW;
+    source->write = source->borrowed ? write : NULL;
+    return verdict;
+}
+
+static bool may_overlap(const pg_view *view, const pg_bounds *bounds, const pg_view *other) {
+    pg_view room;
+    const pg_view *reach = pg_reach_of(view, bounds, &room);
+    return reach ? pg_views_may_overlap(reach, other) : view->storage == other->storage;
+}
+
+static const char READ_ANOTHER_WAY[] = "a result was read through another view or shape";
+static const char TAPE_WAS_FULL[] = "the tape was full";
+
+/* Finds where an input gets its value. Returns whether a tape has to run first. */
+static bool resolve_input(const pg_request *r, placement *p, int i, pg_borrower *borrower,
+                          blocker *b) {
+    const pg_view *view = &p->inputs[i];
+    const pg_storage *storage = view->storage;
+    const pg_bounds *bounds = bounds_of(r, p, i);
+    for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
         pg_tape *tape = &r->context->engine->tapes[__builtin_ctz(bits)];
         for (pg_operand *write = tape->writes + tape->write_count; write-- > tape->writes;) {
-            if (write->view.storage != view->storage)
+            if (write->view.storage != storage)
                 continue;
-            bool at_hand = source && tape == p->tape && reads_value_of(view, write);
-            if (at_hand || (source && pg_plan_borrow(&source->borrow, tape, write, view,
-                                                     r->out->storage, count_arrays(r)))) {
-                source->write = write;
-                source->borrowed = !at_hand;
-                return NULL;
+            if (tape == p->tape && !bounds && reads_value_of(view, write)) {
+                p->origins[i].write = write;
+                return false;
             }
-            if (pg_views_may_overlap(view, &write->view))
+            switch (try_to_borrow(r, p, i, tape, write, borrower)) {
+            case PG_WILL_BORROW: return false;
+            case PG_NO_ROOM_TO_BORROW: return block(b, p->tape, PG_FOR_ROOM, NULL, TAPE_WAS_FULL);
+            case PG_WILL_NOT_BORROW:
+                if (may_overlap(view, bounds, &write->view))
+                    return block(b, tape, bounds ? PG_FOR_MEMORY : PG_FOR_READER, storage,
+                                 READ_ANOTHER_WAY);
+            }
+        }
+    }
+    /* What is not borrowed from a recipe is loaded, and computed when this tape runs. */
+    pg_tape *recipe = storage->promise ? storage->promise->recipe : NULL;
+    return recipe &&
+           try_to_borrow(r, p, i, recipe, recipe->writes, borrower) == PG_NO_ROOM_TO_BORROW &&
+           block(b, p->tape, PG_FOR_ROOM, NULL, TAPE_WAS_FULL);
+}
+
+/* The first tape with a pending write that overlaps the view, other than the one to be `replaced`.
+ */
+static pg_tape *writer_of(const pg_view *view, const placement *replacing) {
+    const pg_storage *storage = view->storage;
+    for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
+        pg_tape *tape = &storage->context->engine->tapes[__builtin_ctz(bits)];
+        for (const pg_operand *old = tape->writes; old < tape->writes + tape->write_count; old++) {
+            if (old->view.storage != storage)
+                continue;
+            bool replaced = replacing && tape == replacing->tape &&
+                            old->role == replacing->out_role && old->role != PG_ROLE_SCATTER &&
+                            old->view.dtype == view->dtype && is_within(&old->view, view);
+            if (!replaced && pg_views_may_overlap(&old->view, view))
                 return tape;
         }
     }
     return NULL;
 }
 
-/* Whether a thread may read `view` and then write the output, whatever other threads do. */
-static bool read_is_safe(const placement *p, const pg_view *view, bool elementwise) {
-    if (elementwise && p->out_role != PG_ROLE_SCATTER &&
+static bool find_blocker_of_reads(const pg_request *r, placement *p, blocker *b) {
+    pg_borrower borrower;
+    borrower.tape = NULL; /* the rest is filled in if it is needed */
+    if (r->gathered && block(b, writer_of(r->gathered, NULL), PG_FOR_MEMORY, r->gathered->storage,
+                             READ_ANOTHER_WAY))
+        return true;
+    for (int i = 0; i < r->input_count; i++) {
+        const pg_input *input = &r->inputs[i];
+        p->origins[i].write = NULL;
+        p->origins[i].borrowed = false;
+        if (input->kind == PG_INPUT_SCALAR)
+            continue;
+        if (input->kind < PG_INPUT_SHIFTED)
+            embed(&p->inputs[i], input->view, r, p);
+        else
+            embed_shifted(&p->inputs[i], input->kind == PG_INPUT_INSIDE ? &p->inside : &p->shifted,
+                          input, r, p);
+        if (pg_reads_memory(input) && resolve_input(r, p, i, &borrower, b))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a thread may make a read and then write the output, whatever other threads do. */
+static bool read_is_safe(const placement *p, const pg_view *view, const pg_bounds *bounds,
+                         bool elementwise) {
+    if (elementwise && !(bounds && bounds->count) && p->out_role != PG_ROLE_SCATTER &&
         (is_within(view, &p->out) || is_within(&p->out, view)))
         return true;
-    return !pg_views_may_overlap(view, &p->out);
+    return !may_overlap(view, bounds, &p->out);
 }
 
 static bool overwrites_own_input(const pg_request *r, const placement *p) {
     const pg_storage *out = p->out.storage;
-    for (int i = 0; i < r->input_count; i++)
-        if (r->inputs[i].kind == PG_INPUT_ARRAY && (p->inputs[i].storage == out || out->escaped) &&
-            !read_is_safe(p, &p->inputs[i], true))
+    for (int i = 0; i < r->input_count; i++) {
+        const origin *source = &p->origins[i];
+        if (source->borrowed ? source->borrow.reads_output
+                             : pg_reads_memory(&r->inputs[i]) &&
+                                   pg_may_share_memory(p->inputs[i].storage, out) &&
+                                   !read_is_safe(p, &p->inputs[i], bounds_of(r, p, i), true))
             return true;
-    return r->gathered && !read_is_safe(p, r->gathered, false);
+    }
+    return r->gathered && !read_is_safe(p, r->gathered, NULL, false);
 }
 
-/* A tape whose pending work on the output has to run first. */
-static pg_tape *blocker_of_write(const pg_request *r, const placement *p) {
+/* A tape with pending reads of the output that have to come first. */
+static pg_tape *reader_of_output(const pg_request *r, const placement *p) {
     const pg_storage *storage = p->out.storage;
-    for (unsigned bits = storage->readers | storage->writers; bits; bits &= bits - 1) {
+    for (unsigned bits = storage->readers; bits; bits &= bits - 1) {
         pg_tape *tape = &r->context->engine->tapes[__builtin_ctz(bits)];
-        bool own = tape == p->tape;
         for (const pg_operand *read = tape->reads; read < tape->reads + tape->read_count; read++)
             if (read->view.storage == storage &&
-                !read_is_safe(p, &read->view, own && read->role == PG_ROLE_LOAD))
+                !read_is_safe(p, &read->view, &read->bounds,
+                              tape == p->tape && read->role == PG_ROLE_LOAD))
                 return tape;
-        for (const pg_operand *old = tape->writes; old < tape->writes + tape->write_count; old++) {
-            if (old->view.storage != storage)
-                continue;
-            bool replaced = own && old->role == p->out_role && old->role != PG_ROLE_SCATTER &&
-                            old->view.dtype == p->out.dtype && is_within(&old->view, &p->out);
-            if (!replaced && pg_views_may_overlap(&old->view, &p->out))
-                return tape;
-        }
     }
     return NULL;
 }
@@ -194,6 +312,22 @@ static int input_depth(const pg_request *r, const placement *p) {
     return depth;
 }
 
+/* Costly work is better stored than repeated in each lane of a reduction, unless it is vast. */
+static bool is_vast(const placement *p, int i) {
+    const origin *source = &p->origins[i];
+    const pg_storage *storage = p->inputs[i].storage;
+    if (!source->write || !storage->promise)
+        return false;
+    if (!source->borrowed) {
+        pg_expression e;
+        pg_survey found;
+        pg_expression_in_place(&e, p->tape);
+        if (pg_survey_value(&found, &e, source->write->node, PG_MAX_NODES))
+            pg_assess_promise(&found, p->tape, source->write);
+    }
+    return storage->promise->is_vast;
+}
+
 /* Whether one kernel can do both this operation and what its tape holds. */
 static bool fits(const pg_request *r, placement *p) {
     pg_tape *tape = p->tape;
@@ -202,10 +336,13 @@ static bool fits(const pg_request *r, placement *p) {
         uint32_t axes = 0;
         for (int i = 0; i < p->rank; i++)
             axes |= (r->reduced_axes >> p->own_axes[i] & 1) << i;
-        pg_plan_reduction(&p->plan, &p->inputs[0], axes, r->inputs[0].dtype);
+        pg_view terms;
+        embed(&terms, r->space, r, p);
+        pg_plan_reduction(&p->plan, &terms, axes, r->inputs[0].dtype);
         p->partial_bytes = pg_partial_bytes(&p->plan, p->shape, p->rank, r->inputs[0].dtype);
         if (tape->plan.axes ? memcmp(&tape->plan, &p->plan, sizeof p->plan) != 0
-                            : tape->cost > MAX_COST_BEFORE_REDUCTION)
+                            : tape->cost > MAX_COST_BEFORE_REDUCTION && !is_vast(p, 0) &&
+                                  !(r->multiplies && is_vast(p, 1)))
             return false;
         if (tape->reductions == MAX_REDUCTIONS ||
             tape->partial_bytes + p->partial_bytes > PG_PARTIAL_BYTES)
@@ -217,62 +354,101 @@ static bool fits(const pg_request *r, placement *p) {
                     : 0;
     if (depth && (tape->plan.splits > 1 || depth + reduces > MAX_DEPTH))
         return false;
-    return !pg_tape_should_cut(tape);
+    if (r->shifts && tape->node_count &&
+        !pg_tape_has_room(tape, &(pg_room){.bound_bytes = PG_MAX_BOUND_BYTES(tape->rank)}))
+        return false;
+    return r->overlay_cost || !pg_tape_should_cut(tape);
 }
 
-static pg_tape *blocker_of_reads(const pg_request *r, placement *p) {
-    pg_tape *blocker = r->gathered ? resolve_read(r, p, r->gathered, NULL) : NULL;
-    for (int i = 0; i < r->input_count && !blocker; i++) {
-        p->origins[i].write = NULL;
-        if (r->inputs[i].kind != PG_INPUT_SCALAR)
-            embed(&p->inputs[i], r->inputs[i].view, r, p);
-        if (r->inputs[i].kind == PG_INPUT_ARRAY)
-            blocker = resolve_read(r, p, &p->inputs[i], &p->origins[i]);
-    }
-    return blocker;
-}
+typedef enum { FAILED = -1, SETTLED, TRY_AGAIN, OVERLAPS_ITSELF, NEEDS_OVERLAY, GAVE_UP } outcome;
 
-/* Returns 1, as settle does, or -1. */
-static int take_ticket(pg_context *context, placement *p) {
+static outcome take_ticket(pg_context *context, placement *p) {
     uint64_t held = 0;
     for (int i = 0; i < PG_TAPES; i++)
         held |= context->engine->tapes[i].tickets;
-    return (p->ticket = pg_take_ticket(context, held)) ? 1 : -1;
+    for (const pg_tape *recipe = context->engine->recipes; recipe; recipe = recipe->next)
+        held |= recipe->tickets;
+    return (p->ticket = pg_take_ticket(context, held)) ? SETTLED : FAILED;
 }
 
-/* Returns 1 when the operation can be appended, 0 if it overlaps itself, or -1. */
-static int settle(const pg_request *r, placement *p) {
+/* Promised output keeps its promise only under a write that fills it. If it has a recipe, that
+ * moves to other storage, for whatever still reads the old value. */
+static outcome settle_promised_output(const pg_request *r, placement *p) {
+    pg_storage *storage = r->out->storage;
+    if (!storage->promise->recipe && r->out_role != PG_ROLE_SCATTER &&
+        pg_view_fills_storage(r->out))
+        return SETTLED;
+    if (storage->promise->recipe && p->renamed)
+        return SETTLED;
+    if (storage->promise->recipe && can_replace_output(r, p))
+        return (p->renamed = pg_rename_prepare(r->out)) ? TRY_AGAIN : FAILED;
+    return pg_gate(storage, PG_READ, &r->context->default_stream) < 0 ? FAILED : TRY_AGAIN;
+}
+
+/* Deals with the reads of what the output holds now: by the operation, by tapes and by recipes. */
+static outcome settle_old_contents(const pg_request *r, placement *p, pg_overlay *overlay,
+                                   blocker *b) {
+    const pg_storage *storage = p->out.storage;
+    bool overlaps_itself = overwrites_own_input(r, p);
+    pg_tape *reader = reader_of_output(r, p);
+    if (!overlaps_itself && !reader && !storage->dependents)
+        return SETTLED;
+    if (p->may_overlay && (overlaps_itself || reader) && pg_plan_overlay(overlay, r->out, true))
+        return NEEDS_OVERLAY;
+    /* Other tapes' reads are most often done with, and to run them frees the old block. */
+    bool prefers_flush = reader && reader != p->tape && !overlaps_itself && !r->overlay_cost;
+    if (p->may_rename && !prefers_flush) {
+        p->may_rename = false;
+        p->renamed = pg_renaming_pays(r->out) ? pg_rename_prepare(r->out) : NULL;
+        return TRY_AGAIN; /* without, if there is no memory for it */
+    }
+    if (overlaps_itself)
+        return r->overlay_cost ? GAVE_UP : OVERLAPS_ITSELF;
+    block(b, reader, PG_FOR_OVERWRITE, storage, "its memory was about to be overwritten");
+    return SETTLED;
+}
+
+/* One attempt. It has settled if it says so and names no blocker. */
+static inline outcome try_to_settle(const pg_request *r, placement *p, pg_overlay *overlay,
+                                    blocker *b) {
+    b->tape = NULL;
+    if (place(r, p) < 0)
+        return FAILED;
+    if (find_blocker_of_reads(r, p, b))
+        return SETTLED;
+    if (!fits(r, p)) {
+        bool reduces = p->tape->plan.axes != 0;
+        block(b, p->tape, reduces ? PG_FOR_READER : PG_FOR_ROOM, NULL,
+              reduces ? "a reduction could not share its kernel" : TAPE_WAS_FULL);
+        return SETTLED;
+    }
+    if (p->out_role == PG_ROLE_SCATTER)
+        pg_view_copy(&p->out, r->out);
+    else
+        embed(&p->out, r->out, r, p);
+    outcome found = p->out.storage->promise ? settle_promised_output(r, p) : SETTLED;
+    if (found == SETTLED && !p->renamed)
+        found = settle_old_contents(r, p, overlay, b);
+    if (found == SETTLED && !b->tape && p->out.storage->writers)
+        block(b, writer_of(&p->out, p), PG_FOR_OVERWRITE, p->out.storage,
+              "its memory was about to be overwritten");
+    return found;
+}
+
+static outcome settle(const pg_request *r, placement *p, pg_overlay *overlay) {
     for (;;) {
-        if (place(r, p) < 0)
-            return -1;
-        pg_tape *blocker = blocker_of_reads(r, p);
-        const char *reason = "a result was read through another view or shape";
-        if (!blocker && !fits(r, p)) {
-            blocker = p->tape;
-            reason =
-                blocker->plan.axes ? "a reduction could not share its kernel" : "the tape was full";
-        }
-        if (p->out_role == PG_ROLE_SCATTER)
-            pg_view_copy(&p->out, r->out);
-        else
-            embed(&p->out, r->out, r, p);
-        if (!blocker && !p->renamed) {
-            bool overlaps_itself = overwrites_own_input(r, p);
-            blocker = blocker_of_write(r, p);
-            reason = "its memory was about to be overwritten";
-            if ((overlaps_itself || blocker == p->tape) && p->may_rename &&
-                pg_renaming_pays(r->out)) {
-                p->may_rename = false;
-                p->renamed = pg_rename_prepare(r->out); /* if this fails, do without */
-                continue;
-            }
-            if (overlaps_itself)
-                return 0;
-        }
-        if (!blocker)
-            return pg_node_reports(&r->node) ? take_ticket(r->context, p) : 1;
-        if (pg_tape_flush(r->context, blocker, reason) < 0)
-            return -1;
+        blocker b;
+        outcome found = try_to_settle(r, p, overlay, &b);
+        if (found == TRY_AGAIN)
+            continue;
+        if (found != SETTLED)
+            return found;
+        if (!b.tape)
+            return pg_node_reports(&r->node) ? take_ticket(r->context, p) : SETTLED;
+        if (r->overlay_cost)
+            return GAVE_UP;
+        if (pg_tape_flush(r->context, b.tape, &b.demand) < 0)
+            return FAILED;
     }
 }
 
@@ -289,12 +465,21 @@ static int append_input(const pg_request *r, placement *p, int i) {
     pg_view *view = &p->inputs[i];
     if (input->kind == PG_INPUT_SCALAR)
         return pg_tape_add_scalar(p->tape, input->dtype, &input->value);
-    if (!source->write)
-        return pg_tape_add_read(r->context, p->tape,
-                                input->kind == PG_INPUT_INDEX ? PG_ROLE_INDEX : PG_ROLE_LOAD,
-                                as_read(view, p), 0);
+    if (input->kind == PG_INPUT_INDEX)
+        return pg_tape_add_read(p->tape, PG_ROLE_INDEX, view, NULL, -1);
+    if (input->kind == PG_INPUT_INSIDE)
+        return pg_tape_add_read(p->tape, PG_ROLE_INSIDE, view, &p->inside, -1);
     if (source->borrowed)
-        return pg_borrow(r->context, p->tape, &source->borrow, source->write);
+        return pg_borrow(p->tape, &source->borrow);
+    if (!source->write) {
+        int reads = p->tape->read_count;
+        int node =
+            pg_tape_add_read(p->tape, PG_ROLE_LOAD, as_read(view, p), bounds_of(r, p, i), -1);
+        if (view->storage->promise && p->tape->read_count > reads &&
+            !pg_view_fills_storage(input->view))
+            pg_note_view(view->storage, view);
+        return node;
+    }
     if (view->dtype == source->write->view.dtype)
         return source->write->node;
     bool real = view->offset == source->write->view.offset;
@@ -313,28 +498,27 @@ static int append(const pg_request *r, placement *p) {
     int given[PG_MAX_ARITY] = {0};
     for (int i = 0; i < r->input_count; i++)
         given[i] = pg_tape_add_cast(tape, append_input(r, p, i), r->inputs[i].dtype);
+    if (r->multiplies)
+        given[0] = pg_tape_add_node(
+            tape, (pg_node){.kind = PG_NODE_OPERATION,
+                            .code = PG_OP_MULTIPLY,
+                            .dtype = r->node.dtype,
+                            .arity = 2,
+                            .arguments = {(uint16_t)given[0], (uint16_t)given[1]}}),
+        given[1] = 0;
     const pg_node node = {.kind = r->node.kind,
                           .code = r->node.code,
                           .dtype = r->node.dtype,
-                          .arity = (uint8_t)r->input_count,
+                          .arity = (uint8_t)(r->input_count - r->multiplies),
                           .arguments = {(uint16_t)given[0], (uint16_t)given[1], (uint16_t)given[2],
                                         (uint16_t)given[3]}};
 
     int value;
-    if (r->shifts) {
-        pg_view source;
-        embed(&source, r->gathered, r, p);
-        int64_t *shifts =
-            memset(tape->reads[tape->read_count].shifts, 0, (size_t)tape->rank * sizeof *shifts);
-        for (int i = 0; i < p->rank; i++)
-            shifts[p->tape_axes[i]] = r->shifts[p->own_axes[i]];
-        value = pg_tape_add_read(r->context, tape, PG_ROLE_ROLL, as_read(&source, p), 0);
-        tape->roll_count++;
-    } else if (r->gathered) {
+    if (r->gathered) {
         pg_view source;
         pg_view_copy(&source, r->gathered);
-        value = pg_tape_add_read(r->context, tape, PG_ROLE_GATHER, as_read(&source, p),
-                                 node.arguments[0]);
+        value =
+            pg_tape_add_read(tape, PG_ROLE_GATHER, as_read(&source, p), NULL, node.arguments[0]);
     } else if (node.kind == PG_NODE_OPERATION && node.code == PG_OP_COPY) {
         value = given[r->input_count - 1];
     } else if (p->ticket) {
@@ -353,39 +537,9 @@ static int append(const pg_request *r, placement *p) {
     if (tape->plan.axes && stages > tape->stages)
         tape->stages = stages;
     tape->last_used = ++r->context->engine->clock;
-    return pg_tape_add_write(r->context, tape, p->out_role, &p->out,
+    pg_forget_contents(p->out.storage);
+    return pg_tape_add_write(tape, p->out_role, &p->out,
                              pg_tape_add_cast(tape, value, p->out.dtype), node.arguments[0]);
-}
-
-/* For an operation that overlaps itself, such as a[1:] = a[:-1]. */
-static int record_through_temporary(const pg_request *r) {
-    pg_view temporaries[PG_MAX_ARITY];
-    pg_input inputs[PG_MAX_ARITY];
-    pg_request detour = *r;
-    int count = 0, status = -1;
-    if (r->out_role == PG_ROLE_SCATTER) { /* it keeps most of its output, so copy the inputs */
-        detour.inputs = memcpy(inputs, r->inputs, (size_t)r->input_count * sizeof *inputs);
-        for (pg_input *input = inputs; input < inputs + r->input_count; input++) {
-            if (input->kind != PG_INPUT_ARRAY)
-                continue;
-            pg_view *copy = &temporaries[count++];
-            if (pg_view_allocate_like(copy, input->view, input->view->dtype, 'K') < 0 ||
-                pg_record_copy(input->view, copy) < 0 ||
-                pg_gate(copy->storage, PG_READ, &r->context->default_stream) < 0)
-                goto done;
-            input->view = copy;
-        }
-        status = pg_submit(&detour);
-    } else {
-        detour.out = &temporaries[count++];
-        if (pg_view_allocate_like(temporaries, r->out, r->out->dtype, 'K') == 0 &&
-            pg_submit(&detour) == 0)
-            status = pg_record_copy(temporaries, r->out);
-    }
-done:
-    while (count--)
-        pg_storage_release(temporaries[count].storage);
-    return status;
 }
 
 /* What matters about the storage that an operation touches, all taken together. */
@@ -402,13 +556,19 @@ static inline int check_storage(const pg_request *r, pg_storage *storage, bool i
     if (storage->lent_to_host || storage->freed)
         return pg_storage_check_usable(storage);
     facts->escaped |= storage->escaped != 0;
-    facts->tickets |= is_input ? pg_storage_note_use(storage) : 0;
-    return 0;
+    if (!is_input)
+        return 0;
+    facts->tickets |= pg_storage_note_use(storage);
+    if (!storage->promise)
+        return 0;
+    storage->promise->was_read = true;
+    bool is_undefined = !storage->writers && !storage->promise->recipe;
+    return is_undefined ? pg_give_memory(storage) : 0;
 }
 
 static inline int check_memory(const pg_request *r, memory_facts *facts) {
     for (int i = 0; i < r->input_count; i++)
-        if (r->inputs[i].kind == PG_INPUT_ARRAY &&
+        if (pg_reads_memory(&r->inputs[i]) &&
             check_storage(r, r->inputs[i].view->storage, true, facts) < 0)
             return -1;
     if (r->gathered && check_storage(r, r->gathered->storage, true, facts) < 0)
@@ -429,6 +589,7 @@ int pg_submit(const pg_request *r) {
     p.renamed = NULL;
     p.ticket = 0;
     p.may_rename = r->out_role == PG_ROLE_STORE && !eager; /* a failed flush could not undo it */
+    p.may_overlay = p.may_rename && !r->is_plain && !r->overlay_cost;
     for (int axis = 0; axis < r->space->rank; axis++) {
         if (r->space->shape[axis] == 0)
             return 0;
@@ -437,14 +598,26 @@ int pg_submit(const pg_request *r) {
             p.shape[p.rank++] = r->space->shape[axis];
         }
     }
-    int status = settle(r, &p);
-    int replaced = status > 0 ? append(r, &p) : -1;
+    pg_storage *output = r->out->storage;
+    if (memory.escaped && pg_settings.fusion && pg_snapshots_pay(r))
+        return pg_record_on_snapshots(r);
+    pg_overlay overlay;
+    if (p.may_overlay && (output->writers || output->promise) &&
+        pg_view_bytes(r->out) < output->size && pg_plan_overlay(&overlay, r->out, false))
+        return pg_record_overlay(&overlay, r);
+
+    outcome found = settle(r, &p, &overlay);
+    int replaced = found == SETTLED ? append(r, &p) : -1;
     pg_storage_release(p.renamed);
-    if (status <= 0)
-        return status < 0 ? -1 : record_through_temporary(r);
+    if (found != SETTLED)
+        return found == FAILED          ? -1
+               : found == GAVE_UP       ? PG_GAVE_UP
+               : found == NEEDS_OVERLAY ? pg_record_overlay(&overlay, r)
+                                        : pg_record_through_temporary(r);
     if (memory.tickets | p.ticket)
-        pg_add_tickets(r->context, &r->out->storage->tickets, memory.tickets | p.ticket);
-    if (!eager || pg_tape_flush(r->context, p.tape, eager) == 0)
+        pg_add_tickets(r->context, &output->tickets, memory.tickets | p.ticket);
+    if (!eager ||
+        pg_tape_flush(r->context, p.tape, &(pg_demand){PG_FOR_MEMORY, output, eager}) == 0)
         return 0;
     pg_tape_undo_write(r->context, p.tape, p.out_role, &p.out, replaced);
     return -1;

@@ -5,7 +5,7 @@
  * stores f and passes over memory five times. Giving u a new block, and copying the gaps, which are
  * the few elements that the write leaves out, takes two passes. Nobody can tell, as it is never
  * done to memory that has escaped, or whose address a user's kernel has seen. */
-#include "engine/tape/tape.h"
+#include "engine/tape/promise.h"
 
 /* Below this, the launches that copy the gaps cost more than the passes saved. */
 enum { MIN_BYTES_WITH_GAPS = 16 << 20 };
@@ -49,9 +49,9 @@ bool pg_renaming_pays(const pg_view *out) {
     size_t covered = pg_view_bytes(out), itemsize = (size_t)out->itemsize;
     pg_view runs;
     /* Booleans would be copied as 0 and 1, whatever another view has put in those bytes. */
-    return !storage->writers && !storage->known_to_kernels &&
+    return !storage->known_to_kernels &&
            (covered == storage->size ||
-            (covered >= MIN_BYTES_WITH_GAPS && covered >= storage->size / 4 * 3 &&
+            (!storage->writers && covered >= MIN_BYTES_WITH_GAPS && covered >= storage->size / 4 * 3 &&
              out->dtype != PG_BOOL && (size_t)out->offset % itemsize == 0 &&
              storage->size % itemsize == 0)) &&
            as_runs(&runs, out);
@@ -70,6 +70,13 @@ static int copy_gaps(pg_view gaps, int rank, int64_t offset, int64_t bytes, pg_s
 
 pg_storage *pg_rename_prepare(const pg_view *out) {
     pg_context *context = out->storage->context;
+    if (out->storage->promise) {
+        pg_storage *promised = pg_promise_new(context, out);
+        if (promised)
+            pg_note_origin(promised, out->storage->promise->origin);
+        return promised;
+    }
+    /* A block and not a promise: without room for two, the write had better wait for the reads. */
     pg_storage *fresh = pg_storage_new(context, out->storage->size);
     pg_view runs;
     if (!fresh || !as_runs(&runs, out))
@@ -91,18 +98,31 @@ fail:
     return NULL;
 }
 
+static void redirect_reads(pg_tape *tape, const pg_storage *from, pg_storage *to) {
+    for (int i = 0; i < tape->read_count; i++)
+        if (tape->reads[i].view.storage == from)
+            tape->reads[i].view.storage = to;
+}
+
 void pg_rename_commit(pg_storage *storage, pg_storage *prepared) {
-    for (unsigned bits = storage->readers; bits; bits &= bits - 1) {
-        pg_tape *tape = &storage->context->engine->tapes[__builtin_ctz(bits)];
-        for (int i = 0; i < tape->read_count; i++)
-            if (tape->reads[i].view.storage == storage)
-                tape->reads[i].view.storage = prepared;
-    }
-    pg_block *old = storage->block;
+    struct pg_engine *engine = storage->context->engine;
+    for (unsigned bits = storage->readers; bits; bits &= bits - 1)
+        redirect_reads(&engine->tapes[__builtin_ctz(bits)], storage, prepared);
+    for (pg_tape *recipe = engine->recipes; recipe && storage->dependents; recipe = recipe->next)
+        redirect_reads(recipe, storage, prepared);
+    pg_block *block = storage->block;
+    pg_address address = storage->address;
+    struct pg_promise *promise = storage->promise;
     storage->block = prepared->block;
-    storage->address = storage->block->address;
-    prepared->block = old;
-    prepared->address = old->address;
+    storage->address = prepared->address;
+    storage->promise = prepared->promise;
+    prepared->block = block;
+    prepared->address = address;
+    prepared->promise = promise;
+    if (promise && promise->recipe)
+        promise->recipe->writes[0].view.storage = prepared;
     prepared->readers = storage->readers;
+    prepared->dependents = storage->dependents;
     storage->readers = 0;
+    storage->dependents = 0;
 }

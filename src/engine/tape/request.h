@@ -3,7 +3,7 @@
 #ifndef PG_REQUEST_H
 #define PG_REQUEST_H
 
-#include "engine/tape/tape.h"
+#include "engine/tape/expression.h"
 
 typedef struct {
     pg_context *context;
@@ -12,12 +12,78 @@ typedef struct {
     int input_count;
     const pg_view *space; /* gives the shape that the operation runs over */
     const pg_view *out;
-    const pg_view *gathered; /* the source of a gather or a roll, or NULL */
-    const int64_t *shifts;   /* if `gathered` is rolled rather than indexed */
+    const pg_view *gathered; /* the source of a gather, or NULL */
     pg_role out_role;
     uint32_t reduced_axes;
+    /* For inputs of the kinds PG_INPUT_SHIFTED and PG_INPUT_INSIDE, which have the space's rank. */
+    const int64_t *shifts;
+    uint8_t boundary;
+    bool multiplies; /* the reduction takes the product of its two inputs */
+    bool is_plain;   /* it may not become an overlay */
+    /* An overlay's: it borrows values of up to this cost, and gives up sooner than flush. */
+    uint16_t overlay_cost;
 } pg_request;
 
+static inline bool pg_reads_memory(const pg_input *input) {
+    return input->kind == PG_INPUT_ARRAY || input->kind == PG_INPUT_SHIFTED;
+}
+
+/* Returns 0 or -1; or PG_GAVE_UP for an overlay, if nothing has changed. */
+enum { PG_GAVE_UP = 1 };
 int pg_submit(const pg_request *);
+
+/* bounds.c: the read of source[q - shifts] at each position q of a space. `view` has its shape, and
+ * axes[i] says which of the view's each of the source's is, or is -1 for one of length one. */
+void pg_shift_view(pg_view *view, pg_bounds *, const pg_view *source, const int64_t *shifts,
+                   pg_boundary, const int *axes);
+
+/* borrow.c */
+
+/* The operation that borrows. */
+typedef struct {
+    const pg_tape *tape;
+    const pg_storage *output;
+    bool replaces_output; /* it writes all of it, to a new block if need be */
+    int arrays;           /* that it reads, which share the limits */
+    int overlay_cost;
+    pg_room room; /* that its inputs take so far */
+} pg_borrower;
+
+typedef struct {
+    pg_expression expression;
+    pg_operand *write;
+    const pg_view *wanted;
+    int node; /* if the tape has the value already, else -1 */
+    int generation;
+    bool is_broadcast, is_cheap, is_own_view, reads_output;
+} pg_borrow_plan;
+
+typedef enum { PG_WILL_NOT_BORROW, PG_WILL_BORROW, PG_NO_ROOM_TO_BORROW } pg_borrow_verdict;
+
+/* The lender is an open tape or a recipe. A plan holds until the next flush. */
+pg_borrow_verdict pg_plan_borrow(pg_borrow_plan *, pg_borrower *, const pg_tape *lender,
+                                 pg_operand *write, const pg_view *wanted, const pg_bounds *);
+int pg_borrow(pg_tape *, const pg_borrow_plan *);
+
+/* overlay.c: a write to an array's interior or border, as a write to all of it. */
+
+typedef struct {
+    pg_view whole, part; /* both with the axes of `whole` */
+    int64_t start[PG_MAX_RANK];
+    bool is_border, widens; /* the pending write is to the interior, and must become an overlay */
+} pg_overlay;
+
+/* `has_hazard` says that pending reads of the output are in the way of a plain write. */
+bool pg_plan_overlay(pg_overlay *, const pg_view *out, bool has_hazard);
+int pg_record_overlay(const pg_overlay *, const pg_request *);
+
+/* detours.c: requests that become several. */
+
+/* For an operation that overlaps itself, such as a[1:] = a[:-1]. */
+int pg_record_through_temporary(const pg_request *);
+/* Whether the only escaped memory is in inputs so small, beside the result, that it is better to
+ * copy them now than to store the result now. */
+bool pg_snapshots_pay(const pg_request *);
+int pg_record_on_snapshots(const pg_request *);
 
 #endif

@@ -59,21 +59,54 @@ int pg_record_gather(const pg_view *source, const pg_input *offsets, const pg_vi
     });
 }
 
-/* The pending roll whose result is exactly this view, while its source is unchanged. */
-static const pg_operand *pending_roll(const pg_view *view) {
-    for (unsigned bits = view->storage->writers; bits; bits &= bits - 1) {
-        const pg_tape *tape = &view->storage->context->engine->tapes[__builtin_ctz(bits)];
-        for (const pg_operand *write = tape->writes; write < tape->writes + tape->write_count;
-             write++) {
-            const pg_node *node = &tape->nodes[write->node];
-            const pg_operand *read = node->kind == PG_NODE_LOAD ? &tape->reads[node->slot] : NULL;
-            if (read && read->role == PG_ROLE_ROLL && write->role == PG_ROLE_STORE &&
-                pg_same_shape(view, &write->view) && view->dtype == write->view.dtype &&
-                pg_views_coincide(view, &write->view) && !read->view.storage->writers)
-                return read;
-        }
+static bool leaves_source(const pg_view *source, const int64_t *shifts, const pg_view *out,
+                          int axis) {
+    return shifts[axis] > 0 || out->shape[axis] - shifts[axis] > source->shape[axis];
+}
+
+/* A read has only so many bounds, so the axes before `split` go first, and the rest after. */
+static int shift_in_two_steps(const pg_view *source, const int64_t *shifts, pg_boundary boundary,
+                              const pg_input *fill, const pg_view *out, int split) {
+    int64_t first[PG_MAX_RANK] = {0}, second[PG_MAX_RANK] = {0};
+    pg_view like, between;
+    pg_view_copy(&like, out);
+    for (int axis = 0; axis < out->rank; axis++) {
+        (axis < split ? first : second)[axis] = shifts[axis];
+        like.shape[axis] = (axis < split ? out : source)->shape[axis];
     }
-    return NULL;
+    int status = -1;
+    if (pg_view_allocate_like(&between, &like, out->dtype, 'K') == 0 &&
+        pg_record_shift(source, first, boundary, fill, &between) == 0)
+        status = pg_record_shift(&between, second, boundary, fill, out);
+    pg_storage_release(between.storage);
+    return status;
+}
+
+int pg_record_shift(const pg_view *source, const int64_t *shifts, pg_boundary boundary,
+                    const pg_input *fill, const pg_view *out) {
+    int bounded = 0;
+    for (int axis = 0; axis < out->rank; axis++)
+        if (leaves_source(source, shifts, out, axis) && ++bounded > PG_MAX_BOUNDS)
+            return shift_in_two_steps(source, shifts, boundary, fill, out, axis);
+    bool fills = boundary == PG_CONSTANT && bounded;
+    pg_input inputs[3] = {{.kind = PG_INPUT_INSIDE, .dtype = PG_BOOL, .view = source},
+                          {.kind = PG_INPUT_SHIFTED, .dtype = out->dtype, .view = source}};
+    if (fills)
+        inputs[2] = *fill;
+    return pg_submit(&(pg_request){
+        .context = out->storage->context,
+        .node = {.kind = PG_NODE_OPERATION,
+                 .code = fills ? PG_OP_WHERE : PG_OP_COPY,
+                 .dtype = (uint8_t)out->dtype},
+        .inputs = fills ? inputs : inputs + 1,
+        .input_count = fills ? 3 : 1,
+        .space = out,
+        .out = out,
+        .out_role = PG_ROLE_STORE,
+        .shifts = shifts,
+        .boundary = boundary == PG_CONSTANT ? PG_EDGE : (uint8_t)boundary,
+        .is_plain = true,
+    });
 }
 
 static int roll_opaque(const pg_view *source, const int64_t *shifts, const pg_view *out) {
@@ -89,42 +122,12 @@ static int roll_opaque(const pg_view *source, const int64_t *shifts, const pg_vi
 int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *out) {
     if (out->dtype == PG_OPAQUE)
         return roll_opaque(source, shifts, out);
-    pg_view from, to;
+    if (!pg_view_size(out))
+        return 0;
     int64_t wrapped[PG_MAX_RANK];
-    pg_view_copy(&from, source);
-    pg_view_copy(&to, out);
-    from.rank = to.rank = 0;
-    for (int axis = 0; axis < out->rank; axis++) {
-        int64_t extent = out->shape[axis];
-        if (extent == 0)
-            return 0;
-        if (extent == 1)
-            continue;
-        wrapped[to.rank] = (shifts[axis] % extent + extent) % extent;
-        from.shape[from.rank] = to.shape[to.rank] = extent;
-        from.strides[from.rank++] = source->strides[axis];
-        to.strides[to.rank++] = out->strides[axis];
-    }
-    /* A roll along one axis and then another reads the original once. */
-    const pg_operand *earlier = pending_roll(&from);
-    if (earlier) {
-        pg_view_copy(&from, &earlier->view);
-        for (int axis = 0; axis < to.rank; axis++)
-            wrapped[axis] = (wrapped[axis] + earlier->shifts[axis]) % to.shape[axis];
-    }
-    from.storage->kept_for_call = true; /* the tape that holds it may be flushed meanwhile */
-    int status = pg_submit(&(pg_request){
-        .context = out->storage->context,
-        .node = {.kind = PG_NODE_LOAD},
-        .space = &to,
-        .out = &to,
-        .gathered = &from,
-        .shifts = wrapped,
-        .out_role = PG_ROLE_STORE,
-    });
-    from.storage->kept_for_call = false;
-    pg_storage_collect(from.storage);
-    return status;
+    for (int axis = 0; axis < out->rank; axis++)
+        wrapped[axis] = (shifts[axis] % out->shape[axis] + out->shape[axis]) % out->shape[axis];
+    return pg_record_shift(source, wrapped, PG_WRAP, NULL, out);
 }
 
 bool pg_withdraw_widened_bools(const pg_view *view) {
@@ -168,6 +171,41 @@ static int reduce_single_elements(pg_reducer reducer, const pg_input *input, con
     return pg_record(PG_OP_COPY, &result, result.dtype, out);
 }
 
+/* Whether reducing the results of parts gives the result of the whole. */
+static bool composes(pg_reducer reducer) {
+    return !pg_reducers[reducer].positional && reducer != PG_REDUCER_SQUARED_DEVIATIONS &&
+           reducer != PG_REDUCER_NAN_SQUARED_DEVIATIONS && reducer != PG_REDUCER_PROD;
+}
+
+/* A tape that runs in pieces takes whole lines (pieces.c). So a line of hundreds of millions, over
+ * several axes, is reduced along all but the slowest first. Returns that axis, or -1. */
+static int axis_to_reduce_last(const pg_view *view, uint32_t axes, int64_t length) {
+    if (length / 256 <= (int64_t)pg_settings.large_bytes)
+        return -1;
+    int order[PG_MAX_RANK];
+    pg_common_order(&view, 1, view->rank, order);
+    for (int i = 0; i < view->rank; i++)
+        if (axes >> order[i] & 1 && view->shape[order[i]] > 1)
+            return view->shape[order[i]] < length ? order[i] : -1;
+    return -1;
+}
+
+static int reduce_in_two_steps(pg_reducer reducer, const pg_input *input, uint32_t axes, int last,
+                               const pg_view *out) {
+    pg_view like, parts;
+    pg_view_copy(&like, out);
+    like.shape[last] = input->view->shape[last];
+    pg_input second =
+        pg_array_input(&parts, input->dtype == PG_FLOAT16 ? PG_FLOAT32 : input->dtype);
+    pg_input first = pg_array_input(input->view, second.dtype);
+    int status = -1;
+    if (pg_view_allocate_like(&parts, &like, second.dtype, 'C') == 0 &&
+        pg_record_reduction(reducer, &first, axes & ~(1u << last), &parts) == 0)
+        status = pg_record_reduction(reducer, &second, 1u << last, out);
+    pg_storage_release(parts.storage);
+    return status;
+}
+
 int pg_record_reduction(pg_reducer reducer, const pg_input *input, uint32_t axes,
                         const pg_view *out) {
     const pg_view *view = input->view;
@@ -183,6 +221,9 @@ int pg_record_reduction(pg_reducer reducer, const pg_input *input, uint32_t axes
     }
     if (length == 1)
         return reduce_single_elements(reducer, input, out);
+    int last = composes(reducer) ? axis_to_reduce_last(view, axes, length) : -1;
+    if (last >= 0)
+        return reduce_in_two_steps(reducer, input, axes, last, out);
     bool positional = pg_reducers[reducer].positional;
     return pg_submit(&(pg_request){
         .context = out->storage->context,
@@ -195,5 +236,37 @@ int pg_record_reduction(pg_reducer reducer, const pg_input *input, uint32_t axes
         .out = out,
         .out_role = PG_ROLE_STORE_PER_LINE,
         .reduced_axes = axes,
+    });
+}
+
+int pg_record_sum_of_products(const pg_input factors[2], uint32_t axes, const pg_view *out) {
+    pg_context *context = out->storage->context;
+    pg_dtype dtype = factors[0].dtype;
+    pg_view products;
+    int order[PG_MAX_RANK];
+    pg_view_copy(&products, factors[0].view);
+    pg_view_set_dtype(&products, dtype);
+    pg_common_order((const pg_view *[]){factors[0].view, factors[1].view}, 2, products.rank, order);
+    if (pg_view_size(&products) == pg_view_size(out)) { /* each sum has one term */
+        pg_input term = pg_array_input(&products, dtype);
+        bool failed = pg_view_allocate(&products, context, order) < 0 ||
+                      pg_record(PG_OP_MULTIPLY, factors, dtype, &products) < 0 ||
+                      reduce_single_elements(PG_REDUCER_SUM, &term, out) < 0;
+        pg_storage_release(products.storage);
+        return failed ? -1 : 0;
+    }
+    if (pg_view_check_size(&products) < 0)
+        return -1;
+    pg_view_set_strides(&products, order);
+    return pg_submit(&(pg_request){
+        .context = context,
+        .node = {.kind = PG_NODE_REDUCTION, .code = PG_REDUCER_SUM, .dtype = (uint8_t)dtype},
+        .inputs = factors,
+        .input_count = 2,
+        .space = &products,
+        .out = out,
+        .out_role = PG_ROLE_STORE_PER_LINE,
+        .reduced_axes = axes,
+        .multiplies = true,
     });
 }

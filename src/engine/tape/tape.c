@@ -1,170 +1,177 @@
-/* The life of tapes: opening, appending, cutting, flushing, and the gate. */
+/* The life of tapes: opening, appending, cutting and emptying. */
 #include "engine/tape/tape.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "device/clock.h"
-#include "runtime/trace.h"
+/* Up to a mebibyte, a block is carved from a slab at less cost than a promise would have. */
+pg_engine_settings pg_settings = {.fusion = true, .large_bytes = 1 << 20, .compile_budget = 10};
 
-pg_engine_settings pg_settings = {.fusion = true, .compile_budget = 10};
-
-/* The share of wall time that compiling may take once the budget is spent. */
-static const double COMPILE_SHARE = 0.25;
+enum { MAX_SPARE_TAPES = 16 };
 
 int pg_engine_start(pg_context *context) {
     struct pg_engine *engine = context->engine = calloc(1, sizeof *engine);
     if (!engine)
         return pg_fail_host_memory();
+    for (int i = 0; i < PG_TAPES; i++)
+        engine->tapes[i].bit = (uint8_t)(1 << i);
     engine->readback =
         pg_storage_wrap(context, (pg_address)context->mapped->readback, PG_READBACK_BYTES);
     return engine->readback ? 0 : -1;
 }
 
-static void reset(pg_context *context, pg_tape *tape) {
-    uint8_t bit = pg_tape_bit(context, tape);
-    for (int i = 0; i < tape->write_count; i++)
-        tape->writes[i].view.storage->writers &= (uint8_t)~bit;
-    for (int i = 0; i < tape->read_count; i++) {
-        pg_storage *storage = tape->reads[i].view.storage;
-        /* An earlier read of this storage may have collected it. Its struct is then on the spare
-         * list, where it is still safe to read, and its bit is clear. */
-        if (storage && storage->readers & bit) {
-            storage->readers &= (uint8_t)~bit;
-            pg_storage_collect(storage);
-        }
-    }
-    tape->node_count = tape->read_count = tape->write_count = tape->scalar_words = tape->cost = 0;
-    tape->plan.axes = 0;
-    tape->reductions = tape->stages = tape->roll_count = 0;
-    tape->partial_bytes = tape->tickets = 0;
-    context->engine->tapes_on_known_memory &= (uint8_t)~bit;
+static inline void set_shape(pg_tape *tape, int rank, const int64_t *shape) {
+    tape->rank = rank;
+    memcpy(tape->shape, shape, (size_t)rank * sizeof *shape);
+    tape->best_cut = UINT64_MAX;
 }
 
-/* How often a tape must have come before to be worth a compile. Compiling runs up a debt, which
- * passing time pays off. With a budget of 10 s, a debt of 9 s asks for none, and 25 s for two. */
-static unsigned min_repeats(struct pg_engine *engine) {
-    if (engine->compile_debt < pg_settings.compile_budget)
-        return 0;
-    double now = pg_seconds();
-    engine->compile_debt -= COMPILE_SHARE * (now - engine->debt_time);
-    engine->compile_debt = engine->compile_debt > 0 ? engine->compile_debt : 0;
-    engine->debt_time = now;
-    double owed = engine->compile_debt / pg_settings.compile_budget;
-    return owed < UINT_MAX ? (unsigned)owed : UINT_MAX;
-}
-
-static int launch(pg_context *context, const pg_tape *tape) {
-    struct pg_engine *engine = context->engine;
-    double spent_before = context->compile_seconds;
-    int status = pg_tape_launch(context, tape, min_repeats(engine));
-    if (status == 0 && pg_tape_launch_stepwise(context, tape) < 0)
-        status = pg_last_error_kind() == PG_MEMORY_ERROR ? pg_tape_launch(context, tape, 0) : -1;
-    if (context->compile_seconds > spent_before) {
-        if (engine->compile_debt == 0)
-            engine->debt_time = pg_seconds();
-        engine->compile_debt += context->compile_seconds - spent_before;
-    }
-    return status < 0 ? -1 : 0;
-}
-
-int pg_tape_flush(pg_context *context, pg_tape *tape, const char *reason) {
-    if (context->trace && tape->write_count)
-        context->trace->upcoming.reason = reason;
-    if (tape->write_count && launch(context, tape) < 0)
-        return -1;
-    reset(context, tape);
-    return 0;
-}
-
-static int flush_tapes(pg_context *context, unsigned bits, const char *reason) {
-    for (; bits; bits &= bits - 1) {
-        pg_tape *tape = &context->engine->tapes[__builtin_ctz(bits)];
-        if (tape->node_count && pg_tape_flush(context, tape, reason) < 0)
-            return -1;
-    }
-    return 0;
-}
-
-int pg_flush(pg_context *context) {
-    return flush_tapes(context, (1u << PG_TAPES) - 1, "all work was flushed");
-}
-
-/* Drops all that is known about the contents, since they are about to change. */
-static void forget_contents(pg_storage *storage) {
-    storage->version = 0;
-    storage->holds_truths = false;
-    if (storage->context->engine->copied_result == storage)
-        storage->context->engine->copied_result = NULL;
-}
-
-int pg_gate(pg_storage *storage, pg_intent intent, pg_stream *stream) {
-    pg_context *context = storage->context;
-    if (pg_storage_check_usable(storage) < 0 ||
-        flush_tapes(context, storage->writers | (intent == PG_READ ? 0 : storage->readers),
-                    "a kernel, library or copy needed the memory") < 0)
-        return -1;
-    pg_storage_note_use(storage);
-    if (intent != PG_READ)
-        forget_contents(storage);
-    /* The new contents may come from all that this thread has used, so they get its tickets. */
-    if (intent == PG_WRITE && context->tickets.issued)
-        pg_add_tickets(context, &storage->tickets, pg_suspected_tickets(context));
-    if (stream->native && storage->block)
-        storage->block->used_on_stream = true;
-    return 0;
-}
-
-void pg_note_known_to_kernels(pg_storage *storage) {
-    storage->known_to_kernels = true;
-    storage->context->engine->tapes_on_known_memory |= storage->readers | storage->writers;
-}
-
-int pg_gate_kept_pointers(pg_context *context, pg_stream *stream) {
-    struct pg_engine *engine = context->engine;
-    if (flush_tapes(context, engine->tapes_on_known_memory,
-                    "a kernel of yours could have kept a pointer to the memory") < 0)
-        return -1;
-    engine->version_before_kernel = engine->latest_version;
-    engine->has_kernels_on_streams |= stream->native != NULL;
-    if (engine->copied_result && engine->copied_result->known_to_kernels)
-        engine->copied_result = NULL;
-    return 0;
-}
-
-int pg_gate_escape(pg_storage *storage) {
-    if (pg_gate(storage, PG_WRITE, &storage->context->default_stream) < 0)
-        return -1;
-    storage->escaped++;
-    if (storage->block)
-        storage->block->used_on_stream = true;
-    return 0;
+pg_tape *pg_tape_at_hand(pg_context *context, int rank, const int64_t *shape) {
+    pg_tape *tapes = context->engine->tapes, *empty = NULL;
+    for (pg_tape *tape = tapes; tape < tapes + PG_TAPES; tape++)
+        if (!tape->node_count)
+            empty = empty ? empty : tape;
+        else if (tape->rank == rank && pg_same_extents(tape->shape, shape, rank))
+            return tape;
+    if (empty)
+        set_shape(empty, rank, shape);
+    return empty;
 }
 
 pg_tape *pg_tape_for_shape(pg_context *context, int rank, const int64_t *shape) {
-    pg_tape *tapes = context->engine->tapes, *spare = NULL;
-    for (pg_tape *tape = tapes; tape < tapes + PG_TAPES; tape++) {
-        if (tape->node_count && tape->rank == rank && pg_same_extents(tape->shape, shape, rank))
-            return tape;
-        if (!spare ||
-            (spare->node_count && (!tape->node_count || tape->last_used < spare->last_used)))
-            spare = tape;
-    }
-    if (spare->node_count && pg_tape_flush(context, spare, "too many shapes were pending") < 0)
+    pg_tape *tapes = context->engine->tapes, *oldest = pg_tape_at_hand(context, rank, shape);
+    if (oldest)
+        return oldest;
+    for (pg_tape *tape = oldest = tapes; tape < tapes + PG_TAPES; tape++)
+        oldest = tape->last_used < oldest->last_used ? tape : oldest;
+    pg_demand demand = {PG_FOR_ROOM, NULL, "too many shapes were pending"};
+    if (pg_tape_flush(context, oldest, &demand) < 0)
         return NULL;
-    spare->rank = rank;
-    memcpy(spare->shape, shape, (size_t)rank * sizeof *shape);
-    spare->best_cut = UINT64_MAX;
-    return spare;
+    set_shape(oldest, rank, shape);
+    return oldest;
 }
 
-static void copy_operand(pg_operand *to, const pg_operand *from) {
+/* A tape is some hundred kilobytes, of which little is touched. So it is not cleared. */
+pg_tape *pg_tape_new_closed(pg_context *context, const pg_tape *like) {
+    struct pg_engine *engine = context->engine;
+    pg_tape *tape = engine->spare_tapes;
+    if (tape) {
+        engine->spare_tapes = tape->next;
+        engine->spare_tape_count--;
+    } else if (!(tape = malloc(sizeof *tape))) {
+        return pg_fail_host_memory(), NULL;
+    }
+    memset(tape, 0, offsetof(pg_tape, nodes));
+    set_shape(tape, like->rank, like->shape);
+    return tape;
+}
+
+void pg_tape_free_closed(pg_context *context, pg_tape *tape) {
+    struct pg_engine *engine = context->engine;
+    if (!tape || engine->spare_tape_count == MAX_SPARE_TAPES) {
+        free(tape);
+        return;
+    }
+    tape->next = engine->spare_tapes;
+    engine->spare_tapes = tape;
+    engine->spare_tape_count++;
+}
+
+/* An earlier call may have collected the storage. Its struct is then on the spare list, where it is
+ * still safe to read, and its bit is clear. */
+static inline void stop_reading(const pg_tape *tape, pg_storage *storage) {
+    if (storage && storage->readers & tape->bit) {
+        storage->readers &= (uint8_t)~tape->bit;
+        pg_storage_collect(storage);
+    }
+}
+
+void pg_tape_reset(pg_context *context, pg_tape *tape) {
+    for (int i = 0; i < tape->write_count; i++)
+        tape->writes[i].view.storage->writers &= (uint8_t)~tape->bit;
+    for (int i = 0; i < tape->read_count; i++)
+        stop_reading(tape, tape->reads[i].view.storage);
+    tape->node_count = tape->read_count = tape->write_count = tape->copy_count = 0;
+    tape->scalar_words = tape->cost = tape->bound_bytes = 0;
+    tape->plan.axes = 0;
+    tape->reductions = tape->stages = 0;
+    tape->partial_bytes = tape->tickets = 0;
+    tape->best_cut = UINT64_MAX;
+    context->engine->tapes_on_known_memory &= (uint8_t)~tape->bit;
+}
+
+void pg_operand_copy(pg_operand *to, const pg_operand *from) {
     to->role = from->role;
     to->node = from->node;
     to->offset_node = from->offset_node;
     to->times_borrowed = from->times_borrowed;
     pg_view_copy(&to->view, &from->view);
+    pg_bounds_copy(&to->bounds, &from->bounds, to->view.rank);
+}
+
+static void count_bounds(pg_tape *tape, const pg_operand *read) {
+    const pg_operand *earlier = read;
+    while (earlier > tape->reads && !(--earlier)->bounds.count)
+        ;
+    tape->bound_bytes +=
+        pg_bound_bytes(&read->bounds, earlier < read ? &earlier->bounds : NULL, tape->rank);
+}
+
+/* Moves a needed node to the end of what has been kept, with its read or its scalar words. */
+static void keep_node(pg_tape *tape, pg_node node, const int *renumbered) {
+    for (int i = 0; i < node.arity; i++)
+        node.arguments[i] = (uint16_t)renumbered[node.arguments[i]];
+    node.depth = 0;
+    if (node.kind == PG_NODE_SCALAR) {
+        pg_tape_add_scalar(tape, node.dtype, &tape->scalars[node.slot]);
+    } else if (pg_node_reports(&node)) {
+        pg_tape_add_reporting(tape, node, tape->scalars[node.slot]);
+    } else if (node.kind == PG_NODE_OPERATION || node.kind == PG_NODE_REDUCTION) {
+        pg_tape_add_node(tape, node);
+    } else {
+        pg_operand *read = &tape->reads[tape->read_count];
+        pg_operand_copy(read, &tape->reads[node.slot]);
+        count_bounds(tape, read);
+        node.slot = (uint16_t)tape->read_count++;
+        read->node = pg_tape_add_node(tape, node);
+    }
+}
+
+void pg_tape_compact(pg_tape *tape) {
+    bool needed[PG_MAX_NODES];
+    int renumbered[PG_MAX_NODES], nodes = tape->node_count, reads = tape->read_count, copies = 0;
+    if (pg_tape_mark_needed(tape, needed) == nodes)
+        return;
+    pg_storage *read_before[PG_MAX_READS];
+    for (int i = 0; i < reads; i++)
+        read_before[i] = tape->reads[i].view.storage;
+    tape->node_count = tape->read_count = tape->scalar_words = tape->cost = tape->bound_bytes = 0;
+    for (int i = 0; i < nodes; i++) {
+        renumbered[i] = tape->node_count;
+        if (needed[i])
+            keep_node(tape, tape->nodes[i], renumbered);
+    }
+    for (pg_operand *write = tape->writes; write < tape->writes + tape->write_count; write++) {
+        write->node = renumbered[write->node];
+        if (write->role == PG_ROLE_SCATTER)
+            write->offset_node = renumbered[write->offset_node];
+    }
+    for (const pg_copy *copy = tape->copies; copy < tape->copies + tape->copy_count; copy++)
+        if (needed[copy->read.node]) {
+            pg_copy *kept = &tape->copies[copies++];
+            pg_operand_copy(&kept->read, &copy->read);
+            kept->read.node = renumbered[copy->read.node];
+            kept->version = copy->version;
+            kept->generation = copy->generation;
+        }
+    tape->copy_count = copies;
+    for (int i = 0; i < reads; i++) {
+        int k = 0;
+        while (k < tape->read_count && tape->reads[k].view.storage != read_before[i])
+            k++;
+        if (k == tape->read_count)
+            stop_reading(tape, read_before[i]);
+    }
 }
 
 void pg_tapes_drop_writes(pg_storage *storage) {
@@ -173,41 +180,74 @@ void pg_tapes_drop_writes(pg_storage *storage) {
         int kept = 0;
         for (int i = 0; i < tape->write_count; i++)
             if (tape->writes[i].view.storage != storage && kept++ != i)
-                copy_operand(&tape->writes[kept - 1], &tape->writes[i]);
+                pg_operand_copy(&tape->writes[kept - 1], &tape->writes[i]);
         tape->write_count = kept;
         if (!kept)
-            reset(storage->context, tape);
+            pg_tape_reset(storage->context, tape);
     }
     storage->writers = 0;
 }
 
+pg_operand *pg_sole_pending_write(const pg_storage *storage, pg_tape **tape) {
+    if (!storage->writers || storage->writers & (storage->writers - 1))
+        return NULL;
+    *tape = &storage->context->engine->tapes[__builtin_ctz(storage->writers)];
+    pg_operand *found = NULL, *writes = (*tape)->writes;
+    for (pg_operand *write = writes; write < writes + (*tape)->write_count; write++)
+        if (write->view.storage == storage) {
+            if (found)
+                return NULL;
+            found = write;
+        }
+    return found;
+}
+
 static inline bool reaches(int used, int eighths, int limit) { return 8 * used >= eighths * limit; }
 
+/* Upper bounds for PG_FUSED_ARGUMENTS, with every field 8 bytes wide. An operand has a pointer and
+ * a stride set, and each axis has a divisor of three counts. */
+static inline int operand_bytes(const pg_tape *tape) { return 8 * (tape->rank + 3); }
+
+static inline int bytes_for_operands(const pg_tape *tape) {
+    return PG_MAX_ARGUMENT_BYTES - 24 * tape->rank - 160;
+}
+
+static inline int bytes_of_operands(const pg_tape *tape) {
+    return operand_bytes(tape) * (tape->read_count + tape->write_count) + tape->bound_bytes +
+           8 * tape->scalar_words;
+}
+
+/* An operation adds a leaf and a cast for each input, and a few nodes of its own. */
+enum { NODES_OF_OPERATION = 2 * PG_MAX_ARITY + 4 };
+
+bool pg_tape_has_room(const pg_tape *tape, const pg_room *more) {
+    int reads = more->reads + PG_MAX_ARITY, words = more->scalar_words + 2 * PG_MAX_ARITY + 1;
+    int bytes = operand_bytes(tape) * (reads + 1) + more->bound_bytes + 8 * words;
+    return tape->node_count + more->nodes + NODES_OF_OPERATION <= PG_MAX_NODES &&
+           tape->read_count + reads <= PG_MAX_READS && tape->write_count < PG_MAX_WRITES &&
+           tape->scalar_words + words <= PG_MAX_SCALAR_WORDS &&
+           bytes_of_operands(tape) + bytes <= bytes_for_operands(tape);
+}
+
 /* Whether the tape has used so many eighths of any of its limits. Each limit leaves room for one
- * more operation, with all that it may borrow. */
+ * more operation, with all that it usually may borrow. */
 static inline bool is_filled_to(const pg_tape *tape, int eighths) {
     enum {
         /* These keep a compile near a quarter of a second. Each stage may repeat all the work. */
         MAX_COST = 1280,
         MAX_STAGED_COST = 640,
-        /* The most that one operation adds: what it borrows, a leaf and a cast for each input, and
-         * a few nodes of its own. */
         LEAVES = PG_MAX_BORROWED_LEAVES + PG_MAX_ARITY - 1,
-        NODES = PG_MAX_BORROWED_NODES + 2 * PG_MAX_ARITY + 4,
+        NODES = PG_MAX_BORROWED_NODES + NODES_OF_OPERATION,
     };
-    /* Upper bounds for PG_FUSED_ARGUMENTS, with every field 8 bytes wide. An operand has a pointer
-     * and a stride set, a roll has a second set, and each axis has a divisor of three counts. */
-    int operand_bytes = 8 * (tape->rank + 3), fixed_bytes = 24 * tape->rank + 160;
     int added_leaves = tape->rank <= PG_MAX_BORROWING_RANK ? LEAVES : PG_MAX_ARITY;
-    int room = PG_MAX_ARGUMENT_BYTES - fixed_bytes - (added_leaves + 3) * operand_bytes;
-    int operands = tape->read_count + tape->roll_count + tape->write_count;
+    int room = bytes_for_operands(tape) - (added_leaves + 3) * operand_bytes(tape);
     return (tape->stages ? reaches(tape->cost * tape->stages, eighths, MAX_STAGED_COST)
                          : reaches(tape->cost, eighths, MAX_COST)) ||
            reaches(tape->node_count, eighths, PG_MAX_NODES - NODES) ||
            reaches(tape->read_count, eighths, PG_MAX_READS - LEAVES - 1) ||
            reaches(tape->write_count, eighths, PG_MAX_WRITES) ||
            reaches(tape->scalar_words, eighths, PG_MAX_SCALAR_WORDS - 2 * LEAVES) ||
-           reaches(operand_bytes * operands + 8 * tape->scalar_words, eighths, room);
+           reaches(bytes_of_operands(tape), eighths, room);
 }
 
 /* To cut a tape is to run it because it is long. A loop that was cut wherever the tape happens to
@@ -269,79 +309,93 @@ int pg_tape_add_scalar(pg_tape *tape, pg_dtype dtype, const void *value) {
     return pg_tape_add_node(tape, node);
 }
 
-static bool is_same_operand(const pg_operand *operand, pg_role role, const pg_view *view) {
+static inline bool has_view(const pg_operand *operand, const pg_view *view) {
     const pg_view *own = &operand->view;
-    return own->storage == view->storage && own->offset == view->offset && operand->role == role &&
-           !pg_is_indirect(role) && role != PG_ROLE_ROLL && own->dtype == view->dtype &&
-           pg_same_extents(own->strides, view->strides, view->rank);
+    return own->storage == view->storage && own->offset == view->offset &&
+           own->dtype == view->dtype && pg_same_extents(own->strides, view->strides, view->rank);
 }
 
-int pg_tape_add_read(pg_context *context, pg_tape *tape, pg_role role, const pg_view *view,
-                     int offset_node) {
-    uint8_t bit = pg_tape_bit(context, tape);
+bool pg_is_same_read(const pg_operand *read, const pg_view *view, const pg_bounds *bounds) {
+    if (read->role != PG_ROLE_LOAD || !has_view(read, view) ||
+        read->bounds.count != (bounds ? bounds->count : 0))
+        return false;
+    for (int i = 0; i < read->bounds.count; i++)
+        if (read->bounds.each[i].stride != bounds->each[i].stride ||
+            !pg_same_coordinate(&read->bounds.each[i], &bounds->each[i], view->rank))
+            return false;
+    return true;
+}
+
+int pg_tape_add_read(pg_tape *tape, pg_role role, const pg_view *view, const pg_bounds *bounds,
+                     int argument) {
+    static const uint8_t kinds[] = {[PG_ROLE_LOAD] = PG_NODE_LOAD,
+                                    [PG_ROLE_INSIDE] = PG_NODE_INSIDE,
+                                    [PG_ROLE_INDEX] = PG_NODE_INDEX,
+                                    [PG_ROLE_GATHER] = PG_NODE_GATHER};
+    pg_storage *storage = view->storage;
     /* Index operands are not shared: their offsets are values, which must not shape the key. */
-    if (view->storage && view->storage->readers & bit)
-        for (int i = 0; i < tape->read_count; i++)
-            if (is_same_operand(&tape->reads[i], role, view))
-                return tape->reads[i].node;
-    if (view->storage)
-        view->storage->readers |= bit;
-    if (view->storage && view->storage->known_to_kernels)
-        context->engine->tapes_on_known_memory |= bit;
-    pg_node node = {.kind = role == PG_ROLE_GATHER  ? PG_NODE_GATHER
-                            : role == PG_ROLE_INDEX ? PG_NODE_INDEX
-                                                    : PG_NODE_LOAD,
-                    .dtype = (uint8_t)view->dtype,
-                    .slot = (uint16_t)tape->read_count};
-    if (role == PG_ROLE_GATHER)
-        node.arguments[node.arity++] = (uint16_t)offset_node;
+    if (storage && argument < 0 && (storage->readers & tape->bit || !tape->bit))
+        for (const pg_operand *read = tape->reads; read < tape->reads + tape->read_count; read++)
+            if (pg_is_same_read(read, view, bounds) && !tape->nodes[read->node].arity)
+                return read->node;
+    if (storage)
+        storage->readers |= tape->bit;
+    if (storage && storage->known_to_kernels)
+        storage->context->engine->tapes_on_known_memory |= tape->bit;
+    pg_node node = {
+        .kind = kinds[role], .dtype = (uint8_t)view->dtype, .slot = (uint16_t)tape->read_count};
+    if (argument >= 0)
+        node.arguments[node.arity++] = (uint16_t)argument;
     pg_operand *read = &tape->reads[tape->read_count++];
     read->role = role;
     pg_view_copy(&read->view, view);
+    read->bounds.count = 0;
+    if (bounds && bounds->count) {
+        pg_bounds_copy(&read->bounds, bounds, tape->rank);
+        count_bounds(tape, read);
+    }
     return read->node = pg_tape_add_node(tape, node);
 }
 
 /* The pending write to exactly this view, or else the first unused one. */
-static pg_operand *find_write(pg_context *context, pg_tape *tape, pg_role role,
-                              const pg_view *view) {
-    int slot = view->storage->writers & pg_tape_bit(context, tape) ? 0 : tape->write_count;
-    while (slot < tape->write_count && !is_same_operand(&tape->writes[slot], role, view))
-        slot++;
-    return &tape->writes[slot];
+static pg_operand *find_write(pg_tape *tape, pg_role role, const pg_view *view) {
+    bool may_replace = view->storage->writers & tape->bit && role != PG_ROLE_SCATTER;
+    pg_operand *end = tape->writes + tape->write_count, *write = may_replace ? tape->writes : end;
+    while (write < end && (write->role != role || !has_view(write, view)))
+        write++;
+    return write;
 }
 
-int pg_tape_add_write(pg_context *context, pg_tape *tape, pg_role role, const pg_view *view,
-                      int node, int offset_node) {
-    pg_operand *write = find_write(context, tape, role, view);
+int pg_tape_add_write(pg_tape *tape, pg_role role, const pg_view *view, int node, int offset_node) {
+    pg_operand *write = find_write(tape, role, view);
     if (write == tape->writes + tape->write_count) {
         tape->write_count++;
         write->role = role;
         write->node = -1;
+        write->bounds.count = 0;
         pg_view_copy(&write->view, view);
     }
     int replaced = write->node;
     write->node = node;
     write->offset_node = offset_node;
     write->times_borrowed = 0;
-    view->storage->writers |= pg_tape_bit(context, tape);
+    view->storage->writers |= tape->bit;
     if (view->storage->known_to_kernels)
-        context->engine->tapes_on_known_memory |= view->storage->writers;
-    forget_contents(view->storage);
+        view->storage->context->engine->tapes_on_known_memory |= view->storage->writers;
     return replaced;
 }
 
 void pg_tape_undo_write(pg_context *context, pg_tape *tape, pg_role role, const pg_view *view,
                         int replaced) {
     if (replaced >= 0) {
-        find_write(context, tape, role, view)->node = replaced;
+        find_write(tape, role, view)->node = replaced;
         return;
     }
-    uint8_t bit = pg_tape_bit(context, tape);
-    view->storage->writers &= (uint8_t)~bit;
+    view->storage->writers &= (uint8_t)~tape->bit;
     if (--tape->write_count == 0)
-        reset(context, tape);
+        pg_tape_reset(context, tape);
     for (int i = 0; i < tape->write_count; i++)
-        tape->writes[i].view.storage->writers |= bit;
+        tape->writes[i].view.storage->writers |= tape->bit;
 }
 
 int pg_tape_mark_needed(const pg_tape *tape, bool *needed) {

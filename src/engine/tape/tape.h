@@ -13,6 +13,7 @@
  * - Open tapes are independent: none writes a byte that another touches, so they run in any order.
  * - No two writes of a tape overlap. A read overlaps a write only within the same element, and then
  *   sees the old value, since a thread does all its loads before its stores.
+ * - Promised storage has at most one pending write, which fills it.
  * - Every view has the tape's shape, except those of gathers and scatters. The shape has no axis of
  *   length one. */
 #ifndef PG_TAPE_H
@@ -26,11 +27,14 @@ enum {
     PG_MAX_READS = 64,
     PG_MAX_WRITES = 32,
     PG_MAX_OPERANDS = PG_MAX_READS + PG_MAX_WRITES,
+    PG_MAX_BOUNDS = 4,
+    PG_MAX_COPIES = 32,
     PG_MAX_SCALAR_WORDS = 224, /* of 64 bits; a complex double takes two */
 };
 
 typedef enum {
-    PG_NODE_LOAD,
+    PG_NODE_LOAD,   /* with an argument, it loads only where that is false, and is zero elsewhere */
+    PG_NODE_INSIDE, /* whether all the bounded coordinates of its read are within their extents */
     PG_NODE_INDEX,  /* a number made from the element's position, as for arange */
     PG_NODE_GATHER, /* a load from the byte offset that its argument gives */
     PG_NODE_SCALAR,
@@ -56,7 +60,7 @@ static inline bool pg_node_reports(const pg_node *node) {
 /* What an operand is for. Those from PG_ROLE_STORE on are writes. */
 typedef enum {
     PG_ROLE_LOAD,
-    PG_ROLE_ROLL, /* a load from positions that are shifted and wrap around */
+    PG_ROLE_INSIDE, /* it has bounds under PG_CONSTANT, and no memory or strides */
     PG_ROLE_INDEX,
     PG_ROLE_GATHER,
     PG_ROLE_STORE,
@@ -68,13 +72,36 @@ static inline bool pg_is_indirect(int role) {
     return role == PG_ROLE_GATHER || role == PG_ROLE_SCATTER;
 }
 
+/* A bounded coordinate: one along which a read may leave its array, and that a rule brings back.
+ * At a position q of the tape it is c = start + the sum of steps[axis] * q[axis], and the read's
+ * offset gains stride * rule(c), with rule(c) in [0, extent). For roll(a, 2) of n doubles, start is
+ * -2, the step 1, the extent n and the stride 8. Under a rule that repeats, c stays within one
+ * repetition of each end. */
+typedef struct {
+    pg_boundary rule;
+    int64_t start, extent, stride, steps[PG_MAX_RANK];
+} pg_bound;
+
+typedef struct {
+    int count;
+    pg_bound each[PG_MAX_BOUNDS];
+} pg_bounds;
+
 typedef struct {
     pg_role role;
     int node, offset_node; /* the value read or written, and where a scatter puts it */
     int times_borrowed;    /* of a write, not counting broadcasts */
     pg_view view;
-    int64_t shifts[PG_MAX_RANK]; /* of a roll: how far along each axis its elements move */
+    pg_bounds bounds; /* only of a read; the view has the rest of its offset */
 } pg_operand;
+
+/* Notes that a node is an array's value, computed again here. Whoever wants the same again can use
+ * the node, and once that array is stored, a read of it can stand in for the node. */
+typedef struct {
+    pg_operand read; /* it does not keep its storage alive, so check `version` first */
+    int64_t version;
+    int generation; /* of the recipe that it came from, or 0 */
+} pg_copy;
 
 /* How a reduction spreads over threads. It fixes the order of summation, so it depends only on the
  * input's shape, layout, axes and dtype, never on the tape. Compared as bytes. geometry.c defines
@@ -86,8 +113,11 @@ typedef struct {
     uint8_t order[PG_MAX_RANK]; /* of the axes, from slowest to fastest in memory */
 } pg_reduction_plan;
 
-typedef struct {
-    int node_count, read_count, roll_count, write_count, scalar_words, cost;
+typedef struct pg_tape {
+    int node_count, read_count, write_count, copy_count, scalar_words, cost;
+    int bound_bytes; /* the most that its reads' bounds add to the kernel's arguments */
+    uint8_t bit;     /* in storage's `readers` and `writers`; 0 unless it is one of the open tapes */
+    bool is_flushing;
     int rank;
     int64_t shape[PG_MAX_RANK];
     pg_reduction_plan plan;
@@ -97,15 +127,21 @@ typedef struct {
     uint64_t best_cut;     /* see pg_tape_should_cut */
     uint64_t last_used;    /* on the engine's clock */
     uint64_t tickets;      /* under which its nodes report faults */
+    struct pg_tape *next;  /* among the recipes, or the spare tapes */
+    int generation;        /* of a recipe: see promise.h */
     pg_node nodes[PG_MAX_NODES];
     uint64_t scalars[PG_MAX_SCALAR_WORDS];
     pg_operand reads[PG_MAX_READS], writes[PG_MAX_WRITES];
+    pg_copy copies[PG_MAX_COPIES];
 } pg_tape;
 
 struct pg_engine {
     pg_tape tapes[PG_TAPES];
     uint64_t clock;            /* counts the operations recorded */
     pg_storage *spare_storage; /* a list of structs to use again */
+    pg_tape *recipes, *spare_tapes; /* lists */
+    int recipe_count, spare_tape_count;
+    size_t device_bytes; /* 0 until asked */
     pg_storage *readback; /* the mapped buffer of that name, as something that a tape can write */
     pg_storage *copied_result; /* whose contents the mapped `result_copy` holds, or NULL */
     double compile_debt;       /* seconds of compiling that count against the budget */
@@ -114,56 +150,126 @@ struct pg_engine {
      * that such a kernel may have outdated, and whether one has left the default stream. */
     uint8_t tapes_on_known_memory;
     int64_t latest_version, version_before_kernel;
-    bool has_kernels_on_streams;
+    bool has_kernels_on_streams, has_recipes_on_known_memory;
 };
 
-static inline uint8_t pg_tape_bit(const pg_context *context, const pg_tape *tape) {
-    return (uint8_t)(1 << (tape - context->engine->tapes));
-}
+/* tape.c: adding to tapes. */
 
-/* tape.c */
-/* The open tape of this shape, or else an empty one, which may take a flush. */
+/* The open tape of this shape, or else an empty one, or else NULL. */
+pg_tape *pg_tape_at_hand(pg_context *, int rank, const int64_t *shape);
+/* The same, but it flushes another tape if none is empty. */
 pg_tape *pg_tape_for_shape(pg_context *, int rank, const int64_t *shape);
-/* Launches and empties the tape. On failure it stays as it was. */
-int pg_tape_flush(pg_context *, pg_tape *, const char *reason);
+/* An empty tape of `like`'s shape that is not open, so no storage knows of its reads and writes. */
+pg_tape *pg_tape_new_closed(pg_context *, const pg_tape *like);
+void pg_tape_free_closed(pg_context *, pg_tape *);
+/* Empties an open tape. */
+void pg_tape_reset(pg_context *, pg_tape *);
+/* Drops the nodes and reads that no write needs, which may free dead storage. */
+void pg_tape_compact(pg_tape *);
 void pg_tapes_drop_writes(pg_storage *);
 /* Whether to run the tape before one more operation goes on it. */
 bool pg_tape_should_cut(pg_tape *);
+
+typedef struct {
+    int nodes, reads, scalar_words, bound_bytes;
+} pg_room;
+/* What the inputs of one operation may borrow of cheap values, between them. A leaf is a read or a
+ * scalar. A tape that is not cut has room for this. */
+enum { PG_MAX_BORROWED_NODES = 60, PG_MAX_BORROWED_LEAVES = 18, PG_MAX_BORROWING_RANK = 6 };
+/* Whether so much fits, and then one operation that borrows nothing. */
+bool pg_tape_has_room(const pg_tape *, const pg_room *);
+
 /* These return the node. The caller has made sure of room. */
 int pg_tape_add_node(pg_tape *, pg_node);
 /* For a node that reports faults, with the address of the record that they go to. */
 int pg_tape_add_reporting(pg_tape *, pg_node, uint64_t record);
 int pg_tape_add_cast(pg_tape *, int node, pg_dtype);
 int pg_tape_add_scalar(pg_tape *, pg_dtype, const void *value);
-int pg_tape_add_read(pg_context *, pg_tape *, pg_role, const pg_view *, int offset_node);
+/* The bounds may be NULL. `argument` is a gather's offsets, a load's condition, or -1. */
+int pg_tape_add_read(pg_tape *, pg_role, const pg_view *, const pg_bounds *, int argument);
 /* Returns the node of the write that it replaces, or -1. */
-int pg_tape_add_write(pg_context *, pg_tape *, pg_role, const pg_view *, int node, int offset_node);
+int pg_tape_add_write(pg_tape *, pg_role, const pg_view *, int node, int offset_node);
 /* Takes back the latest write. Its nodes stay, but nothing needs them. */
 void pg_tape_undo_write(pg_context *, pg_tape *, pg_role, const pg_view *, int replaced);
+void pg_operand_copy(pg_operand *to, const pg_operand *from);
+bool pg_is_same_read(const pg_operand *, const pg_view *, const pg_bounds *);
+/* The storage's one pending write and its tape, or NULL if it has none or several. */
+pg_operand *pg_sole_pending_write(const pg_storage *, pg_tape **tape);
+/* Marks the nodes that the writes depend on, and returns how many there are. */
+int pg_tape_mark_needed(const pg_tape *, bool *needed);
 
-/* borrow.c: computing a pending value again where another view of it is read, in place of a launch.
- * The arrays that one operation reads, its `borrowers`, share these limits. A leaf is a read or a
- * scalar. */
-enum { PG_MAX_BORROWED_NODES = 60, PG_MAX_BORROWED_LEAVES = 18, PG_MAX_BORROWING_RANK = 6 };
+/* Drops all that is known about the contents, since they are about to change. */
+static inline void pg_forget_contents(pg_storage *storage) {
+    storage->version = 0;
+    storage->holds_truths = false;
+    if (storage->context->engine->copied_result == storage)
+        storage->context->engine->copied_result = NULL;
+}
+
+/* bounds.c */
+
+static inline bool pg_varies_along(const pg_view *view, const pg_bounds *bounds, int axis) {
+    bool varies = view->strides[axis] != 0;
+    for (int i = 0; bounds && i < bounds->count; i++)
+        varies |= bounds->each[i].steps[axis] != 0;
+    return varies;
+}
+
+/* Gives a read one more bounded coordinate, or an equal offset and strides where the coordinate
+ * never crosses an end. False if there are too many, or it strays too far for its rule. */
+bool pg_add_bound(pg_view *, pg_bounds *, const pg_bound *);
+/* Makes `inner`, whose coordinate is inner->start plus the result of `outer`, one coordinate.
+ * Adds to *offset. False if no single rule does that. */
+bool pg_compose_bounds(pg_bound *inner, const pg_bound *outer, const pg_view *, int64_t *offset);
+void pg_bound_copy(pg_bound *to, const pg_bound *from, int rank);
+void pg_bounds_copy(pg_bounds *to, const pg_bounds *from, int rank);
+/* Whether two coordinates take the same values everywhere; their strides may differ. */
+bool pg_same_coordinate(const pg_bound *, const pg_bound *, int rank);
+/* What bounds add to a kernel's arguments, after a read with the `earlier` ones, which may be NULL.
+ */
+int pg_bound_bytes(const pg_bounds *, const pg_bounds *earlier, int rank);
+/* The most for a shifted load and its test, which have different rules. */
+#define PG_MAX_BOUND_BYTES(rank) (2 * PG_MAX_BOUNDS * 8 * ((rank) + 3))
+/* All that a read may touch: its view with an axis for each bound, made in `room` if need be. NULL
+ * if that is too many axes. */
+const pg_view *pg_reach_of(const pg_view *, const pg_bounds *, pg_view *room);
+
+/* flush.c: running an open tape. Large values that the cause does not need may be left unstored. */
+
+typedef enum {
+    PG_FOR_READER,    /* an operation could not join the tape, or not borrow `subject` from it */
+    PG_FOR_MEMORY,    /* `subject` must be in memory */
+    PG_FOR_OVERWRITE, /* and is about to be written */
+    PG_FOR_ROOM,      /* the tape must end up empty */
+    PG_FOR_ALL,       /* see pg_flush */
+} pg_flush_cause;
+
 typedef struct {
-    const pg_tape *lender; /* the tape that has the value */
-    bool broadcast;        /* the wanted view repeats elements */
-    int summed_axis;       /* of the sums that may be written out term by term, or -1 */
-    /* Where the wanted view starts among the lender's positions, and for each of its axes, which of
-     * the lender's it runs along, or -1, and in what steps. */
-    int64_t start[PG_MAX_BORROWING_RANK], steps[PG_MAX_BORROWING_RANK];
-    int axes[PG_MAX_BORROWING_RANK];
-} pg_borrow_plan;
-/* False if borrowing is unsafe or does not pay. A plan holds until the next flush. */
-bool pg_plan_borrow(pg_borrow_plan *, const pg_tape *lender, const pg_operand *write,
-                    const pg_view *wanted, const pg_storage *being_written, int borrowers);
-int pg_borrow(pg_context *, pg_tape *, pg_borrow_plan *, pg_operand *write);
+    pg_flush_cause cause;
+    const pg_storage *subject; /* or NULL */
+    const char *reason;        /* for the profiler */
+} pg_demand;
+
+/* On failure every array keeps its value. */
+int pg_tape_flush(pg_context *, pg_tape *, const pg_demand *);
+/* If the last error was a lack of memory, runs the tapes that may be all that keeps dead storage
+ * in memory, and returns whether to try again. */
+bool pg_reclaim_memory(pg_context *);
+/* Frees the dead storage that only unneeded nodes of open tapes read. It launches nothing. */
+void pg_drop_stale_reads(pg_context *);
+/* Keeps the promise of storage that has no pending write. It may flush tapes to find room. */
+int pg_give_memory(pg_storage *);
+
+/* run.c: launches a tape whose writes all have memory, and leaves it as it is. */
+int pg_tape_run(pg_context *, const pg_tape *, const char *reason);
+/* The same, if its reads have memory too and no recipe reads what it writes. */
+int pg_tape_run_in_memory(pg_context *, const pg_tape *, const char *reason);
 
 /* rename.c: writing to a new block, so that earlier reads of the old one need not run first. */
 bool pg_renaming_pays(const pg_view *out);
 /* New storage that holds what `out` does not cover. May flush tapes. */
 pg_storage *pg_rename_prepare(const pg_view *out);
-/* Trades the two blocks; pending reads follow the old one. */
+/* Trades the two blocks; pending reads and recipes follow the old one. */
 void pg_rename_commit(pg_storage *storage, pg_storage *prepared);
 
 /* geometry.c */
@@ -179,7 +285,5 @@ int pg_tape_launch(pg_context *, const pg_tape *, unsigned min_repeats);
 int pg_tape_compile(pg_context *, const pg_tape *);
 /* stepwise.c: one kernel for each node, with the same bits. */
 int pg_tape_launch_stepwise(pg_context *, const pg_tape *);
-/* Marks the nodes that the writes depend on, and returns how many there are. */
-int pg_tape_mark_needed(const pg_tape *, bool *needed);
 
 #endif

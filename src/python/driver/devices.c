@@ -150,14 +150,17 @@ static PyObject *stats(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)
 }
 
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs) {
-    static char *names[] = {"fusion", "compile_budget", "cache_folder", "cross_check", NULL};
+    static char *names[] = {"fusion",      "compile_budget", "cache_folder",
+                            "cross_check", "large_bytes",    NULL};
     int fusion = pg_settings.fusion, architecture = -1;
+    Py_ssize_t large_bytes = (Py_ssize_t)pg_settings.large_bytes;
     PyObject *folder = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|$pdO&i", names, &fusion,
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|$pdO&in", names, &fusion,
                                      &pg_settings.compile_budget, PyUnicode_FSConverter, &folder,
-                                     &architecture))
+                                     &architecture, &large_bytes))
         return NULL;
     pg_settings.fusion = fusion;
+    pg_settings.large_bytes = (size_t)large_bytes;
     if (folder)
         pg_disk_cache_set_folder(PyBytes_AS_STRING(folder));
     Py_XDECREF(folder);
@@ -175,7 +178,7 @@ static PyMethodDef functions[] = {
     {"set_thread_device", set_thread_device, METH_O,
      "Make a device current on this thread, or the default one for None."},
     {"configure", (PyCFunction)(void (*)(void))configure, METH_VARARGS | METH_KEYWORDS,
-     "Set fusion, compile_budget, cache_folder or cross_check for the process."},
+     "Set fusion, compile_budget, cache_folder, cross_check or large_bytes for the process."},
     {"current_device", current_device, METH_NOARGS,
      "current_device()\n--\n\nThe device on which this thread creates arrays."},
     {"flush", flush, METH_NOARGS, "flush()\n--\n\nLaunch all deferred work, without waiting."},
