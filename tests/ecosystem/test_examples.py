@@ -21,7 +21,12 @@ def test_demo(monkeypatch, capsys):
 
 @pytest.mark.parametrize(
     ("name", "size", "steps"),
-    [("phase_retrieval.py", 48, 300), ("deconvolution.py", 24, 10), ("turbulence.py", 32, 10)],
+    [
+        ("phase_retrieval.py", 48, 300),
+        ("deconvolution.py", 24, 10),
+        ("turbulence.py", 32, 10),
+        ("mean_shift.py", 600, 2),
+    ],
 )
 def test_program(monkeypatch, tmp_path, name, size, steps):
     picture = tmp_path / "picture.png"

@@ -21,7 +21,6 @@ import pygpu
 from pygpu import _core, driver
 from pygpu.elementwise import ElementwiseKernel, VectorArg
 
-SIDE = 6
 SHAPES = [(6, 6), (6, 6), (4, 4), (5, 6), (3, 3), (2, 6)]
 DTYPE_PAIRS = [
     ("i4", "i4"), ("f4", "f4"), ("i4", "i8"), ("f4", "f8"), ("u1", "i2"), ("f2", "i1"),
@@ -49,8 +48,10 @@ class Program:
     With `float_sums` it also adds floats up, in an order that is each library's own.
     """
 
+    SIDE = 6
+
     def __init__(self, xp, seed, scale=1, float_sums=False):
-        self.xp, self.float_sums, self.scale, self.side = xp, float_sums, scale, SIDE * scale
+        self.xp, self.float_sums, self.scale, self.side = xp, float_sums, scale, self.SIDE * scale
         self.random = random.Random(seed)
         dtypes = DTYPE_PAIRS[seed % len(DTYPE_PAIRS)]
         self.bases = [xp.array(sample((self.side,) * 2, dtypes[i % 2], seed + i)) for i in range(3)]
@@ -274,16 +275,16 @@ def assert_same_results(actual, expected, seed):
         assert_array_equal(got, wanted, strict=True, err_msg=f"program {seed}")
 
 
-def results(seed, scale=1, float_sums=False, **settings):
+def results(kind, seed, scale=1, float_sums=False, **settings):
     _core.configure(**{"fusion": True, "compile_budget": np.inf} | settings)
-    return Program(pygpu, seed, scale, float_sums).run()
+    return kind(pygpu, seed, scale, float_sums).run()
 
 
-def check(seed, modes, scale=1, float_sums=False):
+def check(seed, modes, scale=1, float_sums=False, kind=Program):
     """Every mode gives the same bits. So does NumPy, unless floats are summed."""
-    first, *others = (results(seed, scale, float_sums, **MODES[mode]) for mode in modes)
+    first, *others = (results(kind, seed, scale, float_sums, **MODES[mode]) for mode in modes)
     if not float_sums:
-        assert_same_results(first, Program(np, seed, scale).run(), seed)
+        assert_same_results(first, kind(np, seed, scale).run(), seed)
     for other in others:
         assert_same_results(other, first, seed)
         for got, wanted in zip(other, first, strict=True):
@@ -291,8 +292,8 @@ def check(seed, modes, scale=1, float_sums=False):
             assert got[number].tobytes() == wanted[number].tobytes(), f"program {seed}"
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+def main(kind, description):
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("end", type=int, help="the seed after the last")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=["fused"])
@@ -300,5 +301,9 @@ if __name__ == "__main__":
     parser.add_argument("--float-sums", action="store_true")
     options = parser.parse_args()
     for seed in range(options.first, options.end):
-        check(seed, options.modes, options.scale, options.float_sums)
+        check(seed, options.modes, options.scale, options.float_sums, kind)
     print(options.end - options.first, "programs agree;", pygpu.stats())
+
+
+if __name__ == "__main__":
+    main(Program, __doc__)
