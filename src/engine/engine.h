@@ -8,15 +8,7 @@
 
 #include "engine/operations.h"
 #include "engine/view.h"
-
-/* What a position beyond the ends of a b c d stands for, under numpy.pad's names. */
-typedef enum {
-    PG_WRAP,      /* c d | a b c d | a b */
-    PG_EDGE,      /* a a | a b c d | d d */
-    PG_REFLECT,   /* c b | a b c d | c b */
-    PG_SYMMETRIC, /* b a | a b c d | d c */
-    PG_CONSTANT,  /* none of them */
-} pg_boundary;
+#include "pg/abi/fused.h"
 
 typedef enum {
     PG_INPUT_ARRAY,
@@ -98,7 +90,8 @@ int pg_flush(pg_context *);
 typedef enum { PG_READ, PG_WRITE, PG_WRITE_FROM_HOST } pg_intent;
 
 /* The gate through which all other users of memory pass: launches whatever must come before this
- * access on this stream, and gives promised storage its block. pg_view_address is then valid until the next recording or unlock. */
+ * access on this stream, and gives promised storage its block. pg_view_address is then valid until
+ * the next recording or unlock. */
 int pg_gate(pg_storage *, pg_intent, pg_stream *);
 /* A user's kernel can keep a pointer, in a __device__ variable or a table, for a later kernel that
  * is not given the array. So note each storage whose address a kernel gets to see, and pass this
@@ -119,7 +112,7 @@ void pg_note_result_copied(pg_storage *);
 
 typedef struct {
     bool fusion;
-    size_t large_bytes; /* storage over this size starts out as a promise */
+    size_t large_bytes;    /* storage over this size starts out as a promise */
     double compile_budget; /* seconds of compiling, past which unseen tapes run step by step */
 } pg_engine_settings;
 

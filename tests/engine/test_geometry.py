@@ -118,3 +118,40 @@ def test_long_float32_sums_do_not_drift(shape):
     tenth = np.float32(0.1)
     expected = np.full(shape[:-1], float(tenth) * shape[-1], "f4")
     assert_same(pygpu.full(shape, tenth).sum(axis=-1), expected, ulps=4)
+
+
+def laplacian(xp, a):
+    return sum(xp.roll(a, shift, axis) for axis in range(a.ndim) for shift in (1, -1)) - a
+
+
+def relax(xp, a):
+    u = a.copy()
+    for _ in range(2):
+        u[1:-1, 1:-1] += u[2:, 1:-1] + u[:-2, 1:-1] - u[1:-1, 2:] - u[1:-1, :-2]
+        u[0] = u[1]
+        u[:, -1] = 7
+    return u
+
+
+BOUNDED = {
+    "one lane": ((37, 41), laplacian),
+    "beside a pack": ((70001,), laplacian),
+    "beside a pack, over the ends of rows": ((301, 303), lambda xp, a: xp.roll(a, -1, 1) + a),
+    "packed but at the seam": ((301, 304), lambda xp, a: xp.roll(a, (5, -8), (0, 1))),
+    "packed rows": ((301, 304), lambda xp, a: xp.roll(a, 150, 0)),
+    "distant lanes": ((70001,), lambda xp, a: sum(xp.roll(a, shift) for shift in (1, 5, -9))),
+    "down the rows": ((41, 43, 45), laplacian),
+    "transposed": ((301, 303), lambda xp, a: xp.roll(a, (3, 4), (0, 1)).T.copy()),
+    "in a split sum": ((70001,), lambda xp, a: (a * laplacian(xp, a)).sum()),
+    "in columns": ((301, 304), lambda xp, a: laplacian(xp, a).max(0)),
+    "in stages": ((31, 304), lambda xp, a: xp.roll(a, 1, 1) - a.max(1, keepdims=True)),
+    "small overlay": ((37, 41), relax),
+    "large overlay": ((301, 303), relax),
+}
+
+
+@pytest.mark.parametrize("name", BOUNDED)
+def test_bounded_reads(name):
+    shape, program = BOUNDED[name]
+    host = sample(shape, "i4")
+    assert_same(program(pygpu, pygpu.to_gpu(host)), program(np, host))

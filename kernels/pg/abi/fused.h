@@ -4,12 +4,22 @@
 
 #include "pg/abi/common.h"
 
+/* What a position beyond the ends of a b c d stands for, under numpy.pad's names. */
+typedef enum {
+    PG_WRAP,      /* c d | a b c d | a b */
+    PG_EDGE,      /* a a | a b c d | d d */
+    PG_REFLECT,   /* c b | a b c d | c b */
+    PG_SYMMETRIC, /* b a | a b c d | d c */
+    PG_CONSTANT,  /* none of them */
+} pg_boundary;
+
 /* How a thread moves its lanes of one operand. */
 typedef enum {
     PG_ACCESS_EACH,      /* lane by lane */
     PG_ACCESS_PACKED,    /* as whole words, since the lanes are adjacent and aligned */
     PG_ACCESS_SAME,      /* once, since all lanes are one element */
     PG_ACCESS_UNALIGNED, /* byte by byte; its strides count bytes, where others count elements */
+    PG_ACCESS_BESIDE,    /* mostly from the lanes of another load, a step or two away */
 } pg_access;
 
 /* The kernel's one parameter. The lengths of its arrays and the width of its counts differ from
@@ -17,7 +27,7 @@ typedef enum {
  * and src/engine/tape/launch.c writes the same fields one after another. None needs padding.
  *
  * An address and a word have 64 bits. Counts and strides have 32, or 64 for huge arrays. */
-#define PG_FUSED_ARGUMENTS(ONE, ARRAY, operands, scalar_words, rank, stride_sets)                  \
+#define PG_FUSED_ARGUMENTS(ONE, ARRAY, operands, scalar_words, rank, stride_count)                 \
     ARRAY(address, pointers, operands)       /* each operand's first element */                    \
     ONE(address, workspace)                  /* of a split reduction */                            \
     ARRAY(word, scalars, (scalar_words) + 1) /* one is spare, as C++ has no empty arrays */        \
@@ -26,7 +36,7 @@ typedef enum {
     ONE(count, lane_step)                    /* between distant lanes, on the outermost axis */    \
     ONE(divisor, blocks_x)                   /* blockIdx.x counts along x, then along y */         \
     ARRAY(divisor, extents, rank)            /* of the merged axes */                              \
-    ARRAY(stride, strides, (stride_sets) * (rank)) /* one set after another */
+    ARRAY(stride, strides, stride_count)     /* the stride sets, then the words of the bounds */
 
 /* A divisor is these three counts, with which a kernel divides by multiplying. */
 #define PG_DIVISOR_COUNTS value, magic, shift

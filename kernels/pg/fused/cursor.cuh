@@ -37,7 +37,7 @@ struct Arguments {
 #define PG_ONE(kind, name) field::kind name;
 #define PG_ARRAY(kind, name, length) field::kind name[length];
     PG_FUSED_ARGUMENTS(PG_ONE, PG_ARRAY, Layout::OPERANDS, Layout::SCALAR_WORDS, RANK,
-                       Layout::STRIDE_SETS)
+                       Layout::STRIDE_SETS *RANK + Layout::BOUND_WORDS)
 #undef PG_ARRAY
 #undef PG_ONE
 
@@ -48,8 +48,19 @@ struct Arguments {
     }
 };
 
+// The bounds of one read, each a Bound of bounds.cuh. Most reads have none.
+template <class... Each> struct Bounds {
+    static PG_DEVICE Count offset(const Arguments &a, const Count *positions) {
+        return (Count(0) + ... + Each::offset(a, positions));
+    }
+    static PG_DEVICE bool hold(const Arguments &a, const Count *positions) {
+        return (true & ... & Each::holds(a, positions));
+    }
+};
+
 struct Cursor {
     const Arguments &arguments;
+    Count positions[LANES][RANK];
     Index offsets[Layout::STRIDE_SETS][LANES];
     int count; // of lanes that lie within the data
 
@@ -58,22 +69,25 @@ struct Cursor {
         constexpr int group = Layout::LANES_ON_Y;
         constexpr int lane_axis = Layout::ADJACENT ? (group ? RANK : Layout::RANK_X) - 1 : 0;
         const Count step = Layout::ADJACENT ? 1 : a.lane_step;
-        Count flat[2] = {x, y}, positions[RANK];
+        Count flat[2] = {x, y};
         flat[group] *= Layout::ADJACENT ? LANES : 1;
         count = 1;
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++, flat[group]++) {
             if (Layout::AFFINE && lane) { // it lies on the same axis, so no division is needed
-                positions[lane_axis] += step;
+#pragma unroll
+                for (int axis = 0; axis < RANK; axis++)
+                    positions[lane][axis] =
+                        positions[0][axis] + (axis == lane_axis ? lane * step : 0);
             } else {
-                unflatten<0, Layout::RANK_X>(positions, flat[0]);
-                unflatten<Layout::RANK_X, RANK>(positions, flat[1]);
+                unflatten<0, Layout::RANK_X>(positions[lane], flat[0]);
+                unflatten<Layout::RANK_X, RANK>(positions[lane], flat[1]);
             }
             count += lane && (Layout::ADJACENT ? flat[group] < a.elements[group]
-                                               : positions[0] < a.extents[0].value);
+                                               : positions[lane][0] < a.extents[0].value);
 #pragma unroll
             for (int set = 0; set < Layout::STRIDE_SETS; set++)
-                offsets[set][lane] = offset_at(positions, set);
+                offsets[set][lane] = offset_at(positions[lane], set);
         }
     }
 
@@ -89,28 +103,39 @@ struct Cursor {
     PG_DEVICE Index offset_at(const Count *positions, int set) const {
         Count offset = 0;
 #pragma unroll
-        for (int axis = 0; axis < RANK; axis++) {
-            Count position = positions[axis];
-            if (Layout::rolled_axes(set) >> axis & 1) { // the next set holds the shifts
-                position -= arguments.strides[(set + 1) * RANK + axis];
-                position += Index(position) < 0 ? arguments.extents[axis].value : 0;
-            }
-            offset += position * arguments.strides[set * RANK + axis];
-        }
+        for (int axis = 0; axis < RANK; axis++)
+            offset += positions[axis] * arguments.strides[set * RANK + axis];
         return offset;
     }
 
-    template <pg_access access, class T>
+    template <class B> PG_DEVICE Index offset(int set, int lane) const {
+        return offsets[set][lane] + B::offset(arguments, positions[lane]);
+    }
+
+    template <class B> PG_DEVICE bool inside(int lane) const {
+        return B::hold(arguments, positions[lane]);
+    }
+
+    // Whether the thread may take the plain path: it has all its lanes, and none is beyond a bound.
+    template <class Guarded> PG_DEVICE bool is_plain() const {
+        bool plain = count == LANES;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane += Layout::AFFINE ? LANES - 1 : 1)
+            plain &= inside<Guarded>(lane);
+        return plain;
+    }
+
+    template <pg_access access, class T, class B = Bounds<>>
     PG_DEVICE char *address(int operand, int set, int lane) const {
         return arguments.pointers[operand] +
-               i64(offsets[set][lane]) * i64(access == PG_ACCESS_UNALIGNED ? 1 : sizeof(T));
+               i64(offset<B>(set, lane)) * i64(access == PG_ACCESS_UNALIGNED ? 1 : sizeof(T));
     }
 
     // `full` says that all lanes lie within the data. Those past its end are loaded as zero.
-    template <bool full, pg_access access, class T>
+    template <bool full, pg_access access, class B = Bounds<>, class T>
     PG_DEVICE void load(T (&values)[LANES], int operand, int set) const {
         if constexpr (access == PG_ACCESS_PACKED && full) {
-            load_packed(values, address<access, T>(operand, set, 0));
+            load_packed(values, address<access, T, B>(operand, set, 0));
         } else {
 #pragma unroll
             for (int lane = 0; lane < LANES; lane++)
@@ -118,10 +143,30 @@ struct Cursor {
                     values[lane] = values[0];
                 else if (full || !lane || lane < count)
                     values[lane] = load_one<T, access != PG_ACCESS_UNALIGNED>(
-                        address<access, T>(operand, set, lane));
+                        address<access, T, B>(operand, set, lane));
                 else
                     values[lane] = T();
         }
+    }
+
+    // Lane i is lane i + distance of `anchor`, so only those beyond its ends come from memory.
+    template <int distance, class B = Bounds<>, class T>
+    PG_DEVICE void load_beside(T (&values)[LANES], const T (&anchor)[LANES], int operand,
+                               int set) const {
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            values[lane] =
+                u32(lane + distance) < LANES
+                    ? anchor[u32(lane + distance) % LANES]
+                    : load_one<T, true>(address<PG_ACCESS_EACH, T, B>(operand, set, lane));
+    }
+
+    template <pg_access access, class T, class B = Bounds<>>
+    PG_DEVICE T load_unless(bool skips, int operand, int set, int lane) const {
+        if (skips || lane >= count)
+            return T();
+        return load_one<T, access != PG_ACCESS_UNALIGNED>(
+            address<access, T, B>(operand, set, lane));
     }
 
     template <bool full, pg_access access, class T>
@@ -140,10 +185,11 @@ struct Cursor {
     // An operand with strides but no memory, as for arange: its value is its offset. Packed lanes
     // start at a multiple of LANES, as in 8, 9, 10, 11, so the mask changes no value. It shows the
     // compiler that index / 4, the number of a block of random numbers, is the same in all four.
-    template <pg_access access> PG_DEVICE i64 index(int operand, int set, int lane) const {
+    template <pg_access access, class B = Bounds<>>
+    PG_DEVICE i64 index(int operand, int set, int lane) const {
         const i64 start = i64(arguments.pointers[operand]);
-        return access == PG_ACCESS_PACKED ? (start + offsets[set][0]) & -i64(LANES) | lane
-                                          : start + offsets[set][lane];
+        return access == PG_ACCESS_PACKED ? (start + offset<B>(set, 0)) & -i64(LANES) | lane
+                                          : start + offset<B>(set, lane);
     }
 
     template <pg_access access, class T>

@@ -16,11 +16,13 @@
  *
  * Algorithm
  * 1. Order the axes by their strides, in the first store or in a reduction's input, and deal them
- *    into the groups. A tape without reductions has only x, unless it transposes. With reductions,
- *    one group runs along the lines and the other over them, and x gets the fastest axis.
+ *    into the groups. A tape without reductions has only x, unless it transposes or is a stencil
+ * with bounds. With reductions, one group runs along the lines and the other over them, and x gets
+ * the fastest axis.
  * 2. Merge neighbouring axes that every operand walks as one. Dense arrays end with a single axis.
  * 3. Choose the lanes, the block and the grid.
- * 4. For each operand, choose how its lanes are moved, and find its stride set.
+ * 4. For each operand, choose how its lanes are moved, and find its stride set. edges.c then places
+ * the bounds.
  *
  * For a reduction, the order in 1 and all of 3 are settled when it is recorded, by
  * pg_plan_reduction. They fix the order of summation, so changing a number that they use changes
@@ -51,6 +53,10 @@ enum {
     /* A transposing warp writes along a row of the result, and shorter rows would leave most of its
      * threads idle. */
     MIN_TRANSPOSED_ROW = 8,
+    /* A stencil's lanes go down the rows if a warp still reads along one, and there are enough rows
+     * that few lanes fall past the last. */
+    MIN_STENCIL_ROW = PG_WARP_THREADS,
+    MIN_STENCIL_ROWS = 32,
 };
 
 /* Reductions. */
@@ -81,10 +87,6 @@ enum {
     /* The last block alone goes through the splits' results, so it too should have few steps. */
     MAX_MERGING_STEPS = 64,
 };
-
-/* Up to here positions and offsets have 32 bits, which takes fewer registers and instructions. The
- * margin is for the threads and lanes that lie past the end of the data. */
-static const int64_t NARROW_LIMIT = INT32_MAX - (1 << 24);
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
@@ -207,82 +209,90 @@ size_t pg_partial_bytes(const pg_reduction_plan *plan, const int64_t *shape, int
     return (size_t)(partials * PG_REDUCER_BYTES(pg_dtypes[dtype].size));
 }
 
-/* The axes that remain after merging, as the tape's axis that gives each its strides. */
-typedef struct {
-    int count, axes[PG_MAX_RANK + 1]; /* -1 stands in for a group with no axis */
-} merged_axes;
-
-static int64_t stride_of(const pg_program *program, int operand, int axis) {
-    bool strided = axis >= 0 && !pg_is_indirect(pg_key_operands(&program->key)[operand].role);
-    return strided ? program->views[operand]->strides[axis] : 0;
+static int64_t stride_of(const pg_operand *operand, int axis) {
+    return axis >= 0 && !pg_is_indirect(operand->role) ? operand->view.strides[axis] : 0;
 }
 
-static int64_t shift_of(const pg_program *program, int operand, int axis) {
-    return axis >= 0 && program->shifts[operand] ? program->shifts[operand][axis] : 0;
+/* The distance between neighbours along an axis, away from the edges of any bounds. */
+static int64_t pace_of(const pg_operand *operand, int axis) {
+    int64_t pace = stride_of(operand, axis);
+    for (int i = 0; i < pg_bound_count(operand); i++)
+        pace += operand->bounds.each[i].steps[axis] * operand->bounds.each[i].stride;
+    return llabs(pace);
 }
 
 static bool can_merge(const pg_program *program, int outer, int inner, int64_t inner_extent) {
-    for (int i = 0; i < program->key.operand_count; i++)
-        if (stride_of(program, i, outer) != stride_of(program, i, inner) * inner_extent ||
-            shift_of(program, i, outer) || shift_of(program, i, inner))
+    for (int i = 0; i < program->key.operand_count; i++) {
+        const pg_operand *operand = program->operands[i];
+        if (stride_of(operand, outer) != stride_of(operand, inner) * inner_extent)
             return false;
+        for (int k = 0; k < pg_bound_count(operand); k++) {
+            const int64_t *steps = operand->bounds.each[k].steps;
+            if (steps[outer] != steps[inner] * inner_extent)
+                return false;
+        }
+    }
     return true;
 }
 
 /* Forms the groups from the tape's axes in `order`; those in `y_axes` make the second. */
 static void merge_axes(pg_program *program, const pg_tape *tape, const uint8_t *order,
-                       uint32_t y_axes, int groups, merged_axes *merged) {
-    merged->count = 0;
+                       uint32_t y_axes, int groups) {
+    int count = 0;
     program->elements[1] = 1;
     program->key.rank[1] = 0;
     for (int group = 0; group < groups; group++) {
-        int first = merged->count;
+        int first = count;
         for (int i = 0; i < tape->rank; i++) {
-            int axis = order[i], last = merged->count - 1;
+            int axis = order[i], last = count - 1;
             if ((int)(y_axes >> axis & 1) != group)
                 continue;
-            if (last < first || !can_merge(program, merged->axes[last], axis, tape->shape[axis]))
-                program->extents[last = merged->count++] = 1;
+            if (last < first || !can_merge(program, program->axes[last], axis, tape->shape[axis]))
+                program->extents[last = count++] = 1;
             program->extents[last] *= tape->shape[axis];
-            merged->axes[last] = axis;
+            program->axes[last] = axis;
         }
-        if (merged->count == first) {
+        if (count == first) {
             program->extents[first] = 1;
-            merged->axes[merged->count++] = -1;
+            program->axes[count++] = -1;
         }
-        program->key.rank[group] = (uint8_t)(merged->count - first);
-        program->elements[group] = pg_shape_size(program->extents + first, merged->count - first);
+        program->key.rank[group] = (uint8_t)(count - first);
+        program->elements[group] = pg_shape_size(program->extents + first, count - first);
     }
 }
 
-static int innermost_lane_axis(const pg_key *key) {
-    return key->rank[0] + (key->lanes_on_y ? key->rank[1] : 0) - 1;
+/* The bits that are set in any of its bounds' strides. */
+static int64_t bound_stride_bits(const pg_operand *operand) {
+    int64_t bits = 0;
+    for (int i = 0; i < pg_bound_count(operand); i++)
+        bits |= operand->bounds.each[i].stride;
+    return bits;
 }
 
-/* Whether every thread's adjacent lanes are contiguous and aligned in this operand. */
-static bool can_pack(const pg_program *program, const merged_axes *merged, int operand) {
+bool pg_can_pack(const pg_program *program, const pg_operand *operand) {
     const pg_key *key = &program->key;
-    const pg_view *view = program->views[operand];
+    const pg_view *view = &operand->view;
     /* An index has no memory, and its alignment is that of its first value. If that were in the
      * key, arange(4, n) and arange(5, n) would be two kernels; only draws gain enough to be worth
      * it. */
-    if ((!view->storage && !program->draws) || key->lanes == 1)
+    if ((!view->storage && !program->draws) || key->lanes == 1 ||
+        (pg_bound_count(operand) && pg_has_bound_along_lanes(program, operand)))
         return false;
     int64_t unit = view->storage ? view->itemsize : 1;
     /* The axes from `dense_from` to `inner` hold `run` elements side by side. */
-    int first = key->lanes_on_y ? key->rank[0] : 0, inner = innermost_lane_axis(key);
+    int first = key->lanes_on_y ? key->rank[0] : 0, inner = pg_lane_axis(key);
     int dense_from = inner + 1;
     int64_t run = 1;
-    while (dense_from > first && !shift_of(program, operand, merged->axes[dense_from - 1]) &&
-           stride_of(program, operand, merged->axes[dense_from - 1]) == run * unit)
+    while (dense_from > first && stride_of(operand, program->axes[dense_from - 1]) == run * unit)
         run *= program->extents[--dense_from];
     /* No pack may straddle two runs, as the second pack of four would in a[:, :6]. */
     if (dense_from > inner || (dense_from > first && run % key->lanes))
         return false;
-    /* Every run starts aligned if the first does, and all the other axes' strides are. */
+    /* Every run starts aligned if the first does, and all the other strides are. */
     int64_t bits = view->storage ? (int64_t)pg_view_address(view) : view->offset;
-    for (int i = 0; i < merged->count; i++)
-        bits |= i < dense_from || i > inner ? stride_of(program, operand, merged->axes[i]) : 0;
+    bits |= bound_stride_bits(operand);
+    for (int i = 0; i < pg_key_rank(key); i++)
+        bits |= i < dense_from || i > inner ? stride_of(operand, program->axes[i]) : 0;
     return (bits & (smaller(PG_WORD_BYTES, key->lanes * unit) - 1)) == 0;
 }
 
@@ -290,8 +300,7 @@ static void use_adjacent_lanes(pg_program *program) {
     pg_key *key = &program->key;
     int group = key->lanes_on_y;
     key->adjacent = true;
-    key->affine =
-        key->rank[group] == 1 || program->extents[innermost_lane_axis(key)] % key->lanes == 0;
+    key->affine = key->rank[group] == 1 || program->extents[pg_lane_axis(key)] % key->lanes == 0;
     program->lane_step = 1;
     program->threads[group] = pg_divide_up(program->elements[group], key->lanes);
     program->threads[!group] = program->elements[!group];
@@ -306,16 +315,21 @@ static void use_distant_lanes(pg_program *program) {
     program->threads[0] = program->lane_step * (program->elements[0] / program->extents[0]);
 }
 
-static bool packing_pays(const pg_program *program, const merged_axes *merged) {
-    const pg_key_operand *operands = pg_key_operands(&program->key);
-    int scattered_loads = 0;
+/* Whether the operand moves memory for every element. */
+static bool is_traffic(const pg_program *program, int operand) {
+    pg_role role = program->operands[operand]->role;
+    return role >= PG_ROLE_GATHER || pg_always_loads(&program->key, operand);
+}
+
+static bool packing_pays(const pg_program *program) {
+    int scattered_loads = 0, inner = program->axes[pg_lane_axis(&program->key)];
     for (int i = 0; i < program->key.operand_count; i++) {
-        if (operands[i].role == PG_ROLE_INDEX || can_pack(program, merged, i))
+        const pg_operand *operand = program->operands[i];
+        if (!is_traffic(program, i) || pg_can_pack(program, operand))
             continue;
-        if (operands[i].role >= PG_ROLE_STORE)
+        if (operand->role >= PG_ROLE_STORE)
             return false;
-        scattered_loads += operands[i].role == PG_ROLE_GATHER ||
-                           stride_of(program, i, merged->axes[merged->count - 1]) != 0;
+        scattered_loads += operand->role == PG_ROLE_GATHER || pace_of(operand, inner) != 0;
     }
     return scattered_loads <= MAX_SCATTERED_LOADS;
 }
@@ -323,7 +337,8 @@ static bool packing_pays(const pg_program *program, const merged_axes *merged) {
 static uint8_t affordable_lanes(const pg_program *program, int64_t wanted) {
     int bytes = 0;
     for (int i = 0; i < program->key.operand_count; i++)
-        bytes += program->views[i]->itemsize;
+        if (is_traffic(program, i) || program->operands[i]->role == PG_ROLE_INDEX)
+            bytes += program->operands[i]->view.itemsize;
     while (wanted > 1 &&
            (wanted * program->cost > MAX_LANE_COST || wanted * bytes > MAX_LANE_BYTES))
         wanted /= 2;
@@ -337,31 +352,56 @@ static int64_t lanes_for_sector(int itemsize) {
 /* The axis along which some load is contiguous, if that is not `inner`, the stores' fastest; else
  * -1. For out = a.T + b, all in C order, it is axis 0. */
 static int transposed_axis(const pg_program *program, const pg_tape *tape, int inner) {
-    const pg_key_operand *operands = pg_key_operands(&program->key);
     for (int i = 0; i < program->key.operand_count && tape->shape[inner] >= MIN_TRANSPOSED_ROW;
          i++) {
-        const pg_view *view = program->views[i];
-        if (operands[i].role == PG_ROLE_LOAD && llabs(view->strides[inner]) > view->itemsize)
+        const pg_operand *load = program->operands[i];
+        if (pg_always_loads(&program->key, i) && pace_of(load, inner) > load->view.itemsize)
             for (int axis = 0; axis < tape->rank; axis++)
-                if (llabs(view->strides[axis]) == view->itemsize)
+                if (pace_of(load, axis) == load->view.itemsize)
                     return axis;
     }
     return -1;
 }
 
+/* For a stencil with bounds, the axis from one row to the next; else -1. */
+static int stencil_axis(const pg_program *program, const pg_tape *tape) {
+    int inner = program->key.rank[0] - 1;
+    if (!program->key.bound_count || !inner || program->extents[inner] < MIN_STENCIL_ROW)
+        return -1;
+    int axis = program->axes[inner - 1];
+    return tape->shape[axis] >= MIN_STENCIL_ROWS ? axis : -1;
+}
+
+static void use_lanes_along_y(pg_program *program, int64_t wanted) {
+    program->key.lanes_on_y = true;
+    program->key.lanes = affordable_lanes(program, wanted);
+    use_adjacent_lanes(program);
+}
+
 /* `widest` is the size of the largest element in memory. */
-static void choose_lanes_along_x(pg_program *program, const merged_axes *merged, int widest) {
+static void choose_lanes(pg_program *program, const pg_tape *tape, const uint8_t *order,
+                         int widest) {
     pg_key *key = &program->key;
     key->lanes =
         affordable_lanes(program, larger(PG_WORD_BYTES / widest, program->draws ? DRAW_LANES : 1));
     use_adjacent_lanes(program);
-    if (key->lanes > 1 && !packing_pays(program, merged)) {
-        key->lanes = affordable_lanes(program, larger(MIN_DISTANT_LANES, lanes_for_sector(widest)));
+    if (key->lanes == 1 || packing_pays(program))
+        return;
+    int64_t unpacked_lanes = larger(MIN_DISTANT_LANES, lanes_for_sector(widest));
+    int down = stencil_axis(program, tape);
+    if (down < 0) {
+        key->lanes = affordable_lanes(program, unpacked_lanes);
         use_distant_lanes(program);
+        return;
     }
+    /* A thread takes one column of a few rows, so the rows above and below an element are mostly
+     * its own. No load needs aligning, and a warp's threads all meet an edge together or not at
+     * all. */
+    merge_axes(program, tape, order, 1u << down, 2);
+    use_lanes_along_y(program, unpacked_lanes);
 }
 
-static void choose_for_map(pg_program *program, const pg_tape *tape, merged_axes *merged) {
+static void choose_for_map(pg_program *program, const pg_tape *tape) {
     pg_key *key = &program->key;
     const pg_key_operand *operands = pg_key_operands(key);
     uint8_t order[PG_MAX_RANK];
@@ -370,24 +410,22 @@ static void choose_for_map(pg_program *program, const pg_tape *tape, merged_axes
     int widest = 1;
     for (int i = key->operand_count - 1; i >= 0; i--) { /* backwards, so the first store decides */
         if (operands[i].role == PG_ROLE_STORE)
-            sort_axes(program->views[i], order);
+            sort_axes(&program->operands[i]->view, order);
         if (operands[i].role != PG_ROLE_INDEX)
-            widest = (int)larger(widest, program->views[i]->itemsize);
+            widest = (int)larger(widest, program->operands[i]->view.itemsize);
     }
     bool large = pg_shape_size(tape->shape, tape->rank) > PG_SMALL_KERNEL_ELEMENTS;
     int across = large ? transposed_axis(program, tape, order[tape->rank - 1]) : -1;
-    merge_axes(program, tape, order, across < 0 ? 0 : 1u << across, across < 0 ? 1 : 2, merged);
+    merge_axes(program, tape, order, across < 0 ? 0 : 1u << across, across < 0 ? 1 : 2);
 
     int64_t height = 1;
     if (across >= 0) {
         /* Each thread reads whole sectors down the columns while its warp writes along a row. */
-        key->lanes_on_y = true;
-        key->lanes = affordable_lanes(
-            program, power_of_two_from(tape->shape[across], lanes_for_sector(widest)));
-        use_adjacent_lanes(program);
+        use_lanes_along_y(program,
+                          power_of_two_from(tape->shape[across], lanes_for_sector(widest)));
         height = power_of_two_from(program->threads[1], PG_BLOCK_THREADS / PG_WARP_THREADS);
     } else if (large) {
-        choose_lanes_along_x(program, merged, widest);
+        choose_lanes(program, tape, order, widest);
     } else {
         key->lanes = 1;
         use_adjacent_lanes(program);
@@ -399,10 +437,10 @@ static void choose_for_map(pg_program *program, const pg_tape *tape, merged_axes
     program->grid = (pg_grid){{(unsigned)blocks, 1, 1}, {(unsigned)width, (unsigned)height, 1}, 0};
 }
 
-static void choose_for_reduction(pg_program *program, const pg_tape *tape, merged_axes *merged) {
+static void choose_for_reduction(pg_program *program, const pg_tape *tape) {
     const pg_reduction_plan *plan = &tape->plan;
     pg_key *key = &program->key;
-    merge_axes(program, tape, plan->order, plan->along_y ? plan->axes : ~plan->axes, 2, merged);
+    merge_axes(program, tape, plan->order, plan->along_y ? plan->axes : ~plan->axes, 2);
     key->lanes = (uint8_t)plan->lanes;
     key->reduces_y = (uint8_t)plan->along_y;
     key->split = plan->splits > 1;
@@ -418,67 +456,68 @@ static int64_t *stride_set(pg_program *program, int set) {
     return program->strides + set * pg_key_rank(&program->key);
 }
 
-/* Writes an operand's strides, in elements or else in bytes, as the first unused set. */
-static const int64_t *draft_strides(pg_program *program, const merged_axes *merged, int operand,
-                                    bool in_elements) {
+int pg_unit_shift(const pg_program *program, int operand) {
+    const pg_view *view = &program->operands[operand]->view;
+    bool in_bytes = pg_key_operands(&program->key)[operand].access == PG_ACCESS_UNALIGNED;
+    return view->storage && !in_bytes ? __builtin_ctz((unsigned)view->itemsize) : 0;
+}
+
+/* Writes an operand's strides as the first unused set. */
+static const int64_t *draft_strides(pg_program *program, int number) {
     pg_key *key = &program->key;
-    int unit_shift = in_elements ? __builtin_ctz((unsigned)program->views[operand]->itemsize) : 0;
+    const pg_operand *operand = program->operands[number];
+    int unit_shift = pg_unit_shift(program, number), rank = pg_key_rank(key);
     int64_t *strides = stride_set(program, key->stride_set_count), reach = 0;
-    for (int i = 0; i < merged->count; i++) {
-        strides[i] = stride_of(program, operand, merged->axes[i]) >> unit_shift;
+    for (int i = 0; i < rank; i++) {
+        strides[i] = stride_of(operand, program->axes[i]) >> unit_shift;
         reach += llabs(strides[i]) * (program->extents[i] - 1);
     }
-    key->wide |= reach > NARROW_LIMIT;
+    for (int i = 0; i < pg_bound_count(operand); i++) {
+        const pg_bound *bound = &operand->bounds.each[i];
+        reach += llabs(bound->stride >> unit_shift) * (bound->extent - 1);
+    }
+    key->wide |= reach > PG_NARROW_LIMIT;
     return strides;
 }
 
-/* Gives the operand an earlier one's set if that equals the draft, and otherwise keeps the draft. A
- * roll shares no set, and takes the following one too, for its shifts. */
-static void choose_stride_set(pg_program *program, const merged_axes *merged, int operand,
-                              const int64_t *draft) {
+/* An earlier set that equals the draft, or else the draft's, which is then kept. */
+static uint8_t choose_stride_set(pg_program *program, const int64_t *draft) {
     pg_key *key = &program->key;
-    pg_key_operand *operands = pg_key_operands(key), *entry = &operands[operand];
-    int64_t *shifts = stride_set(program, key->stride_set_count + 1);
-    for (int i = 0; program->shifts[operand] && i < merged->count; i++) {
-        shifts[i] = shift_of(program, operand, merged->axes[i]);
-        entry->rolled_axes |= (uint32_t)(shifts[i] != 0) << i;
-    }
-    for (int i = 0; i < operand && !entry->rolled_axes; i++)
-        if (!pg_is_indirect(operands[i].role) && !operands[i].rolled_axes &&
-            pg_same_extents(stride_set(program, operands[i].stride_set), draft, merged->count)) {
-            entry->stride_set = operands[i].stride_set;
-            return;
-        }
-    entry->stride_set = key->stride_set_count;
-    key->stride_set_count += entry->rolled_axes ? 2 : 1;
+    for (uint8_t set = 0; set < key->stride_set_count; set++)
+        if (pg_same_extents(stride_set(program, set), draft, pg_key_rank(key)))
+            return set;
+    return key->stride_set_count++;
 }
 
-static void choose_access(pg_program *program, const merged_axes *merged, int operand) {
+static void choose_access(pg_program *program, int number) {
     const pg_key *key = &program->key;
-    pg_key_operand *entry = &pg_key_operands(key)[operand];
-    const pg_view *view = program->views[operand];
-    bool aligned = !view->storage || pg_view_is_aligned(view, view->itemsize);
+    pg_key_operand *entry = &pg_key_operands(key)[number];
+    const pg_operand *operand = program->operands[number];
+    const pg_view *view = &operand->view;
+    bool aligned = !view->storage || (pg_view_is_aligned(view, view->itemsize) &&
+                                      !(bound_stride_bits(operand) & (view->itemsize - 1)));
     entry->access = aligned ? PG_ACCESS_EACH : PG_ACCESS_UNALIGNED;
-    if (pg_is_indirect(entry->role))
+    if (pg_is_indirect(entry->role) || entry->role == PG_ROLE_INSIDE)
         return;
-    const int64_t *strides = draft_strides(program, merged, operand, view->storage && aligned);
-    if (aligned && key->adjacent && can_pack(program, merged, operand))
+    const int64_t *strides = draft_strides(program, number);
+    if (aligned && key->adjacent && pg_can_pack(program, operand))
         entry->access = PG_ACCESS_PACKED;
-    else if (aligned && key->lanes > 1 && key->affine &&
-             !strides[key->adjacent ? innermost_lane_axis(key) : 0])
+    else if (aligned && key->lanes > 1 && key->affine && !strides[pg_lane_axis(key)] &&
+             !pg_has_bound_along_lanes(program, operand))
         entry->access = PG_ACCESS_SAME;
-    choose_stride_set(program, merged, operand, strides);
+    entry->stride_set = choose_stride_set(program, strides);
 }
 
 void pg_choose_geometry(pg_program *program, const pg_tape *tape) {
     pg_key *key = &program->key;
-    merged_axes merged;
-    (key->stages ? choose_for_reduction : choose_for_map)(program, tape, &merged);
-    key->wide = larger(program->elements[0], program->elements[1]) > NARROW_LIMIT;
+    (key->stages ? choose_for_reduction : choose_for_map)(program, tape);
+    key->wide = larger(program->elements[0], program->elements[1]) > PG_NARROW_LIMIT;
     for (int i = 0; i < key->operand_count; i++)
-        choose_access(program, &merged, i);
+        choose_access(program, i);
     if (!key->stride_set_count) { /* C++ has no empty arrays */
-        memset(program->strides, 0, (size_t)merged.count * sizeof *program->strides);
+        memset(program->strides, 0, (size_t)pg_key_rank(key) * sizeof *program->strides);
         key->stride_set_count = 1;
     }
+    if (key->bound_count)
+        pg_place_bounds(program);
 }

@@ -11,11 +11,11 @@ static const pg_kernel_family family = {"pygpu_fused", pg_write_program_source};
 
 static int add_operand(pg_program *program, const pg_operand *operand, int node, int offset_node) {
     int number = program->key.operand_count++;
-    bool rolled = false;
-    program->views[number] = &operand->view;
-    program->shifts[number] = NULL;
+    program->operands[number] = operand;
+    program->key.bound_count += (uint16_t)pg_bound_count(operand);
     pg_key_operands(&program->key)[number] =
-        (pg_key_operand){.role = (uint8_t)(rolled ? PG_ROLE_LOAD : operand->role),
+        (pg_key_operand){.role = (uint8_t)operand->role,
+                         .bound_count = (uint8_t)pg_bound_count(operand),
                          .dtype = (uint8_t)operand->view.dtype,
                          .node = (uint16_t)node,
                          .offset_node = (uint16_t)offset_node};
@@ -114,37 +114,58 @@ static void pack_divisor(packer *to, int64_t value) {
 static void pack_arguments(packer *to, pg_program *program) {
     const pg_key *key = &program->key;
     for (int i = 0; i < key->operand_count; i++) {
-        const pg_view *view = program->views[i];
+        const pg_view *view = &program->operands[i]->view;
         program->pointers[i] = view->storage ? pg_view_address(view) : (pg_address)view->offset;
     }
     program->scalars[key->scalar_words] = 0; /* the spare */
     /* Read once, since for all the compiler knows, each store through `to` changes the key. */
     const int operands = key->operand_count, words = key->scalar_words, rank = pg_key_rank(key),
-              stride_sets = key->stride_set_count;
+              strides = key->stride_set_count * rank + key->bound_words;
 #define ONE(kind, name) pack_##kind(to, program->name);
 #define ARRAY(kind, name, length)                                                                  \
     for (int i = 0; i < (length); i++)                                                             \
         pack_##kind(to, program->name[i]);
-    PG_FUSED_ARGUMENTS(ONE, ARRAY, operands, words, rank, stride_sets)
+    PG_FUSED_ARGUMENTS(ONE, ARRAY, operands, words, rank, strides)
 #undef ARRAY
 #undef ONE
 }
 
+/* All that an operand may touch, or just its view if that would have too many axes. */
+static const pg_view *reach_of(const pg_operand *operand, pg_view *room) {
+    const pg_view *reach =
+        pg_bound_count(operand) ? pg_reach_of(&operand->view, &operand->bounds, room) : NULL;
+    return reach ? reach : &operand->view;
+}
+
+static size_t elements_touched(const pg_operand *operand, const pg_tape *tape) {
+    const pg_bounds *bounds = pg_bound_count(operand) ? &operand->bounds : NULL;
+    size_t positions = 1, reached = 1;
+    for (int axis = 0; axis < tape->rank; axis++) {
+        size_t extent = (size_t)tape->shape[axis];
+        bool strided = pg_is_indirect(operand->role) || operand->view.strides[axis];
+        positions *= strided || pg_varies_along(&operand->view, bounds, axis) ? extent : 1;
+        reached *= strided ? extent : 1;
+    }
+    for (int i = 0; bounds && i < bounds->count; i++)
+        reached *= (size_t)bounds->each[i].extent;
+    return reached < positions ? reached : positions;
+}
+
 /* The bytes that the kernel must move, for the profiler. Each array counts once, however many views
- * a stencil takes of it. */
+ * a stencil takes of it. A load with a condition fills in a border, and counts for nothing. */
 static size_t least_traffic(const pg_program *program, const pg_tape *tape) {
-    const pg_key_operand *operands = pg_key_operands(&program->key);
+    const pg_key *key = &program->key;
     size_t total = 0;
-    for (int i = 0; i < program->key.operand_count; i++) {
-        const pg_view *view = program->views[i];
-        size_t bytes = view->storage ? (size_t)view->itemsize : 0;
-        for (int axis = 0; axis < tape->rank; axis++)
-            if (pg_is_indirect(operands[i].role) || view->strides[axis])
-                bytes *= (size_t)tape->shape[axis];
-        for (int j = 0; j < i && bytes && operands[i].role == PG_ROLE_LOAD; j++)
-            if (operands[j].role == PG_ROLE_LOAD && pg_views_may_overlap(view, program->views[j]))
-                bytes = 0;
-        total += bytes;
+    for (int i = 0; i < key->operand_count; i++) {
+        const pg_operand *operand = program->operands[i];
+        bool loads = operand->role == PG_ROLE_LOAD;
+        bool counts = loads ? pg_always_loads(key, i) : operand->view.storage != NULL;
+        pg_view own, other;
+        for (int j = 0; j < i && counts && loads; j++)
+            counts = !pg_always_loads(key, j) ||
+                     !pg_views_may_overlap(reach_of(operand, &own),
+                                           reach_of(program->operands[j], &other));
+        total += counts ? elements_touched(operand, tape) * (size_t)operand->view.itemsize : 0;
     }
     return total;
 }
@@ -154,7 +175,7 @@ static int find_kernel(pg_context *context, const pg_tape *tape, unsigned min_re
     select_needed(program, tape);
     pg_choose_geometry(program, tape);
     const pg_key *key = &program->key;
-    size_t key_size = (size_t)((char *)(pg_key_operands(key) + key->operand_count) - (char *)key);
+    size_t key_size = (size_t)((char *)(pg_key_bounds(key) + key->bound_count) - (char *)key);
     return pg_kernel_if_recurring(context, &family, key, key_size, min_repeats, function);
 }
 

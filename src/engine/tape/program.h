@@ -8,7 +8,6 @@
 #include <stdio.h>
 
 #include "engine/tape/tape.h"
-#include "pg/abi/fused.h"
 
 /* A reducing kernel is compiled for blocks of up to this many threads, which leaves each thread 128
  * registers, unless its key asks for a large block, which leaves 64. */
@@ -17,12 +16,27 @@ enum { PG_MEDIUM_BLOCK_THREADS = PG_MAX_BLOCK_THREADS / 2 };
 typedef struct {
     uint8_t role, dtype, access, stride_set; /* a pg_role, a pg_dtype and a pg_access */
     uint16_t node, offset_node;
-    uint32_t rolled_axes; /* bits; if any, the stride set after its own holds the shifts */
+    uint8_t bound_count;
+    uint8_t plain_access; /* on the plain path, which edges.c explains */
+    uint8_t anchor;       /* under PG_ACCESS_BESIDE, lane i is lane i + distance of this operand */
+    int8_t distance;
 } pg_key_operand;
 
-/* Followed by its nodes, then its operands. No padding. */
+/* One bound of one read. Its numbers are among the kernel's arguments, as the bounds' words. */
 typedef struct {
-    uint16_t node_count, scalar_words;
+    uint32_t axes;        /* a bit for each merged axis on which it has a step */
+    uint16_t first_word;  /* its start, its extent, and those steps */
+    uint16_t stride_word; /* unused in a test */
+    uint8_t rule, operand;
+    uint8_t is_guarded; /* the plain path is only for threads that keep it within its extent */
+    uint8_t unused;
+} pg_key_bound;
+
+enum { PG_MAX_KEY_BOUNDS = PG_MAX_READS * PG_MAX_BOUNDS };
+
+/* Followed by its nodes, its operands, and their bounds. No padding. */
+typedef struct {
+    uint16_t node_count, scalar_words, bound_count, bound_words;
     uint8_t operand_count, stride_set_count;
     uint8_t rank[2];           /* of the groups along x and y */
     uint8_t lanes, lanes_on_y; /* how many, and in which group */
@@ -33,17 +47,18 @@ typedef struct {
     uint8_t reduces_y;         /* the lines are columns */
     uint8_t split;             /* several blocks share each line */
     uint8_t large_block;       /* it has more than PG_MEDIUM_BLOCK_THREADS */
-    uint8_t unused[7];
+    uint8_t has_plain_path;
+    uint8_t unused[2];
 } pg_key;
 
 typedef struct {
     pg_key key;
     union {
         pg_node nodes[PG_MAX_NODES];
-        char tail[PG_MAX_NODES * sizeof(pg_node) + PG_MAX_OPERANDS * sizeof(pg_key_operand)];
+        char tail[PG_MAX_NODES * sizeof(pg_node) + PG_MAX_OPERANDS * sizeof(pg_key_operand) +
+                  PG_MAX_KEY_BOUNDS * sizeof(pg_key_bound)];
     };
-    const pg_view *views[PG_MAX_OPERANDS];
-    const int64_t *shifts[PG_MAX_OPERANDS]; /* NULL except for rolls */
+    const pg_operand *operands[PG_MAX_OPERANDS];
     uint64_t scalars[PG_MAX_SCALAR_WORDS + 1];
     int cost;
     bool draws; /* whether it makes random numbers */
@@ -51,7 +66,9 @@ typedef struct {
     /* Set by pg_choose_geometry, as PG_FUSED_ARGUMENTS describes them. x's axes come before y's. */
     pg_grid grid;
     int64_t elements[2], threads[2], lane_step, blocks_x, extents[PG_MAX_RANK + 1];
-    int64_t strides[(PG_MAX_OPERANDS + PG_MAX_READS) * (PG_MAX_RANK + 1)]; /* set after set */
+    int64_t strides[PG_MAX_OPERANDS * (PG_MAX_RANK + 1) + PG_MAX_ARGUMENT_BYTES / 4];
+    /* The tape's axis that gives each merged one its strides; -1 in a group with no axis. */
+    int axes[PG_MAX_RANK + 1];
 
     /* Set just before the launch. An index operand has its first value in place of a pointer. */
     pg_address pointers[PG_MAX_OPERANDS], workspace;
@@ -65,7 +82,43 @@ static inline pg_key_operand *pg_key_operands(const pg_key *key) {
     return (pg_key_operand *)(pg_key_nodes(key) + key->node_count);
 }
 
+static inline pg_key_bound *pg_key_bounds(const pg_key *key) {
+    return (pg_key_bound *)(pg_key_operands(key) + key->operand_count);
+}
+
+/* Whether the operand is a load that every element makes. */
+static inline bool pg_always_loads(const pg_key *key, int operand) {
+    const pg_key_operand *entry = &pg_key_operands(key)[operand];
+    return entry->role == PG_ROLE_LOAD && !pg_key_nodes(key)[entry->node].arity;
+}
+
+static inline int pg_bound_count(const pg_operand *operand) {
+    return operand->role < PG_ROLE_GATHER ? operand->bounds.count : 0;
+}
+
+/* The merged axis along which a thread's lanes lie; they may run over its end unless affine. */
+static inline int pg_lane_axis(const pg_key *key) {
+    return key->adjacent ? key->rank[0] + (key->lanes_on_y ? key->rank[1] : 0) - 1 : 0;
+}
+
+/* Up to here positions and offsets have 32 bits, which takes fewer registers and instructions. The
+ * margin is for the threads and lanes that lie past the end of the data. */
+enum { PG_NARROW_LIMIT = INT32_MAX - (1 << 24) };
+
+/* geometry.c */
 void pg_choose_geometry(pg_program *, const pg_tape *);
+/* Whether every thread's adjacent lanes are contiguous and aligned in this operand. */
+bool pg_can_pack(const pg_program *, const pg_operand *);
+/* The operand's strides count units of 1 << this many bytes. */
+int pg_unit_shift(const pg_program *, int operand);
+
+/* edges.c */
+/* Whether one of the operand's bounds differs between the lanes of a thread. */
+bool pg_has_bound_along_lanes(const pg_program *, const pg_operand *);
+/* Once the lanes and stride sets are chosen, puts the bounds into the key and the arguments. */
+void pg_place_bounds(pg_program *);
+
+/* source.c */
 void pg_write_program_source(FILE *out, const void *key);
 
 #endif

@@ -12,7 +12,8 @@
  *     #include "pg/fused/map_kernel.cuh"
  *
  * With reductions there is an accumulator aN for each, a step for each stage, a `finish`, and
- * reduction_kernel.cuh at the end. bN is the batch of random numbers that node N's lanes share. */
+ * reduction_kernel.cuh at the end. bN is the batch of random numbers that node N's lanes share.
+ * BN is the type of operand N's bounds, and PN the same on the plain path (edges.c). */
 #include <string.h>
 
 #include "engine/tape/program.h"
@@ -22,6 +23,8 @@ enum { FINISH = -1 }; /* in place of a stage: what happens once for each line */
 #define NAMED(constant) [constant] = #constant
 static const char *const access_names[] = {NAMED(PG_ACCESS_EACH), NAMED(PG_ACCESS_PACKED),
                                            NAMED(PG_ACCESS_SAME), NAMED(PG_ACCESS_UNALIGNED)};
+static const char *const rule_names[] = {NAMED(PG_WRAP), NAMED(PG_EDGE), NAMED(PG_REFLECT),
+                                         NAMED(PG_SYMMETRIC), NAMED(PG_CONSTANT)};
 #undef NAMED
 
 static const char *type_of(int dtype) { return pg_dtypes[dtype].kernel_type; }
@@ -64,18 +67,40 @@ static void write_arguments(FILE *out, const pg_key *key, const pg_node *node, b
     }
 }
 
+/* Ends a call's template arguments with the operand's bounds, if it has any. */
+static void write_bounds_argument(FILE *out, const pg_key *key, int operand, char family) {
+    if (pg_key_operands(key)[operand].bound_count)
+        fprintf(out, ", %c%d", family, operand);
+    fputs(">(", out);
+}
+
 static void write_value(FILE *out, const pg_key *key, int number) {
     const pg_node *node = &pg_key_nodes(key)[number];
     const pg_key_operand *operands = pg_key_operands(key);
     const char *type = type_of(node->dtype);
     fprintf(out, "            const %s v%d = cast<%s>(", type, number, type);
     switch (node->kind) {
-    case PG_NODE_LOAD: fprintf(out, "m%d[lane]", node->slot); break;
+    case PG_NODE_LOAD:
+        if (!node->arity) {
+            fprintf(out, "m%d[lane]", node->slot);
+            break;
+        }
+        fprintf(out, "at.load_unless<%s, %s", access_names[operands[node->slot].access],
+                pg_memory_type(node->dtype));
+        write_bounds_argument(out, key, node->slot, 'B');
+        fprintf(out, "v%d, %d, %d, lane)", node->arguments[0], node->slot,
+                operands[node->slot].stride_set);
+        break;
+    case PG_NODE_INSIDE:
+        fprintf(out, operands[node->slot].bound_count ? "at.inside<B%d>(lane)" : "true",
+                node->slot);
+        break;
     case PG_NODE_SCALAR: fprintf(out, "at.arguments.scalar<%s>(%d)", type, node->slot); break;
     case PG_NODE_REDUCTION: fprintf(out, "a%d.result(lane)", number); break;
     case PG_NODE_INDEX:
-        fprintf(out, "at.index<%s>(%d, %d, lane)", access_names[operands[node->slot].access],
-                node->slot, operands[node->slot].stride_set);
+        fprintf(out, "at.index<%s", access_names[operands[node->slot].access]);
+        write_bounds_argument(out, key, node->slot, 'B');
+        fprintf(out, "%d, %d, lane)", node->slot, operands[node->slot].stride_set);
         break;
     case PG_NODE_GATHER:
         fprintf(out, "at.gather<%s, %s>(%d, lane, v%d)", access_names[operands[node->slot].access],
@@ -104,10 +129,42 @@ static void write_accesses(FILE *out, const pg_key *key, const bool *chosen, con
         return;
     fputs("        PG_ACCESS(", out);
     for (int i = 0; i < key->operand_count; i++)
-        if (chosen[i])
-            fprintf(out, "\n            at.%s<full, %s>(m%d, %d, %d);", verb,
-                    access_names[operands[i].access], i, i, operands[i].stride_set);
+        if (chosen[i]) {
+            fprintf(out, "\n            at.%s<full, %s", verb, access_names[operands[i].access]);
+            write_bounds_argument(out, key, i, 'B');
+            fprintf(out, "m%d, %d, %d);", i, i, operands[i].stride_set);
+        }
     fputs(")\n", out);
+}
+
+static void write_plain_loads(FILE *out, const pg_key *key, const bool *loaded) {
+    const pg_key_operand *operands = pg_key_operands(key);
+    bool follows[PG_MAX_OPERANDS]; /* its anchor, which this stage may not load at all */
+    for (int i = 0; i < key->operand_count; i++) {
+        bool is_beside = operands[i].plain_access == PG_ACCESS_BESIDE;
+        follows[i] = loaded[i] && is_beside && loaded[operands[i].anchor];
+        if (!loaded[i] || follows[i])
+            continue;
+        fprintf(out, "            at.load<true, %s",
+                access_names[is_beside ? PG_ACCESS_EACH : operands[i].plain_access]);
+        write_bounds_argument(out, key, i, 'P');
+        fprintf(out, "m%d, %d, %d);\n", i, i, operands[i].stride_set);
+    }
+    for (int i = 0; i < key->operand_count; i++)
+        if (follows[i]) {
+            fprintf(out, "            at.load_beside<%d", operands[i].distance);
+            write_bounds_argument(out, key, i, 'P');
+            fprintf(out, "m%d, m%d, %d, %d);\n", i, operands[i].anchor, i, operands[i].stride_set);
+        }
+}
+
+static void write_loads(FILE *out, const pg_key *key, const bool *loaded) {
+    if (key->has_plain_path && memchr(loaded, true, key->operand_count)) {
+        fputs("        if (at.is_plain<Guarded>()) {\n", out);
+        write_plain_loads(out, key, loaded);
+        fputs("        } else\n", out);
+    }
+    write_accesses(out, key, loaded, "load");
 }
 
 static void write_body(FILE *out, const pg_key *key, int stage) {
@@ -116,7 +173,7 @@ static void write_body(FILE *out, const pg_key *key, int stage) {
     bool needed[PG_MAX_NODES], loaded[PG_MAX_OPERANDS], stored[PG_MAX_OPERANDS];
     mark_stage(key, stage, needed);
     for (int i = 0; i < key->operand_count; i++) {
-        loaded[i] = operands[i].role == PG_ROLE_LOAD && needed[operands[i].node];
+        loaded[i] = pg_always_loads(key, i) && needed[operands[i].node];
         stored[i] = writes_in(key, &operands[i], stage) && operands[i].role != PG_ROLE_SCATTER;
         if (loaded[i] || stored[i])
             fprintf(out, "        %s m%d[LANES];\n", pg_memory_type(operands[i].dtype), i);
@@ -124,7 +181,7 @@ static void write_body(FILE *out, const pg_key *key, int stage) {
     for (int i = 0; i < key->node_count; i++)
         if (needed[i] && flags_of(&nodes[i]) & PG_RANDOM)
             fprintf(out, "        random::Batch<%s> b%d;\n", type_of(nodes[i].dtype), i);
-    write_accesses(out, key, loaded, "load");
+    write_loads(out, key, loaded);
     fputs("        PG_EACH_LANE(lane) {\n", out);
     for (int i = 0; i < key->node_count; i++)
         if (accumulates_in(&nodes[i], stage)) {
@@ -165,6 +222,30 @@ static void write_accumulators(FILE *out, const pg_key *key) {
     write_body(out, key, FINISH);
 }
 
+/* The bounds of one operand, or with -1 all the guarded ones. */
+static void write_bounds_type(FILE *out, const pg_key *key, int operand, bool plain) {
+    const pg_key_bound *bounds = pg_key_bounds(key);
+    const char *separator = "";
+    fputs("typedef Bounds<", out);
+    for (const pg_key_bound *bound = bounds; bound < bounds + key->bound_count; bound++)
+        if (operand < 0 ? bound->is_guarded : bound->operand == operand) {
+            fprintf(out, "%sBound<%s, %uu, %d, %d>", separator,
+                    rule_names[plain && bound->is_guarded ? PG_CONSTANT : bound->rule], bound->axes,
+                    bound->first_word, bound->stride_word);
+            separator = ", ";
+        }
+    fprintf(out, operand < 0 ? "> Guarded;\n" : plain ? "> P%d;\n" : "> B%d;\n", operand);
+}
+
+static void write_bounds_types(FILE *out, const pg_key *key) {
+    for (int i = 0; i < key->operand_count; i++)
+        for (int plain = 0; pg_key_operands(key)[i].bound_count && plain <= key->has_plain_path;
+             plain++)
+            write_bounds_type(out, key, i, plain);
+    if (key->has_plain_path)
+        write_bounds_type(out, key, -1, true);
+}
+
 /* Only the headers that the key uses, since parsing is much of a small kernel's compile. */
 static void write_math_headers(FILE *out, const pg_key *key) {
     bool uses_complex = false;
@@ -188,22 +269,21 @@ void pg_write_program_source(FILE *out, const void *key_bytes) {
             "    typedef %s Index;\n"
             "    static constexpr int RANK_X = %d, RANK_Y = %d, OPERANDS = %d, STRIDE_SETS = %d,\n"
             "        SCALAR_WORDS = %d, LANES = %d, LANES_ON_Y = %d, ADJACENT = %d, AFFINE = %d,\n"
-            "        STAGES = %d, REDUCES_Y = %d, SPLIT = %d, MAX_THREADS = %d;\n",
+            "        STAGES = %d, REDUCES_Y = %d, SPLIT = %d, MAX_THREADS = %d, BOUND_WORDS = "
+            "%d;\n};\n",
             key->wide ? "long long" : "int", key->rank[0], key->rank[1], key->operand_count,
             key->stride_set_count, key->scalar_words, key->lanes, key->lanes_on_y, key->adjacent,
             key->affine, key->stages, key->reduces_y, key->split,
-            key->large_block ? PG_MAX_BLOCK_THREADS : PG_MEDIUM_BLOCK_THREADS);
-    fputs("    static constexpr unsigned rolled_axes(int set) { return ", out);
-    for (const pg_key_operand *operand = pg_key_operands(key);
-         operand < pg_key_operands(key) + key->operand_count; operand++)
-        if (operand->rolled_axes)
-            fprintf(out, "set == %d ? %uu : ", operand->stride_set, operand->rolled_axes);
-    fputs("0; }\n};\n", out);
+            key->large_block ? PG_MAX_BLOCK_THREADS : PG_MEDIUM_BLOCK_THREADS, key->bound_words);
     write_math_headers(out, key);
     fputs("#include \"pg/fused/cursor.cuh\"\n", out);
     if (key->stages)
         fputs("#include \"pg/fused/accumulator.cuh\"\n", out);
-    fputs("namespace pg {\nstruct Program {\n", out);
+    if (key->bound_count)
+        fputs("#include \"pg/fused/bounds.cuh\"\n", out);
+    fputs("namespace pg {\n", out);
+    write_bounds_types(out, key);
+    fputs("struct Program {\n", out);
     if (key->stages)
         write_accumulators(out, key);
     for (int stage = 0; stage == 0 || stage < key->stages; stage++) {

@@ -23,6 +23,7 @@ static void set_shape(int64_t *shape, const pg_tape *tape, bool per_line) {
 static void describe_value(const replay *r, int number, pg_role role, pg_operand *operand) {
     pg_view *view = &operand->view;
     operand->role = role;
+    operand->bounds.count = 0;
     view->storage = r->values[number];
     view->offset = 0;
     view->rank = r->tape->rank;
