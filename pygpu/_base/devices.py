@@ -105,6 +105,7 @@ def print_by_exit(device: _core.Device) -> None:
     def wait() -> None:
         with suppress(DeviceError, IndexError, ValueError):
             _core.set_thread_device(device)
+            _core.flush_what_fits()
             _core.synchronize()
 
 

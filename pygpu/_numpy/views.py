@@ -252,12 +252,14 @@ def dsplit(ary: Any, indices_or_sections: Any) -> list[GPUArray]:
 def _footprint(a: Any) -> np.ndarray[Any, Any]:
     """A NumPy array at the device array's address, for NumPy to reason about but never read."""
     layout = {"shape": a.shape, "strides": a.strides, "typestr": f"|S{a.itemsize}"}
-    interface = {"version": 3, "data": (a._address or 1, True), **layout}
+    interface = {"version": 3, "data": (a._address + 1, True), **layout}  # NumPy refuses 0
     return np.asarray(SimpleNamespace(__array_interface__=interface))
 
 
 def _compare_memory(test: Any, a: Any, b: Any, max_work: Any) -> bool:
     if isinstance(a, GPUArray) and isinstance(b, GPUArray):
+        if a._storage_id != b._storage_id and (a._is_promised or b._is_promised):
+            return False
         return a.device is b.device and test(_footprint(a), _footprint(b), max_work)
     return not isinstance(a, GPUArray) and not isinstance(b, GPUArray) and test(a, b, max_work)
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple, Self
 
@@ -51,28 +52,48 @@ class Timing(NamedTuple):
         )
 
 
+def _unstored(value: object, depth: int = 4) -> list[_core.GPUArray]:
+    """The arrays that have no memory, in a value or in its tuples, lists and dicts."""
+    if isinstance(value, _core.GPUArray):
+        return [value] if value._is_promised else []
+    if not depth or not isinstance(value, tuple | list | dict):
+        return []
+    items = value.values() if isinstance(value, dict) else value
+    return [array for item in items for array in _unstored(item, depth - 1)]
+
+
 def benchmark(
     function: Callable[..., Any], /, *args: Any, repeat: int = 7, number: int | None = None
 ) -> Timing:
     """Time function(*args), after a first call that compiles its kernels.
 
-    What the function returns is kept until its work is launched, and the clock stops when the
-    device is idle. Each of `repeat` rounds makes `number` calls, by default enough for 50 ms.
+    What the function returns is stored in device memory, and the clock stops when the device is
+    idle. Each of `repeat` rounds makes `number` calls, by default enough for 50 ms.
     """
     if repeat < 1 or (number is not None and number < 1):
         raise ValueError(f"repeat and number must be at least 1, not {repeat} and {number}")
+
+    def call_and_store() -> bool:
+        """Returns whether a flush was not enough, as it is not for a vast value that was read."""
+        result = function(*args)
+        _core.flush()
+        unstored = _unstored(result)
+        for array in unstored:
+            array._store()
+        return bool(unstored)
 
     def seconds_for(calls: int) -> float:
         _core.synchronize()
         start = perf_counter()
         for _ in range(calls):
-            result = function(*args)
+            result = call()
             _core.flush()
             del result
         _core.synchronize()
         return perf_counter() - start
 
-    seconds_for(1)
+    _core.flush_what_fits()
+    call = call_and_store if call_and_store() else partial(function, *args)
     if number is None:
         counts = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
         number = next(count for count in counts if seconds_for(count) >= _SECONDS_PER_ROUND)

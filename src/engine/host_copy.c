@@ -2,7 +2,7 @@
  * in float(a.sum()), is stored in mapped memory by the kernel that computes it. */
 #include <string.h>
 
-#include "engine/tape/tape.h"
+#include "engine/tape/promise.h"
 #include "runtime/transfer.h"
 
 void pg_note_result_copied(pg_storage *storage) {
@@ -32,6 +32,12 @@ static int store_and_read_back(void *host, const pg_view *view, size_t size) {
     return read_mapped(context, host, context->mapped->readback, size);
 }
 
+/* Whether so many bytes of a value without memory are better computed by themselves. */
+static bool is_computed_apart(const pg_storage *storage, size_t size) {
+    return storage->promise && size < storage->size &&
+           (size <= storage->size / 4 || pg_is_too_large_to_keep(storage));
+}
+
 int pg_copy_to_host(void *host, const pg_view *view) {
     pg_storage *storage = view->storage;
     pg_context *context = storage->context;
@@ -44,10 +50,10 @@ int pg_copy_to_host(void *host, const pg_view *view) {
     pg_note_fetch(context, pg_storage_note_use(storage));
     if (dense && context->engine->copied_result == storage)
         return read_mapped(context, host, context->mapped->result_copy + view->offset, size);
-    if (size <= PG_READBACK_BYTES && (!dense || storage->promise || (storage->writers && size == storage->size)))
+    if (size <= PG_READBACK_BYTES &&
+        (!dense || storage->promise || (storage->writers && size == storage->size)))
         return store_and_read_back(host, view, size);
-    /* A small part of a value without memory is computed by itself. */
-    if (dense && !(storage->promise && size <= storage->size / 4)) {
+    if (dense && !is_computed_apart(storage, size)) {
         if (pg_gate(storage, PG_READ, &context->default_stream) < 0)
             return -1;
         return pg_download(context, host, pg_view_address(view), size);

@@ -27,7 +27,7 @@
 #include <numpy/arrayobject.h>
 #include <numpy/arrayscalars.h>
 
-#include "engine/engine.h"
+#include "engine/storing.h"
 
 /* Each row of parts.def adds its types and functions to the module. */
 #define PG_PART(name) int pg_##name##_init(PyObject *module);
@@ -60,8 +60,9 @@ int pg_raise(void);
  * true. */
 bool pg_collect_if_out_of_memory(void);
 
-/* PG_LOCKED for a call that takes device memory, and that can be made again if it fails: always, or
- * until it has set `started`. */
+/* PG_LOCKED for a call that may take device memory, as any does that records, flushes or passes the
+ * gate. It must be one that can be made again if it fails: always, or until it has set `started`.
+ */
 #define PG_ALLOCATING(context, call) PG_ALLOCATING_UNTIL(false, context, call)
 #define PG_ALLOCATING_UNTIL(started, context, call)                                                \
     __extension__({                                                                                \
@@ -83,6 +84,14 @@ PyTypeObject *pg_add_type(PyObject *module, PyType_Spec *);
 /* The member of a type whose struct has `weak_references`, which its dealloc must clear. */
 #define PG_WEAK_REFERENCES(type)                                                                   \
     { "__weaklistoffset__", T_PYSSIZET, offsetof(type, weak_references), READONLY, NULL }
+
+/* origins.c. Call these with no exception set. They raise none. */
+
+/* "file.py:12" for the innermost frame outside pygpu, or NULL. It lasts as long as the process. */
+const char *pg_users_line(void);
+/* Whether the user called this function, rather than pygpu's own Python for a temporary. A peer's
+ * function of the same name only passes the user's call on. */
+bool pg_is_users_call(const char *function);
 
 /* callbacks.c */
 

@@ -123,6 +123,12 @@ int pg_allocate_unpooled(pg_context *context, size_t size, pg_address *address) 
     return pg_last_error_kind() == PG_MEMORY_ERROR ? fail_for_lack_of_room(context, size) : -1;
 }
 
+/* All of the pool's errors start with "cannot", so that a caller can say what it was for. */
+static void *fail_for_lack_of_host_memory(void) {
+    pg_fail(PG_MEMORY_ERROR, "cannot allocate device memory, as the host is out of memory");
+    return NULL;
+}
+
 /* Returns the first of its blocks, which are now on their class's list. */
 static pg_block *add_slab(pg_context *context, int size_class, size_t block_size) {
     struct pg_pool *pool = context->pool;
@@ -130,7 +136,7 @@ static pg_block *add_slab(pg_context *context, int size_class, size_t block_size
         PAGE / block_size < MAX_BLOCKS_PER_SLAB ? PAGE / block_size : MAX_BLOCKS_PER_SLAB;
     pg_slab *slab = calloc(1, sizeof *slab + count * sizeof(pg_block));
     if (!slab)
-        return pg_fail_host_memory(), NULL;
+        return fail_for_lack_of_host_memory();
     slab->size = count * block_size;
     if (pg_allocate_unpooled(context, slab->size, &slab->address) < 0) {
         free(slab);
@@ -184,10 +190,8 @@ static pg_block *take_large(pg_context *context, size_t size) {
     if (pool->large_cached_bytes > keep)
         trim_large(context, keep);
     pg_block *block = calloc(1, sizeof *block);
-    if (!block) {
-        pg_fail_host_memory();
-        return NULL;
-    }
+    if (!block)
+        return fail_for_lack_of_host_memory();
     if (pg_allocate_unpooled(context, size, &block->address) < 0) {
         free(block);
         return NULL;

@@ -25,6 +25,7 @@ int pg_correlate(const pg_view *signal, const pg_view *taps, int64_t first, cons
         team *= 2;
     unsigned teams = team < PG_BLOCK_THREADS ? PG_BLOCK_THREADS / team : 1;
     pg_scratch scratch = pg_scratch_for(out);
+    PG_SCRATCH_EXPECT(&scratch, signal, taps);
     pg_address x = pg_scratch_input(&scratch, signal), y = pg_scratch_input(&scratch, taps);
     pg_address to = pg_scratch_output(&scratch, out);
     pg_scratch_launch_grid(

@@ -59,6 +59,7 @@ int pg_factor_small(const char *routine, const pg_view *a, const pg_view *b, con
     int lanes = key.routine == QR && p.sides > p.n ? (int)p.sides : p.n;
     p.chunks = pg_divide_up(p.sides, lanes);
     pg_scratch scratch = pg_scratch_for(first);
+    PG_SCRATCH_EXPECT(&scratch, a, b);
     p.a = pg_scratch_input(&scratch, a);
     p.b = b ? pg_scratch_input(&scratch, b) : 0;
     p.first = pg_scratch_output(&scratch, first);
@@ -71,12 +72,14 @@ int pg_factor_small(const char *routine, const pg_view *a, const pg_view *b, con
 int pg_factor_by_library(pg_problem *matrices, const pg_view *const *views, int count,
                          bool *started) {
     pg_context *context = views[0]->storage->context;
-    if (pg_solver_load(context, matrices) < 0)
+    pg_use uses[1 + PG_MAX_SOLVER_ARRAYS];
+    for (int i = 0; i < count; i++)
+        uses[i] = (pg_use){views[i]->storage, PG_WRITE};
+    if (pg_solver_load(context, matrices) < 0 ||
+        pg_gate_all(uses, count, &context->default_stream) < 0)
         return -1;
     for (int i = 0; i < count; i++) {
         const pg_view *view = views[i];
-        if (pg_gate(view->storage, PG_WRITE, &context->default_stream) < 0)
-            return -1;
         pg_stack *stack = i ? &matrices->arrays[i - 1] : &matrices->info;
         *stack = (pg_stack){pg_view_address(view), pg_dtypes[view->dtype].kind, view->itemsize,
                             pg_view_size(view) / matrices->count};

@@ -25,7 +25,7 @@
 #ifndef PG_FFT_H
 #define PG_FFT_H
 
-#include "engine/engine.h"
+#include "engine/storing.h"
 #include "library/fft_layout.h"
 
 typedef struct {

@@ -187,6 +187,12 @@ static bool must_own(const planner *p) {
            (p->scale != 1 && p->fft->stream->native);
 }
 
+/* Whether a pass may read the data where it lies, if cuFFT can take its layout. */
+static bool is_readable(const planner *p) {
+    return is_aligned(p, p->data) &&
+           (p->owned || !(must_own(p) || pg_is_part_of_unstorable(p->data)));
+}
+
 /* The first pass reads data of `wanted`'s shape and dtype. Scribbles on `wanted`. */
 static void add_passes(planner *p, pg_view *wanted) {
     for (;;) {
@@ -194,7 +200,7 @@ static void add_passes(planner *p, pg_view *wanted) {
         pass next;
         pg_common_order(&data, 1, data->rank, next.order);
         bool usable = data->dtype == wanted->dtype && pg_same_shape(data, wanted) &&
-                      (p->owned || !must_own(p)) && is_aligned(p, data) && fit_pass(p, data, &next);
+                      is_readable(p) && fit_pass(p, data, &next);
         if (!usable) {
             lay_out_staging(p, wanted, &next);
             add_staging(p, array_for(p, wanted));

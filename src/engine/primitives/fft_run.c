@@ -120,8 +120,8 @@ static int unfold(const pg_fft_plan *plan, const pg_fft_step *step) {
 static int run_pass(pg_fft_plan *plan, const pg_fft_step *step) {
     pg_stream *stream = plan->fft->stream;
     pg_intent intent = step->calls.layout.kind == PG_FFT_C2R ? PG_WRITE : PG_READ;
-    if (pg_gate(step->from->storage, intent, stream) < 0 ||
-        pg_gate(step->to->storage, PG_WRITE, stream) < 0 ||
+    pg_use uses[] = {{step->from->storage, intent}, {step->to->storage, PG_WRITE}};
+    if (pg_gate_all(uses, 2, stream) < 0 ||
         pg_cufft_run(step->to->storage->context, &step->calls, pg_view_address(step->from),
                      pg_view_address(step->to), plan->inverse, stream, &plan->spoilt) < 0)
         return -1;

@@ -170,7 +170,7 @@ static int replace_with_copy(pg_view *view, pg_dtype dtype, bool expand, pg_stor
 
 static bool is_usable(const pg_view *view, pg_dtype dtype, bool by_blas) {
     return view->dtype == dtype && pg_view_is_aligned(view, view->itemsize) &&
-           (!by_blas || blas_can_address(view));
+           !pg_is_part_of_unstorable(view) && (!by_blas || blas_can_address(view));
 }
 
 /* One call takes the longest batch axis, and a loop takes any others. */

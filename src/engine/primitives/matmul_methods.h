@@ -3,6 +3,7 @@
 #define PG_MATMUL_METHODS_H
 
 #include "engine/primitives/matmul.h"
+#include "engine/storing.h"
 
 /* c = a @ b. The views have one rank, at least two. Their last two axes are the matrices', and the
  * others, the batch axes, have one shape. In the BLAS's letters, a is m by k and b is k by n. */
@@ -18,10 +19,8 @@ static inline int64_t column_stride(const pg_view *view) { return view->strides[
 static inline bool is_floating(pg_dtype dtype) { return dtype >= PG_FLOAT16; }
 
 static inline int pass_gates(pg_context *context, const pg_matmul *p) {
-    pg_stream *stream = &context->default_stream;
-    if (pg_gate(p->a.storage, PG_READ, stream) < 0 || pg_gate(p->b.storage, PG_READ, stream) < 0)
-        return -1;
-    return pg_gate(p->c.storage, PG_WRITE, stream);
+    pg_use uses[] = {{p->a.storage, PG_READ}, {p->b.storage, PG_READ}, {p->c.storage, PG_WRITE}};
+    return pg_gate_all(uses, 3, &context->default_stream);
 }
 
 /* matmul_on_tape.c */

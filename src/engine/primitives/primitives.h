@@ -7,7 +7,7 @@
 #ifndef PG_PRIMITIVES_H
 #define PG_PRIMITIVES_H
 
-#include "engine/engine.h"
+#include "engine/storing.h"
 #include "runtime/kernel_cache.h"
 
 /* scan.c */
@@ -87,6 +87,12 @@ static inline bool pg_is_plain_buffer(const pg_view *view) {
 }
 
 pg_address pg_scratch_bytes(pg_scratch *, int64_t size, bool zeroed);
+/* Comes before the first of several operands: pg_expect for each view that will not be copied. A
+ * view may be NULL. */
+#define PG_SCRATCH_EXPECT(scratch, ...)                                                            \
+    pg_scratch_expect(scratch, (const pg_view *[]){__VA_ARGS__},                                   \
+                      sizeof((const pg_view *[]){__VA_ARGS__}) / sizeof(pg_view *))
+void pg_scratch_expect(const pg_scratch *, const pg_view *const *views, int count);
 /* The address of the view's elements in C order, aligned: its own if they lie so, else a copy's.
  * Ask for all inputs before any output. */
 pg_address pg_scratch_input(pg_scratch *, const pg_view *);

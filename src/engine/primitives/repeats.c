@@ -1,5 +1,6 @@
 #include "engine/primitives/repeats.h"
 
+#include "engine/storing.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/trace.h"
 
@@ -15,8 +16,8 @@ int pg_note_latest(const pg_view *latest, const pg_view *places) {
     int64_t count = pg_view_size(places);
     if (!count)
         return 0;
-    if (pg_gate(places->storage, PG_READ, stream) < 0 ||
-        pg_gate(latest->storage, PG_WRITE, stream) < 0)
+    pg_use uses[] = {{places->storage, PG_READ}, {latest->storage, PG_WRITE}};
+    if (pg_gate_all(uses, 2, stream) < 0)
         return -1;
     void *function = pg_kernel(context, &family, &latest->dtype, sizeof latest->dtype);
     if (!function)

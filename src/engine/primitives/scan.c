@@ -133,6 +133,7 @@ int pg_scan_with(void *function, const pg_view *in, const pg_view *out, pg_strea
     pg_view result;
     if (!direct && pg_view_allocate_like(&result, out, out->dtype, 'C') < 0)
         return -1;
+    PG_SCRATCH_EXPECT(&scratch, in, out);
     pg_address from = pg_scratch_input(&scratch, in);
     pg_address to = pg_scratch_output(&scratch, direct ? out : &result);
     scan_rows(&scratch, function, NULL, in->itemsize, from, to, in->shape[0], in->shape[0]);
@@ -206,6 +207,7 @@ int pg_compact(const pg_view *mask, const pg_view *in, const pg_view *out) {
     int64_t size = pg_view_size(mask), capacity = pg_view_size(out);
     int64_t tiles = pg_divide_up(size, PG_TILE_THREADS * key.rounds);
     pg_scratch scratch = pg_scratch_for(out);
+    PG_SCRATCH_EXPECT(&scratch, mask, in);
     pg_address flags = pg_scratch_input(&scratch, mask);
     pg_address from = in ? pg_scratch_input(&scratch, in) : 0;
     pg_address to = pg_scratch_output(&scratch, out);

@@ -17,6 +17,18 @@ pg_address pg_scratch_bytes(pg_scratch *scratch, int64_t size, bool zeroed) {
     return address;
 }
 
+static bool serves_as_input(const pg_view *view) {
+    return pg_is_plain_buffer(view) && !pg_is_part_of_unstorable(view);
+}
+
+void pg_scratch_expect(const pg_scratch *scratch, const pg_view *const *views, int count) {
+    for (int i = 0; i < count; i++)
+        if (views[i] && views[i]->storage->promise &&
+            views[i]->storage->context == scratch->context && pg_view_size(views[i]) &&
+            serves_as_input(views[i]))
+            pg_expect(views[i]->storage);
+}
+
 pg_address pg_scratch_input(pg_scratch *scratch, const pg_view *view) {
     if (!scratch->failed && view->storage->context != scratch->context) {
         pg_fail(PG_VALUE_ERROR, "the arrays are on different devices; move one with to_gpu");
@@ -24,7 +36,7 @@ pg_address pg_scratch_input(pg_scratch *scratch, const pg_view *view) {
     }
     if (!pg_view_size(view))
         return 0;
-    if (pg_is_plain_buffer(view))
+    if (serves_as_input(view))
         return gated(scratch, view->storage, PG_READ) + (pg_address)view->offset;
     return pg_scratch_copy(scratch, view);
 }

@@ -26,6 +26,7 @@ int pg_search_sorted(const pg_view *sorted, const pg_view *queries, pg_dtype com
     int64_t count = pg_view_size(sorted), size = pg_view_size(out);
     uint32_t side = right;
     pg_scratch scratch = pg_scratch_for(out);
+    PG_SCRATCH_EXPECT(&scratch, sorted, queries);
     pg_address entries = pg_scratch_input(&scratch, sorted);
     pg_address wanted = pg_scratch_input(&scratch, queries), to = pg_scratch_output(&scratch, out);
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key),

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/storing.h"
 #include "engine/tuning.h"
 #include "pg/abi/snippet.h"
 #include "runtime/trace.h"
@@ -80,8 +81,10 @@ static void choose_layout(const pg_snippet_parameter *parameter, pg_snippet_argu
         }
     /* The C type's alignment is unknown, but divides its size: for 24 bytes it is at most 8. */
     int alignment = parameter->itemsize & -parameter->itemsize;
-    own->staged = view->dtype != parameter->dtype || !pg_view_is_contiguous(view, own->order) ||
-                  !pg_view_is_aligned(view, alignment < PG_WORD_BYTES ? alignment : PG_WORD_BYTES);
+    own->staged =
+        view->dtype != parameter->dtype || !pg_view_is_contiguous(view, own->order) ||
+        !pg_view_is_aligned(view, alignment < PG_WORD_BYTES ? alignment : PG_WORD_BYTES) ||
+        (!parameter->may_write && !parameter->shows_address && pg_is_part_of_unstorable(view));
     own->copied_back = parameter->is_output;
     own->twin = number;
 }
@@ -166,8 +169,7 @@ static int raise_bad_index(pg_context *context, const pg_snippet *snippet, pg_st
 static int prepare_result(pg_context *context, const pg_snippet_call *call, const pg_grid *grid,
                           pg_snippet_loop *loop) {
     pg_storage *storage = call->result->storage;
-    if (pg_gate(storage, PG_WRITE, call->stream) < 0 ||
-        (grid->grid[0] > 1 && !(loop->workspace = pg_stream_workspace(context, call->stream))))
+    if (grid->grid[0] > 1 && !(loop->workspace = pg_stream_workspace(context, call->stream)))
         return -1;
     loop->result = pg_view_address(call->result);
     if (call->stream == &context->default_stream && !storage->escaped &&
@@ -177,6 +179,32 @@ static int prepare_result(pg_context *context, const pg_snippet_call *call, cons
 }
 
 /* `staged` has a temporary for each staged argument that is its own twin. */
+static const pg_view *view_seen(const pg_snippet_argument *argument, const pg_view *staged) {
+    PG_ASSUME(staged || !argument->staged);
+    return argument->staged ? &staged[argument->twin] : argument->view;
+}
+
+static int pass_gates(pg_context *context, const pg_snippet *snippet, const pg_snippet_call *call,
+                      const pg_view *staged) {
+    pg_use uses[2 * PG_MAX_SNIPPET_PARAMETERS + 1];
+    int count = 0;
+    for (int k = 0; k < snippet->count; k++) {
+        const pg_snippet_argument *argument = &call->arguments[k];
+        if (!argument->view)
+            continue;
+        uses[count++] = (pg_use){view_seen(argument, staged)->storage,
+                                 snippet->parameters[k].may_write ? PG_WRITE : PG_READ};
+        /* Once the kernel has run, it is too late to find no room for an output. */
+        if (argument->staged && argument->copied_back && argument->view->storage->promise)
+            uses[count++] = (pg_use){argument->view->storage, PG_READ};
+    }
+    if (snippet->reduces)
+        uses[count++] = (pg_use){call->result->storage, PG_WRITE};
+    return pg_gate_all(uses, count, call->stream) < 0
+               ? -1
+               : pg_gate_kept_pointers(context, call->stream);
+}
+
 static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_call *call,
                   const pg_view *staged, void *function, const char *source) {
     pg_snippet_loop loop = {.size =
@@ -189,7 +217,7 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
     void *values[1 + PG_MAX_SNIPPET_PARAMETERS];
     values[0] = &loop;
     size_t traffic = 0;
-    if (pg_gate_kept_pointers(context, call->stream) < 0)
+    if (pass_gates(context, snippet, call, staged) < 0)
         return -1;
     for (int k = 0; k < snippet->count; k++) {
         const pg_snippet_argument *argument = &call->arguments[k];
@@ -197,10 +225,7 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
         values[1 + k] = argument->view ? &addresses[k] : argument->value;
         if (!argument->view)
             continue;
-        PG_ASSUME(staged || !argument->staged);
-        const pg_view *view = argument->staged ? &staged[argument->twin] : argument->view;
-        if (pg_gate(view->storage, parameter->may_write ? PG_WRITE : PG_READ, call->stream) < 0)
-            return -1;
+        const pg_view *view = view_seen(argument, staged);
         if (parameter->shows_address)
             pg_note_known_to_kernels(view->storage);
         addresses[k] = pg_view_address(view);

@@ -29,6 +29,7 @@ int pg_tally(const pg_view *in, const pg_view *edges, const pg_view *weights, co
                      .total = (uint8_t)out->dtype,
                      .local = count <= PG_TALLY_LOCAL_BINS(weights)};
     pg_scratch scratch = pg_scratch_for(out);
+    PG_SCRATCH_EXPECT(&scratch, in, weights, edges);
     pg_address elements = pg_scratch_input(&scratch, in);
     pg_address amounts = weights ? pg_scratch_input(&scratch, weights) : 0;
     pg_address limits = edges ? pg_scratch_input(&scratch, edges) : 0;

@@ -55,6 +55,7 @@ static int launch_update(const pg_kernel_family *family, pg_operation operation,
                       (uint16_t)result,    pg_view_is_aligned(target, target->itemsize)};
     int64_t size = pg_view_size(offsets), step = pg_view_size(values) > 1;
     pg_scratch scratch = pg_scratch_for(target);
+    PG_SCRATCH_EXPECT(&scratch, offsets, values, target);
     pg_address places = pg_scratch_input(&scratch, offsets);
     /* Values that share the target's memory could be updated before they are read. */
     pg_address from = values->storage == target->storage ? pg_scratch_copy(&scratch, values)

@@ -94,7 +94,29 @@ pg_array *pg_array_new(pg_context *context, PyArray_Descr *descr, int rank, cons
     pg_array *array = shaped_array(descr, rank, shape);
     if (array && PG_ALLOCATING(context, pg_view_allocate(&array->view, context, axes)) < 0)
         Py_CLEAR(array);
+    if (array && array->view.storage->promise)
+        pg_note_origin(array->view.storage, pg_users_line());
     return array;
+}
+
+pg_array *pg_array_new_bytes(pg_context *context, int64_t size) {
+    pg_array *array = shaped_array(pg_descrs[PG_UINT8], 1, &size);
+    if (!array)
+        return NULL;
+    pg_view *view = &array->view;
+    view->offset = 0;
+    view->strides[0] = 1;
+    if (PG_ALLOCATING(context, (view->storage = pg_storage_new(context, (size_t)size)) ? 0 : -1))
+        Py_CLEAR(array);
+    return array;
+}
+
+int pg_array_store(const pg_array *array) {
+    pg_storage *storage = array->view.storage;
+    pg_context *context = storage->context;
+    return storage->promise
+               ? PG_ALLOCATING(context, pg_gate(storage, PG_READ, &context->default_stream))
+               : 0;
 }
 
 char pg_resolve_order(const pg_array *array, char order) {
@@ -248,6 +270,8 @@ GETTER(nbytes, PyLong_FromSize_t(pg_view_bytes(&self->view)))
 GETTER(base, Py_NewRef(self->base ? self->base : Py_None))
 GETTER(device, Py_NewRef(pg_device_object(pg_context_of(self))))
 GETTER(address, PyLong_FromSize_t(pg_view_address(&self->view)))
+GETTER(storage_id, PyLong_FromVoidPtr(self->view.storage))
+GETTER(is_promised, PyBool_FromLong(self->view.storage->promise != NULL))
 GETTER(is_c_contiguous, PyBool_FromLong(pg_view_is_contiguous(&self->view, 'C')))
 GETTER(is_f_contiguous, PyBool_FromLong(pg_view_is_contiguous(&self->view, 'F')))
 #undef GETTER
@@ -255,11 +279,15 @@ GETTER(is_f_contiguous, PyBool_FromLong(pg_view_is_contiguous(&self->view, 'F'))
 static PyObject *get_ptr(PyObject *object, void *Py_UNUSED(closure)) {
     pg_array *array = pg_array_to_address((pg_array *)object);
     PyObject *address =
-        !array || PG_LOCKED(pg_context_of(array), pg_gate_escape(array->view.storage)) < 0
+        !array || PG_ALLOCATING(pg_context_of(array), pg_gate_escape(array->view.storage)) < 0
             ? NULL
             : PyLong_FromSize_t(pg_view_address(&array->view));
     Py_XDECREF(array);
     return address;
+}
+
+static PyObject *store(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    return pg_array_store((pg_array *)self) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 static Py_ssize_t length(pg_array *self) {
@@ -281,9 +309,16 @@ static PyGetSetDef properties[] = {
     {"base", get_base, NULL, "The object whose memory this array views, or None.", NULL},
     {"device", get_device, NULL, "The device that holds the array.", NULL},
     {"ptr", get_ptr, NULL, "The device address. Taking it ends fusion for this memory.", NULL},
-    {"_address", get_address, NULL, "For comparing layouts; only ptr stays valid.", NULL},
+    {"_address", get_address, NULL, "For layouts only; it counts from 0 while promised.", NULL},
+    {"_storage_id", get_storage_id, NULL, "The same for all views of one storage.", NULL},
+    {"_is_promised", get_is_promised, NULL, "Whether the storage has no memory yet.", NULL},
     {"_is_c_contiguous", get_is_c_contiguous, NULL, NULL, NULL},
     {"_is_f_contiguous", get_is_f_contiguous, NULL, NULL, NULL},
+    {0},
+};
+
+static PyMethodDef methods[] = {
+    {"_store", store, METH_NOARGS, "_store($self)\n--\n\nGive a promised value its memory."},
     {0},
 };
 
@@ -308,6 +343,7 @@ int pg_array_init(PyObject *module) {
         {Py_tp_dealloc, dealloc},
         {Py_tp_traverse, traverse},
         {Py_tp_getset, properties},
+        {Py_tp_methods, methods},
         {Py_tp_members, members},
         {Py_tp_iter, pg_array_iterate},
         {Py_mp_length, length},

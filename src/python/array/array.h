@@ -60,9 +60,13 @@ static inline int pg_refuse_structs(const pg_array *array) {
 
 /* array.c */
 
-/* Uninitialised, and dense in an axis order; NULL means C order. */
+/* Uninitialised, and dense in an axis order; NULL means C order. A large one is only promised. */
 pg_array *pg_array_new(pg_context *, PyArray_Descr *, int rank, const int64_t *shape,
                        const int *axes);
+/* Bytes that have their block from the start, however many they are. */
+pg_array *pg_array_new_bytes(pg_context *, int64_t size);
+/* Gives promised storage its block, and its value if it has one. */
+int pg_array_store(const pg_array *);
 /* `order` is one of NumPy's four letters. */
 pg_array *pg_array_new_like(const pg_array *, PyArray_Descr *, char order);
 /* The same, for elements of `source` in another arrangement: it has their dtype and byte order. */

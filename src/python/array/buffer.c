@@ -42,7 +42,7 @@ static int open_host_view(host_view *self, char order,
     pg_array *array = claim(self) < 0 ? NULL : pg_array_alias(self->array);
     PyArrayObject *snapshot = array ? pg_as_declared(download(array, order), array) : NULL;
     PyObject *shown = snapshot ? PyArray_View(snapshot, NULL, NULL) : NULL;
-    if (!shown || PG_LOCKED(pg_context_of(array), reserve_for_host(array->view.storage)) < 0) {
+    if (!shown || PG_ALLOCATING(pg_context_of(array), reserve_for_host(array->view.storage)) < 0) {
         Py_XDECREF(shown);
         Py_XDECREF(snapshot);
         Py_XDECREF(array);

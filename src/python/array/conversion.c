@@ -148,8 +148,8 @@ int pg_assign(pg_array *target, PyObject *value) {
         pg_input input = {.kind = PG_INPUT_SCALAR, .dtype = dtype};
         if (pg_convert_scalar(value, dtype, &input.value) < 0)
             return -1;
-        return PG_LOCKED(pg_context_of(target),
-                         pg_record(PG_OP_COPY, &input, dtype, &target->view));
+        return PG_ALLOCATING(pg_context_of(target),
+                             pg_record(PG_OP_COPY, &input, dtype, &target->view));
     }
     if (!is_host_data(value)) {
         pg_array *array = convert(value, target->descr, pg_context_of(target));

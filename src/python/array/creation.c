@@ -24,7 +24,17 @@ static pg_array *unset(pg_array *array) { return filled(array, NULL); }
 
 static pg_array *with_ones(pg_array *array) { return filled(array, Py_True); }
 
-static pg_array *create(PyObject *shape, PyObject *dtype, PyObject *order, PyObject *device) {
+/* A program that asks for a shape expects to hear at once if there is no room. So `empty` takes its
+ * block, while a fill, which may never need one, fails only if it is larger than the whole device.
+ */
+static bool needs_block_now(const char *function, pg_storage *storage) {
+    return storage->promise &&
+           (strcmp(function, "empty") == 0 || storage->size > pg_device_bytes(storage->context)) &&
+           pg_is_users_call(function);
+}
+
+static pg_array *create(const char *function, PyObject *shape, PyObject *dtype, PyObject *order,
+                        PyObject *device) {
     int rank, axes[PG_MAX_RANK];
     int64_t extents[PG_MAX_RANK];
     char letter = 'C';
@@ -36,6 +46,8 @@ static pg_array *create(PyObject *shape, PyObject *dtype, PyObject *order, PyObj
         return NULL;
     pg_fixed_order(rank, letter, axes);
     pg_array *array = pg_array_new(context, descr, rank, extents, axes);
+    if (array && needs_block_now(function, array->view.storage) && pg_array_store(array) < 0)
+        Py_CLEAR(array);
     if (array) {
         array->began_as_fortran = letter == 'F';
         pg_array_declare(array, foreign);
@@ -86,7 +98,7 @@ done:
         PyObject *given[5];                                                                        \
         if (pg_parse(&signature, PG_ARGUMENTS, given) < 0)                                         \
             return NULL;                                                                           \
-        return fill(create(given[0], given[1], given[2], given[3]));                               \
+        return fill(create(#name, given[0], given[1], given[2], given[3]));                        \
     }                                                                                              \
     static pg_array *name##_like(PyObject *Py_UNUSED(module), PG_FASTCALL) {                       \
         static const pg_signature signature = {                                                    \
@@ -111,7 +123,8 @@ static pg_array *full(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     PyObject *dtype = given[2]             ? Py_NewRef(given[2])
                       : pg_is_array(value) ? Py_NewRef(((pg_array *)value)->descr)
                                            : (PyObject *)PyArray_DescrFromObject(value, NULL);
-    pg_array *array = dtype ? filled(create(given[0], dtype, given[3], given[4]), value) : NULL;
+    pg_array *array =
+        dtype ? filled(create("full", given[0], dtype, given[3], given[4]), value) : NULL;
     Py_XDECREF(dtype);
     return array;
 }
@@ -169,8 +182,7 @@ static pg_array *create_on(PyObject *shape, PyObject *dtype, PyObject *order, Py
     if (!memory && pg_view_size(&layout))
         pg_view_bounds(&layout, &low, &high);
     if (!memory && !allocator) {
-        int64_t bytes = high - low;
-        if ((array = pg_array_new(context, pg_descrs[PG_UINT8], 1, &bytes, NULL))) {
+        if ((array = pg_array_new_bytes(context, high - low))) {
             layout.storage = array->view.storage;
             layout.offset = -low;
             pg_view_copy(&array->view, &layout);
@@ -224,7 +236,8 @@ static pg_array *construct(PyObject *args, PyObject *kwargs) {
     }
     if (array && array->base && unless_none(base)) {
         /* Either may be what keeps the memory alive, unless it is a mere address or our own. */
-        bool needs_owner = !PyLong_Check(array->base) && !array->view.storage->block;
+        const pg_storage *storage = array->view.storage;
+        bool needs_owner = !PyLong_Check(array->base) && !storage->block && !storage->promise;
         Py_SETREF(array->base, needs_owner ? PyTuple_Pack(2, base, array->base) : Py_NewRef(base));
         if (!array->base)
             Py_CLEAR(array);

@@ -116,7 +116,7 @@ static PyObject *export_memory(pg_array *array, const export_request *request, u
     pg_context *context = pg_context_of(array);
     pg_device *device = context->device;
     bool on_other_stream = request->stream > LEGACY_STREAM;
-    if (PG_LOCKED(context, lend(array->view.storage)) < 0)
+    if (PG_ALLOCATING(context, lend(array->view.storage)) < 0)
         return NULL;
     /* The host has no stream to order. */
     if (on_other_stream ? pg_order_streams(device, NULL, (void *)request->stream) < 0
@@ -209,7 +209,7 @@ static PyObject *dlpack_device(PyObject *self, PyObject *Py_UNUSED(ignored)) {
 
 static PyObject *lend_for_good(PyObject *Py_UNUSED(module), PyObject *object) {
     pg_array *array = pg_expect_array(object, "array");
-    if (!array || PG_LOCKED(pg_context_of(array), lend(array->view.storage)) < 0)
+    if (!array || PG_ALLOCATING(pg_context_of(array), lend(array->view.storage)) < 0)
         return NULL;
     Py_RETURN_NONE;
 }

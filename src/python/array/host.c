@@ -57,8 +57,11 @@ int pg_array_upload(pg_array *array, PyArrayObject *host) {
 
 static int download(pg_array *array, PyArrayObject *host, pg_transfer_kind kind) {
     pg_context *context = pg_context_of(array);
+    pg_storage *storage = array->view.storage;
+    /* A part of a promise may be computed by itself, so the wait must not store all of it. */
+    bool is_part = storage->promise && pg_view_bytes(&array->view) < storage->size;
     pg_view ordered;
-    if (pg_await_stream(context, &context->default_stream, array->view.storage) < 0)
+    if (pg_await_stream(context, &context->default_stream, is_part ? NULL : storage) < 0)
         return -1;
     if (match_dense_host(&ordered, array, host))
         return pg_note_transfer(context, kind, pg_view_bytes(&ordered)) < 0
@@ -79,6 +82,12 @@ static int transfer(pg_array *array, PyArrayObject *host, bool upward, pg_stream
         !pg_view_is_contiguous(&ordered, 'C') ||
         (context->device->is_cuda && !PG_CALL(context->device, is_pinned, PyArray_DATA(host))))
         return upward ? pg_array_upload(array, host) : download(array, host, PG_DOWNLOAD);
+    if (!upward && pg_is_part_of_unstorable(&ordered)) {
+        pg_array *part = pg_array_astype(array, array->descr, 'K');
+        int status = part ? transfer(part, host, false, stream) : -1;
+        Py_XDECREF(part);
+        return status;
+    }
     pg_pointer pointer = {context, ordered.storage, ordered.offset, pg_view_bytes(&ordered)};
     if (pg_note_transfer(context, upward ? PG_UPLOAD : PG_DOWNLOAD, pointer.room) < 0)
         return -1;
@@ -87,6 +96,11 @@ static int transfer(pg_array *array, PyArrayObject *host, bool upward, pg_stream
 }
 
 static PyArrayObject *to_host(pg_array *array, char order, pg_transfer_kind kind) {
+    /* NumPy might refuse the host's array first, and could not say which line made the value. */
+    if (array->view.storage->promise &&
+        pg_view_bytes(&array->view) > pg_device_bytes(pg_context_of(array)) &&
+        pg_array_store(array) < 0)
+        return NULL;
     PyArrayObject *host = new_host_like(array, order);
     if (host && download(array, host, kind) < 0)
         Py_CLEAR(host);

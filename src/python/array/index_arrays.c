@@ -25,7 +25,7 @@ pg_array *pg_index_arrays_locate(const pg_array *view, const pg_index_arrays *fo
     if (lay_out(&indexing, view, found) < 0)
         return NULL;
     pg_array *offsets = new_offsets(context, &indexing.layout);
-    if (offsets && PG_LOCKED(context, pg_record_offsets(&indexing, &offsets->view)) < 0)
+    if (offsets && PG_ALLOCATING(context, pg_record_offsets(&indexing, &offsets->view)) < 0)
         Py_CLEAR(offsets);
     return offsets;
 }

@@ -81,7 +81,7 @@ static pg_array *draw(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssi
     } else {
         positions.offset = first;
     }
-    if (PG_LOCKED(context, pg_record(operation, inputs, dtype, &result->view)) < 0)
+    if (PG_ALLOCATING(context, pg_record(operation, inputs, dtype, &result->view)) < 0)
         Py_CLEAR(result);
     return result;
 }

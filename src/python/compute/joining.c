@@ -270,8 +270,8 @@ static pg_array *roll(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     int64_t shifts[PG_MAX_RANK] = {0};
     if (source && parse_shifts(given[1], given[2], &source->view, shifts) == 0)
         result = pg_array_new_rearranged(source, source, 'K');
-    if (result &&
-        PG_LOCKED(pg_context_of(result), pg_record_roll(&source->view, shifts, &result->view)) < 0)
+    if (result && PG_ALLOCATING(pg_context_of(result),
+                                pg_record_roll(&source->view, shifts, &result->view)) < 0)
         Py_CLEAR(result);
     if (result && flattens)
         Py_SETREF(result, pg_array_reshape(result, array->view.rank, array->view.shape));

@@ -22,7 +22,8 @@ static pg_array *iota(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         PyErr_Occurred() ? NULL
                          : pg_array_new(context, pg_descrs[PG_INT64], view.rank, view.shape, NULL);
     pg_input input = pg_index_input(&view);
-    if (result && PG_LOCKED(context, pg_record(PG_OP_COPY, &input, PG_INT64, &result->view)) < 0)
+    if (result &&
+        PG_ALLOCATING(context, pg_record(PG_OP_COPY, &input, PG_INT64, &result->view)) < 0)
         Py_CLEAR(result);
     return result;
 }
@@ -65,8 +66,8 @@ pg_array *pg_array_gather(const pg_array *source, const pg_array *offsets) {
         return (pg_array *)PG_CALL_PYTHON(structs, gather, "OO", source, offsets);
     pg_array *result = pg_array_new_rearranged(source, offsets, 'K');
     pg_input input = pg_array_input(&offsets->view, PG_INT64);
-    if (result && PG_LOCKED(pg_context_of(result),
-                            pg_record_gather(&source->view, &input, &result->view)) < 0)
+    if (result && PG_ALLOCATING(pg_context_of(result),
+                                pg_record_gather(&source->view, &input, &result->view)) < 0)
         Py_CLEAR(result);
     return result;
 }

@@ -92,10 +92,10 @@ static pg_array *reduce(const job *work, pg_reducer reducer, pg_dtype result, Py
                                         pg_reducers[reducer].name);
     pg_array *results = new_results(work, result);
     pg_input input = pg_array_input(&work->input->view, work->accumulator);
-    if (results &&
-        (work->line ? PG_LOCKED(pg_context_of(results),
-                                pg_record_reduction(reducer, &input, work->axes, &results->view))
-                    : pg_assign(results, empty)) < 0)
+    if (results && (work->line ? PG_ALLOCATING(pg_context_of(results),
+                                               pg_record_reduction(reducer, &input, work->axes,
+                                                                   &results->view))
+                               : pg_assign(results, empty)) < 0)
         Py_CLEAR(results);
     return results;
 }
@@ -115,8 +115,8 @@ static pg_array *average(job *work) {
                                                             : PG_FLOAT64;
         pg_input inputs[] = {pg_array_input(&sums->view, dtype),
                              pg_real_input((double)work->line, dtype)};
-        if (PG_LOCKED(pg_context_of(means), pg_record(PG_OP_DIVIDE, inputs, dtype, &means->view)) <
-            0)
+        if (PG_ALLOCATING(pg_context_of(means),
+                          pg_record(PG_OP_DIVIDE, inputs, dtype, &means->view)) < 0)
             Py_CLEAR(means);
     }
     Py_XDECREF(sums);

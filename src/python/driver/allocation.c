@@ -89,7 +89,7 @@ static PyObject *allocation_new(PyTypeObject *type, PyObject *args, PyObject *kw
         return pg_fail(PG_LOGIC_ERROR, "cannot allocate %zd bytes", size), pg_raise(), NULL;
     if (!(context = pg_current_context()))
         return NULL;
-    pg_array *bytes = pg_array_new(context, pg_descrs[PG_UINT8], 1, &(int64_t){size}, NULL);
+    pg_array *bytes = pg_array_new_bytes(context, size);
     PyObject *self = bytes && pg_poison(bytes) == 0 ? place_in(type, bytes, 0) : NULL;
     Py_XDECREF(bytes);
     return self;
@@ -121,14 +121,14 @@ static int free_whole(pg_storage *storage, int64_t offset) {
 
 static PyObject *free_now(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     pg_storage *storage = storage_of(self);
-    if (PG_LOCKED(storage->context, free_whole(storage, offset_of(self))) < 0)
+    if (PG_ALLOCATING(storage->context, free_whole(storage, offset_of(self))) < 0)
         return NULL;
     Py_RETURN_NONE;
 }
 
 static PyObject *to_address(PyObject *self) {
     pg_storage *storage = storage_of(self);
-    if (PG_LOCKED(storage->context, pg_gate_escape(storage)) < 0)
+    if (PG_ALLOCATING(storage->context, pg_gate_escape(storage)) < 0)
         return NULL;
     return PyLong_FromSize_t(storage->address + (pg_address)offset_of(self));
 }

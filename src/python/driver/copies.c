@@ -19,7 +19,7 @@ static int start_copy(const pg_pointer *pointer, pg_address host, size_t size, b
 int pg_copy_async(const pg_pointer *pointer, void *host, size_t size, bool upward,
                   pg_stream *stream, PyObject *owner) {
     pg_context *context = pointer->context;
-    if (PG_LOCKED(context, start_copy(pointer, (pg_address)host, size, upward, stream)) < 0)
+    if (PG_ALLOCATING(context, start_copy(pointer, (pg_address)host, size, upward, stream)) < 0)
         return -1;
     return pg_hold(context->device, stream->native, owner, 0) < 0 ? pg_raise() : 0;
 }
@@ -96,7 +96,7 @@ static PyObject *copy_with_host(PyObject **given, bool upward, bool asynchronous
     if (asynchronous)
         status = pg_copy_async(&pointer, bytes.buf, size, upward, stream, host);
     else if (upward || pg_await_stream(pointer.context, stream, pointer.storage) == 0)
-        status = PG_LOCKED(pointer.context, copy_now(&pointer, bytes.buf, size, upward));
+        status = PG_ALLOCATING(pointer.context, copy_now(&pointer, bytes.buf, size, upward));
 done:
     PyBuffer_Release(&bytes);
     Py_DECREF(host);
@@ -105,7 +105,7 @@ done:
 
 static int copy_on_device(const pg_pointer *to, const pg_pointer *from, size_t size,
                           pg_stream *stream) {
-    if (pg_gate_pointer(from, PG_READ, stream) < 0 || pg_gate_pointer(to, PG_WRITE, stream) < 0)
+    if (pg_gate_all((pg_use[]){{from->storage, PG_READ}, {to->storage, PG_WRITE}}, 2, stream) < 0)
         return -1;
     if (!size)
         return 0;
@@ -121,11 +121,12 @@ static int copy_between_devices(const pg_pointer *to, pg_pointer from, size_t si
                                           "arrays with to_gpu(a, device=...)");
         return -1;
     }
-    if (PG_LOCKED(from.context, pg_gate_escape(from.storage)) < 0 ||
+    if (PG_ALLOCATING(from.context, pg_gate_escape(from.storage)) < 0 ||
         pg_synchronize(from.context, NULL) < 0)
         return -1;
     from = (pg_pointer){.offset = (int64_t)pg_pointer_address(&from)};
-    if (PG_LOCKED(to->context, copy_on_device(to, &from, size, &to->context->default_stream)) < 0)
+    if (PG_ALLOCATING(to->context, copy_on_device(to, &from, size, &to->context->default_stream)) <
+        0)
         return -1;
     return pg_wait(to->context, NULL) < 0 ? pg_raise() : 0;
 }
@@ -144,7 +145,7 @@ static PyObject *copy_device_bytes(PyObject **given) {
     if (from.storage && from.context != to.context)
         return copy_between_devices(&to, from, size) < 0 ? NULL : Py_NewRef(Py_None);
     if (!(stream = pg_parse_stream(given[3], to.context)) ||
-        PG_LOCKED(to.context, copy_on_device(&to, &from, size, stream)) < 0)
+        PG_ALLOCATING(to.context, copy_on_device(&to, &from, size, stream)) < 0)
         return NULL;
     Py_RETURN_NONE;
 }
@@ -174,7 +175,8 @@ static PyObject *fill_device_bytes(PyObject **given, int width) {
         parse_span(given[0], "dest", PG_WRITE,
                    __builtin_mul_overflow(count, width, &size) ? SIZE_MAX : size, &pointer) < 0 ||
         !(stream = pg_parse_stream(given[3], pointer.context)) ||
-        PG_LOCKED(pointer.context, fill_on_device(&pointer, (unsigned)value, width, count, stream)))
+        PG_ALLOCATING(pointer.context,
+                      fill_on_device(&pointer, (unsigned)value, width, count, stream)))
         return NULL;
     Py_RETURN_NONE;
 }

@@ -113,7 +113,13 @@ static PyObject *set_thread_device(PyObject *Py_UNUSED(module), PyObject *device
 
 static PyObject *flush(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     pg_context *context = pg_current_context();
-    return !context || PG_LOCKED(context, pg_flush(context)) < 0 ? NULL : Py_NewRef(Py_None);
+    return !context || PG_ALLOCATING(context, pg_flush(context)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *flush_what_fits(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    pg_context *context = pg_current_context();
+    return !context || PG_ALLOCATING(context, pg_flush_what_fits(context)) < 0 ? NULL
+                                                                               : Py_NewRef(Py_None);
 }
 
 static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
@@ -122,7 +128,7 @@ static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ig
 }
 
 static int trim(pg_context *context) {
-    if (pg_flush(context) < 0)
+    if (pg_flush_what_fits(context) < 0)
         return -1;
     if (context->drop_plans)
         context->drop_plans(context);
@@ -132,7 +138,7 @@ static int trim(pg_context *context) {
 
 static PyObject *free_cached_memory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     pg_context *context = pg_current_context();
-    return !context || PG_LOCKED(context, trim(context)) < 0 ? NULL : Py_NewRef(Py_None);
+    return !context || PG_ALLOCATING(context, trim(context)) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *stats(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
@@ -182,6 +188,8 @@ static PyMethodDef functions[] = {
     {"current_device", current_device, METH_NOARGS,
      "current_device()\n--\n\nThe device on which this thread creates arrays."},
     {"flush", flush, METH_NOARGS, "flush()\n--\n\nLaunch all deferred work, without waiting."},
+    {"flush_what_fits", flush_what_fits, METH_NOARGS,
+     "flush_what_fits()\n--\n\nAs flush(), but values that find no room stay unstored."},
     {"synchronize", synchronize, METH_NOARGS,
      "synchronize()\n--\n\nLaunch all deferred work and wait until the device is idle."},
     {"free_cached_memory", free_cached_memory, METH_NOARGS,

@@ -5,15 +5,10 @@
 
 static PyObject *start_trace(PyObject *Py_UNUSED(module), PyObject *device) {
     pg_context *context = pg_parse_device(device);
-    if (!context || PG_LOCKED(context, pg_flush(context) < 0 ? -1 : pg_trace_start(context)) < 0)
+    if (!context ||
+        PG_ALLOCATING(context, pg_flush_what_fits(context) < 0 ? -1 : pg_trace_start(context)) < 0)
         return NULL;
     Py_RETURN_NONE;
-}
-
-/* The trace ends even if the deferred work cannot be launched. */
-static int finish(pg_context *context, pg_trace_entry **entries) {
-    int flushed = pg_flush(context);
-    return pg_trace_stop(context, entries) < 0 ? -1 : flushed;
 }
 
 static PyObject *stop_trace(PyObject *Py_UNUSED(module), PyObject *device) {
@@ -21,7 +16,10 @@ static PyObject *stop_trace(PyObject *Py_UNUSED(module), PyObject *device) {
     if (!context)
         return NULL;
     pg_trace_entry *entries = NULL;
-    PyObject *list = PG_LOCKED(context, finish(context, &entries)) < 0 ? NULL : PyList_New(0);
+    /* The trace ends even if the deferred work cannot be launched. */
+    int flushed = PG_ALLOCATING(context, pg_flush_what_fits(context));
+    int stopped = PG_LOCKED(context, pg_trace_stop(context, &entries));
+    PyObject *list = flushed < 0 || stopped < 0 ? NULL : PyList_New(0);
     for (const pg_trace_entry *entry = entries; entry && list; entry = entry->next) {
         const unsigned *grid = entry->grid.grid, *block = entry->grid.block;
         PyObject *row =

@@ -137,7 +137,7 @@ static PyObject *event_record(event_object *self, PG_FASTCALL) {
     pg_stream *stream;
     if (pg_parse(&signature, PG_ARGUMENTS, &given) < 0 ||
         !(stream = pg_parse_stream(given, self->context)) ||
-        PG_LOCKED(self->context, pg_flush(self->context)) < 0)
+        PG_ALLOCATING(self->context, pg_flush(self->context)) < 0)
         return NULL;
     if (PG_CALL(self->context->device, event_record, self->native, stream->native) < 0)
         return pg_raise(), NULL;

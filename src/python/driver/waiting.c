@@ -55,7 +55,7 @@ int pg_await_stream(pg_context *context, pg_stream *stream, pg_storage *wanted) 
         int done = PG_CALL(device, stream_is_done, stream->native);
         if (done)
             return done < 0 ? pg_raise() : 0;
-        if (PG_LOCKED(context, pg_gate(wanted, PG_READ, stream)) < 0)
+        if (PG_ALLOCATING(context, pg_gate(wanted, PG_READ, stream)) < 0)
             return -1;
     }
     return poll_until_done(device, device->backend->stream_is_done, stream->native);
@@ -67,7 +67,7 @@ int pg_await_event(pg_context *context, void *event) {
 }
 
 int pg_synchronize(pg_context *context, pg_stream *stream) {
-    if (PG_LOCKED(context, pg_flush(context)) < 0 ||
+    if (PG_ALLOCATING(context, pg_flush(context)) < 0 ||
         pg_await_stream(context, stream ? stream : &context->default_stream, NULL) < 0)
         return -1;
     if (pg_wait(context, stream) < 0)

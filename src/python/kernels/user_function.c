@@ -84,11 +84,12 @@ static int parse_grid(function_object *self, PyObject *blocks, PyObject *threads
 static int gate_and_launch(const function_object *self, const char *name, const pg_grid *grid,
                            pg_kernel_argument *packed, Py_ssize_t count, void **bytes,
                            pg_stream *stream) {
-    if (pg_gate_kept_pointers(self->context, stream) < 0)
+    pg_use uses[count + 1];
+    for (Py_ssize_t i = 0; i < count; i++)
+        uses[i] = (pg_use){packed[i].memory.storage, packed[i].intent};
+    if (pg_gate_all(uses, (int)count, stream) < 0 ||
+        pg_gate_kept_pointers(self->context, stream) < 0)
         return -1;
-    for (pg_kernel_argument *a = packed; a < packed + count; a++)
-        if (pg_gate_pointer(&a->memory, a->intent, stream) < 0)
-            return -1;
     for (pg_kernel_argument *a = packed; a < packed + count; a++)
         if (a->memory.storage) {
             pg_note_known_to_kernels(a->memory.storage);
@@ -143,7 +144,7 @@ static int launch(function_object *self, PyObject *description, PyObject *const 
         *seconds = -pg_seconds();
     if (status == 0)
         status =
-            PG_LOCKED(context, gate_and_launch(self, name, grid, packed, count, bytes, stream));
+            PG_ALLOCATING(context, gate_and_launch(self, name, grid, packed, count, bytes, stream));
     pg_expect_long_wait();
     if (status == 0 && seconds && (status = pg_synchronize(context, NULL)) == 0)
         *seconds += pg_seconds();
