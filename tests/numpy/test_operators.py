@@ -141,11 +141,32 @@ def test_comparison_with_integers_of_any_size():
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
 def test_common_exponents(dtype):
-    x = np.concatenate([edge_values(dtype), sample(50, dtype)])
-    a, exponents = pygpu.to_gpu(x), [0, 1, 2, 3, 4, 5, -1, -2, 0.5, -0.5, 2.0, 1.5]
+    info = np.finfo(dtype)
+    # Every power then passes through overflow and through the subnormals.
+    sizes = np.exp2(np.linspace(info.minexp - info.nmant, info.maxexp - 0.1, 2000)).astype(dtype)
+    x = np.concatenate([edge_values(dtype), sample(50, dtype), sizes, -sizes])
+    a, exponents = pygpu.to_gpu(x), [*range(-13, 14), *np.arange(-4.5, 5).tolist(), 2.0]
     with np.errstate(all="ignore"):
         for actual, expected in [(a**n, x**n) for n in exponents]:
             assert_close(actual, expected, 6, inputs=[x])
+
+
+def test_constant_powers_of_integers_wrap():
+    x = edge_values("i2")
+    a = pygpu.to_gpu(x)
+    for actual, expected in [(a**n, x**n) for n in range(14)]:
+        assert_same(actual, expected)
+
+
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+def test_a_real_factor_has_an_imaginary_zero(dtype):
+    parts = [0, -0.0, 1.1, -2.5, np.inf, -np.inf, np.nan]
+    z = np.array([complex(re, im) for re in parts for im in parts], dtype)[:, None]
+    reals, a = np.array(parts, "f4"), pygpu.to_gpu(z)
+    factors = [3, -0.7, 0, np.inf, np.float64(0.1), True, reals, np.arange(-2, 3, dtype="i1")]
+    with np.errstate(all="ignore"):
+        for actual, expected in [(f * a, f * z) for f in factors] + [(a * reals, z * reals)]:
+            assert_close(actual, expected)
 
 
 def test_equality_with_other_objects_is_elementwise():

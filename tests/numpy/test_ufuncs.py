@@ -136,6 +136,16 @@ def test_complex_arithmetic_with_infinities():
         assert_close(*pair, 64, signed_zeros=False, inputs=(x, y))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_hypot_is_accurate_at_every_size(dtype):
+    info = np.finfo(dtype)
+    x = np.ldexp(np.ones(1, dtype), np.arange(info.minexp - info.nmant, info.maxexp - 3))
+    assert_same(pygpu.hypot(3 * x, -4 * x), 5 * x)
+    x, y = (x * sample((9, len(x)), dtype, seed) for seed in (1, 2))
+    assert_close(pygpu.hypot(x, y), np.hypot(x, y), 1, inputs=(x, y))
+    assert_same(pygpu.hypot(x, np.zeros_like(x)), abs(x))
+
+
 def test_complex_numbers_whose_modulus_overflows():
     z = np.array([1 + 1j, -1 + 1j], "c8") * np.finfo("f4").max
     a = pygpu.to_gpu(z)

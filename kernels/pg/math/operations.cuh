@@ -98,8 +98,14 @@ PG_WRAPPING(multiply, *)
 PG_BINARY(divide) { return x / y; }
 PG_UNARY(positive) { return x; }
 PG_UNARY(square) { return multiply(x, x); }
-PG_UNARY(cube) { return multiply(x, square(x)); }
-PG_UNARY(fourth_power) { return multiply(T(1), square(square(x))); } // as complex pow does
+// A complex number times a real one, in either order. NumPy gives the real one an imaginary zero,
+// which turns an infinity into NaN. Products with that zero are exact, so they can be contracted.
+PG_BINARY(scale) {
+    if constexpr (is_complex<T>)
+        return T(::fma(x.real(), y, -(x.imag() * 0)), ::fma(x.imag(), y, x.real() * 0));
+    else
+        return scale(y, x);
+}
 PG_UNARY(negative) {
     if constexpr (is_integer<T>)
         return subtract(T(0), x);
@@ -200,6 +206,36 @@ template <class T> PG_DEVICE T power(Reporter report, T x, T y) {
     }
 }
 PG_BINARY(float_power) { return math::pow_of(x, y); }
+
+// By squaring. Every step lies between x and the result, so none overflows or underflows first.
+template <int N, class T> PG_DEVICE T whole_power(T x) {
+    if constexpr (N == 1)
+        return x;
+    else if constexpr (N % 2)
+        return multiply(x, whole_power<N - 1>(x));
+    else
+        return square(whole_power<N / 2>(x));
+}
+
+template <class T> PG_RARE T rare_power(T x, T y) { return math::pow_of(x, y); }
+
+// x to the power of HALVES / 2, with pow's special values.
+template <int HALVES, class T> PG_DEVICE T fixed_power(T x) {
+    constexpr bool has_root = HALVES % 2;
+    if constexpr (HALVES < 0) {
+        const T inverse = whole_power < has_root ? -HALVES : -HALVES / 2 > (x);
+        if (!math::is_moderate(has_root ? inverse : ::fabs(inverse)))
+            return rare_power(x, T(HALVES) / 2);
+        return has_root ? math::moderate_rsqrt(inverse) : math::moderate_reciprocal(inverse);
+    } else if constexpr (has_root) { // pow drops the signs of -0 and -infinity
+        const T root = ::sqrt(x == -infinity<T>() ? -x : x);
+        return ::fabs(whole_power<HALVES / 2>(x) * root);
+    } else if constexpr (is_complex<T> && HALVES > 6) { // NumPy starts these from 1
+        return multiply(T(1), whole_power<HALVES / 2>(x));
+    } else {
+        return whole_power<HALVES / 2>(x);
+    }
+}
 
 // Rounding and the parts of a float
 

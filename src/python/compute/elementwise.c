@@ -216,8 +216,15 @@ static int specialise_power(pg_operation *operation, PyObject *exponent, pg_dtyp
     static const struct {
         double exponent;
         pg_operation operation;
-    } cheaper[] = {{2, PG_OP_SQUARE},      {0.5, PG_OP_SQRT},       {3, PG_OP_CUBE},
-                   {-1, PG_OP_RECIPROCAL}, {4, PG_OP_FOURTH_POWER}, {1, PG_OP_POSITIVE}};
+    } cheaper[] = {
+        {2, PG_OP_SQUARE},
+        {0.5, PG_OP_SQRT},
+        {-1, PG_OP_RECIPROCAL},
+        {1, PG_OP_POSITIVE},
+#define PG_FIXED_POWER(constant, halves, cost) {(halves) / 2.0, PG_OP_##constant},
+#include "engine/fixed_powers.def"
+#undef PG_FIXED_POWER
+    };
     if (PyComplex_Check(exponent) || PyArray_IsScalar(exponent, ComplexFloating))
         return 0;
     double value = PyFloat_AsDouble(exponent);
@@ -225,9 +232,10 @@ static int specialise_power(pg_operation *operation, PyObject *exponent, pg_dtyp
         PyErr_SetString(PyExc_ValueError, "Integers to negative integer powers are not allowed.");
     if (PyErr_Occurred())
         return -1;
-    if (pg_is_complex(dtype) && (value == 0.5 || value == -1)) /* pow differs at infinities */
+    /* For other exponents, complex pow differs at zeros and infinities. */
+    if (pg_is_complex(dtype) && !(value == 1 || value == 2 || value == 3 || value == 4))
         return 0;
-    for (size_t i = 0; i < PG_COUNT(cheaper); i++)
+    for (size_t i = 0; i < PG_COUNT(cheaper) && *operation == PG_OP_POWER; i++)
         if (cheaper[i].exponent == value)
             *operation = cheaper[i].operation;
     return 0;
