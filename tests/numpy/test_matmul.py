@@ -136,7 +136,7 @@ def test_out_may_be_an_operand(n):
 def test_a_product_is_tried_again_when_its_temporary_finds_no_memory():
     host = sample((70, 70), "i4") % 9
     a = pygpu.to_gpu(host)
-    _core.refuse_allocations(0, 2)  # before and after flushing the tapes
+    _core.refuse_allocations(0, 1)
     a @= a
     assert _core.refuse_allocations(0, 0) == 0
     assert_same(a, host @ host)

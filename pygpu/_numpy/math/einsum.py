@@ -1,7 +1,7 @@
 """The work of products.einsum: reading subscripts, and contracting the operands two at a time.
 
-A label is the letter that names an axis. A plan depends only on shapes and strides, so a call in a
-loop just runs its steps.
+A label is the letter that names an axis. A plan depends only on shapes, strides and the dtype, so a
+call in a loop just runs its steps.
 """
 
 import itertools
@@ -133,36 +133,34 @@ def _arranged(term: Term, labels: str) -> Step:
     return _then(step, operator.getitem, tuple(slice(None) if x in own else None for x in labels))
 
 
-def _summed(term: Term, needed: str) -> Term:
+def _widened(array: GPUArray, dtype: np.dtype) -> GPUArray:
+    return array.astype(dtype, copy=False)
+
+
+def _summed(term: Term, needed: str, dtype: np.dtype) -> Term:
     """Sums over the labels that are not needed."""
     axes = tuple(axis for axis, label in enumerate(term.labels) if label not in needed)
     if not axes:
         return term
-    step = _then(term.step, lambda array: array.sum(axes, array.dtype))
+    step = _then(term.step, GPUArray.sum, axes, dtype)
     return Term(step, _among(term.labels, needed), _among(term.memory_order, needed))
 
 
-def _contract(a: Term, b: Term, needed: str, lengths: dict[str, int]) -> Term:
+def _contract(a: Term, b: Term, needed: str, lengths: dict[str, int], dtype: np.dtype) -> Term:
     """The product of two terms, summed over the shared labels that are not needed later."""
     larger = max(a, b, key=lambda term: _size(term.labels, lengths))
     shared = _among(_among(larger.memory_order, a.labels), b.labels)
     batch = _among(shared, needed)
     inner = "".join(label for label in shared if label not in needed)
     rows, columns = ("".join(x for x in t.memory_order if x not in shared) for t in (a, b))
-    # Nothing to sum, or no matrices to be had without a copy: multiply and sum, which fuse.
-    if not inner or (len(inner) > 1 and not (rows and columns)):
+    if not inner:
         leading = larger.memory_order if shared else rows + columns
         labels = "".join(dict.fromkeys(leading + a.labels + b.labels))
-        left, right = _arranged(a, labels), _arranged(b, labels)
-        return _summed(Term(lambda arrays: left(arrays) * right(arrays), labels, labels), needed)
-
-    def reshaped(step: Step, *groups: str) -> Step:
-        return _then(step, GPUArray.reshape, [_size(group, lengths) for group in groups])
-
-    left = reshaped(_arranged(a, batch + rows + inner), *batch, rows, inner)
-    right = reshaped(_arranged(b, batch + inner + columns), *batch, inner, columns)
-    labels = batch + rows + columns
-    return Term(reshaped(lambda arrays: left(arrays) @ right(arrays), *labels), labels, labels)
+        left, right = (_then(_arranged(t, labels), _widened, dtype) for t in (a, b))
+        return Term(lambda arrays: left(arrays) * right(arrays), labels, labels)
+    left, right = _arranged(a, batch + rows + inner), _arranged(b, batch + inner + columns)
+    labels, how = batch + rows + columns, (len(batch), len(inner), dtype)
+    return Term(lambda arrays: _core.contract(left(arrays), right(arrays), *how), labels, labels)
 
 
 def _needed_beyond(terms: list[Term], taken: tuple[int, ...], output: str) -> str:
@@ -182,15 +180,16 @@ def _cheapest_pair(terms: list[Term], output: str, lengths: dict[str, int]) -> t
 
 
 @lru_cache(maxsize=256)
-def _plan(subscripts: str, *layouts: Layout) -> Step:
+def _plan(subscripts: str, dtype: np.dtype, *layouts: Layout) -> Step:
     shapes = [shape for shape, _ in layouts]
     inputs, output = _parse(subscripts, [*map(len, shapes)])
     lengths = _lengths(shapes, inputs)
     terms = [_operand(i, layouts[i], labels, lengths) for i, labels in enumerate(inputs)]
-    terms = [_summed(term, _needed_beyond(terms, (i,), output)) for i, term in enumerate(terms)]
+    terms = [_summed(t, _needed_beyond(terms, (i,), output), dtype) for i, t in enumerate(terms)]
     while len(terms) > 1:
         i, j = pair = _cheapest_pair(terms, output, lengths)
-        terms[i] = _contract(terms[i], terms[j], _needed_beyond(terms, pair, output), lengths)
+        needed = _needed_beyond(terms, pair, output)
+        terms[i] = _contract(terms[i], terms[j], needed, lengths, dtype)
         del terms[j]
     return _arranged(terms[0], output)
 
@@ -207,7 +206,10 @@ def evaluate(
     arrays = together(*operands)
     if dtype is None:
         dtype = np.result_type(*[a.dtype for a in (*arrays, out) if hasattr(a, "dtype")])
-    arrays = [a.astype(dtype, casting=casting, copy=False) for a in arrays]
-    result = _plan(subscripts, *[(a.shape, a.strides) for a in arrays])(arrays)
+    # The steps widen as they read, so that windows need no copy. Other casts come first.
+    others = [a.dtype for a in arrays if a.dtype != dtype]
+    if casting != "safe" or not all(np.can_cast(other, dtype) for other in others):
+        arrays = [a.astype(dtype, casting=casting, copy=False) for a in arrays]
+    result = _plan(subscripts, np.dtype(dtype), *[(a.shape, a.strides) for a in arrays])(arrays)
     result = result.astype(dtype, order or "K", copy=False)
     return deliver(result.view() if result.ndim else as_result(result.copy()), out, casting)

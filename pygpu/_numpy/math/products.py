@@ -1,6 +1,5 @@
-"""Products of vectors, matrices and tensors, all of which come down to matmul or multiply."""
+"""Products of vectors, matrices and tensors, all of which come down to contract or multiply."""
 
-import math
 import operator
 from collections.abc import Callable
 from functools import lru_cache
@@ -54,11 +53,17 @@ def _generalized(
     if signature is not None:
         if dtype is not None:
             raise TypeError("cannot specify both 'signature' and 'dtype'")
-        given = (operands[0].dtype, operands[1].dtype, None)
-        dtype = np.matmul.resolve_dtypes(given, signature=signature, casting=casting)[2]
+        types = (operands[0].dtype, operands[1].dtype, None)
+        dtype = np.matmul.resolve_dtypes(types, signature=signature, casting=casting)[2]
     elif dtype is None:
         dtype = np.promote_types(operands[0].dtype, operands[1].dtype)
-    result = product(*(a.astype(dtype, casting=casting, copy=False) for a in operands))
+    # A product widens as it reads, so the larger operand, which may be windows, needs no copy.
+    larger = operands[1].size > operands[0].size
+    given = operands[larger].dtype
+    widens = given != dtype and casting not in ("no", "equiv") and np.can_cast(given, dtype)
+    for i in (not larger,) if widens else (0, 1):
+        operands[i] = operands[i].astype(dtype, casting=casting, copy=False)
+    result = product(*operands)
     if axes is not None:
         result = from_end(result, axes[2])
     elif hasattr(out, "shape") and out.shape != result.shape:  # out may widen the stack
@@ -163,16 +168,14 @@ def outer(a: Any, b: Any, out: Any = None) -> GPUArray:
 
 
 @lru_cache(maxsize=256)
-def _contraction(first: Shape, second: Shape, left: Shape, right: Shape) -> tuple[Shape, ...]:
-    """For each array, the order of axes and the shape that make it a matrix; then the result's."""
+def _summed_inward(first: Shape, second: Shape, left: Shape, right: Shape) -> tuple[Shape, Shape]:
+    """Orders of axes in which the summed ones end the first array, and begin the second."""
     left, right = normalize_axis_tuple(left, len(first)), normalize_axis_tuple(right, len(second))
-    summed = [first[axis] for axis in left]
-    if summed != [second[axis] for axis in right]:
+    if [first[axis] for axis in left] != [second[axis] for axis in right]:
         raise ValueError(f"shape-mismatch for sum: axes {left} of {first}, {right} of {second}")
-    rows = {axis: n for axis, n in enumerate(first) if axis not in left}
-    columns = {axis: n for axis, n in enumerate(second) if axis not in right}
-    m, k, n = map(math.prod, (rows.values(), summed, columns.values()))
-    return (*rows, *left), (m, k), (*right, *columns), (k, n), (*rows.values(), *columns.values())
+    rows = [axis for axis in range(len(first)) if axis not in left]
+    columns = [axis for axis in range(len(second)) if axis not in right]
+    return (*rows, *left), (*right, *columns)
 
 
 def _listed(axes: Any) -> Shape:
@@ -184,11 +187,9 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> GPUArray:
     """The sums of products over pairs of axes, or over a's last and b's first `axes`."""
     a, b = together(a, b)
     left, right = axes if np.iterable(axes) else (range(-operator.index(axes), 0), range(axes))
-    a_order, a_shape, b_order, b_shape, shape = _contraction(
-        a.shape, b.shape, _listed(left), _listed(right)
-    )
-    product = a.transpose(a_order).reshape(a_shape) @ b.transpose(b_order).reshape(b_shape)
-    return product.reshape(shape)
+    left, right = _listed(left), _listed(right)
+    a_order, b_order = _summed_inward(a.shape, b.shape, left, right)
+    return _core.contract(a.transpose(a_order), b.transpose(b_order), 0, len(left))
 
 
 @heeding_errstate
@@ -246,7 +247,7 @@ def trace(
 
 
 def einsum(*operands: Any, out: Any = None, optimize: Any = False, **options: Any) -> Any:
-    """Sums of products in Einstein's notation, contracted in pairs through matmul.
+    """Sums of products in Einstein's notation, contracted in pairs.
 
     The order of the pairs is always chosen for speed, whatever `optimize` says.
     """

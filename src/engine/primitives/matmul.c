@@ -30,6 +30,7 @@ static void remove_batch_axis(pg_matmul *p, int axis) {
     remove_axis(&p->a, axis);
     remove_axis(&p->b, axis);
     remove_axis(&p->c, axis);
+    p->axes[PG_BATCH]--;
 }
 
 /* The BLAS */
@@ -210,7 +211,13 @@ static bool takes_many_small_calls(const pg_matmul *p) {
            rows(&p->c) * columns(&p->c) < SMALL_WORK / columns(&p->a);
 }
 
-static int multiply_in_memory(pg_matmul *p) {
+static int multiply_stacks(pg_matmul *p) {
+    PG_ASSUME(p->c.rank >= 2 && p->a.rank == p->c.rank && p->b.rank == p->c.rank);
+    if (columns(&p->a) == 1)
+        return pg_record(
+            PG_OP_MULTIPLY,
+            (pg_input[]){pg_array_input(&p->a, p->dtype), pg_array_input(&p->b, p->dtype)},
+            p->dtype, &p->c);
     pg_context *context = p->c.storage->context;
     pg_storage *owned[3] = {0}; /* of the temporaries for a, b and c */
     pg_view destination;
@@ -246,23 +253,104 @@ done:
     return status;
 }
 
+/* Makes the view a stack of matrices of this shape, if that takes no copy. */
+static bool merge_axes(pg_view *view, int batch_rank, int64_t height, int64_t width) {
+    pg_view merged;
+    pg_view_copy(&merged, view);
+    merged.rank = batch_rank + 2;
+    merged.shape[batch_rank] = height;
+    merged.shape[batch_rank + 1] = width;
+    if (!pg_view_reshape(&merged, view))
+        return false;
+    pg_view_copy(view, &merged);
+    return true;
+}
+
+int pg_matmul_in_memory(pg_matmul *p) {
+    if (p->axes[PG_ROWS] == 1 && p->axes[PG_SUMMED] == 1 && p->axes[PG_COLUMNS] == 1)
+        return multiply_stacks(p);
+    int batch_rank = p->axes[PG_BATCH], status = -1;
+    if (batch_rank > PG_MAX_RANK - 2)
+        return pg_fail(PG_VALUE_ERROR,
+                       "a product has %d batch axes, but at most %d fit; merge some", batch_rank,
+                       PG_MAX_RANK - 2);
+    int64_t m = group_size(p, PG_ROWS), k = group_size(p, PG_SUMMED), n = group_size(p, PG_COLUMNS);
+    int64_t heights[] = {m, k, m}, widths[] = {k, n, n};
+    pg_view *views[] = {&p->a, &p->b, &p->c}, given, copy;
+    pg_storage *owned[3] = {0};
+    for (int i = 0; i < 3; i++) {
+        if (merge_axes(views[i], batch_rank, heights[i], widths[i]))
+            continue;
+        pg_view_copy(&given, views[i]);
+        if (pg_view_allocate_like(&copy, &given, p->dtype, 'C') < 0)
+            goto done;
+        owned[i] = copy.storage;
+        if (views[i] != &p->c && pg_record_copy(&given, &copy) < 0)
+            goto done;
+        pg_view_copy(views[i], &copy);
+        merge_axes(views[i], batch_rank, heights[i], widths[i]);
+    }
+    p->axes[PG_ROWS] = p->axes[PG_SUMMED] = p->axes[PG_COLUMNS] = 1;
+    status = multiply_stacks(p);
+    if (status == 0 && owned[2]) /* c came last, so these two are its */
+        status = pg_record_copy(&copy, &given);
+done:
+    for (int i = 0; i < 3; i++)
+        pg_storage_release(owned[i]);
+    return status;
+}
+
+/* Choosing the method */
+
+void pg_matmul_narrow(pg_matmul *p, int axis, int64_t start, int64_t length) {
+    pg_view *views[] = {&p->a, &p->b, &p->c};
+    for (int i = 0; i < 3; i++) {
+        int own = own_axis(p, views[i], axis);
+        if (own >= 0) {
+            views[i]->offset += start * views[i]->strides[own];
+            views[i]->shape[own] = length;
+        }
+    }
+}
+
+int pg_matmul_in_steps(pg_matmul *p, int (*method)(pg_matmul *)) {
+    if (!p->c.storage->escaped && p->c.storage != p->a.storage && p->c.storage != p->b.storage)
+        return method(p);
+    pg_view destination = p->c;
+    bool failed = pg_view_allocate_like(&p->c, &destination, p->dtype, 'C') < 0 || method(p) < 0 ||
+                  pg_record_copy(&p->c, &destination) < 0;
+    pg_storage_release(p->c.storage);
+    return failed ? -1 : 0;
+}
+
 static int multiply(pg_matmul *p) {
-    PG_ASSUME(p->c.rank >= 2 && p->a.rank == p->c.rank && p->b.rank == p->c.rank);
+    int64_t terms = group_size(p, PG_SUMMED);
     if (!pg_view_size(&p->c))
         return 0;
-    if (!columns(&p->a))
+    if (!terms)
         return pg_record(PG_OP_COPY, &(pg_input){.kind = PG_INPUT_SCALAR, .dtype = p->c.dtype},
                          p->c.dtype, &p->c);
-    if (columns(&p->a) == 1)
-        return pg_record(
-            PG_OP_MULTIPLY,
-            (pg_input[]){pg_array_input(&p->a, p->dtype), pg_array_input(&p->b, p->dtype)},
-            p->dtype, &p->c);
-    for (int axis = p->c.rank - 3; axis >= 0; axis--)
+    for (int axis = p->axes[PG_BATCH] - 1; axis >= 0; axis--)
         if (p->c.shape[axis] == 1)
             remove_batch_axis(p, axis);
-    int done = pg_matmul_on_tape(p);
-    return done ? (done < 0 ? -1 : 0) : multiply_in_memory(p);
+    int done = terms > 1 ? pg_matmul_on_tape(p) : 0;
+    if (!done && terms > 1)
+        done = pg_matmul_in_blocks(p);
+    return done ? (done < 0 ? -1 : 0) : pg_matmul_in_memory(p);
+}
+
+int pg_contract(const pg_view *a, const pg_view *b, int batch_axes, int summed_axes, pg_dtype dtype,
+                const pg_view *c) {
+    pg_matmul product;
+    product.dtype = dtype;
+    product.axes[PG_BATCH] = batch_axes;
+    product.axes[PG_ROWS] = a->rank - batch_axes - summed_axes;
+    product.axes[PG_SUMMED] = summed_axes;
+    product.axes[PG_COLUMNS] = b->rank - batch_axes - summed_axes;
+    pg_view_copy(&product.a, a);
+    pg_view_copy(&product.b, b);
+    pg_view_copy(&product.c, c);
+    return multiply(&product);
 }
 
 int pg_multiply_matrices(const pg_view *a, const pg_view *b, pg_dtype dtype, const pg_view *c) {
@@ -270,6 +358,8 @@ int pg_multiply_matrices(const pg_view *a, const pg_view *b, pg_dtype dtype, con
     int batch_rank = c->rank - has_rows - has_columns;
     pg_matmul stacks;
     stacks.dtype = dtype;
+    stacks.axes[PG_BATCH] = batch_rank;
+    stacks.axes[PG_ROWS] = stacks.axes[PG_SUMMED] = stacks.axes[PG_COLUMNS] = 1;
     as_stack(&stacks.a, a, batch_rank, c->shape, has_rows, true);
     as_stack(&stacks.b, b, batch_rank, c->shape, true, has_columns);
     as_stack(&stacks.c, c, batch_rank, c->shape, has_rows, has_columns);

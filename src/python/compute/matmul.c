@@ -1,4 +1,5 @@
-/* matmul, dot and the @ operator. pygpu._numpy.math.products composes their rarer arguments. */
+/* matmul, dot and the @ operator, and contract, which is under tensordot and einsum.
+ * pygpu._numpy.math.products composes their rarer arguments. */
 #include "python/compute/compute.h"
 
 #include "engine/primitives/matmul.h"
@@ -44,15 +45,20 @@ static int common_dtype(const pg_array *a, const pg_array *b) {
     return dtype;
 }
 
+static int check_one_device(const pg_array *a, const pg_array *b) {
+    if (pg_context_of(a) == pg_context_of(b))
+        return 0;
+    PyErr_SetString(PyExc_ValueError,
+                    "the arrays are on different devices; move one with to_gpu(array.get())");
+    return -1;
+}
+
 static pg_array *multiply(const char *name, pg_array *left, pg_array *right, pg_array *out) {
     const pg_view *a = &left->view, *b = &right->view;
     pg_context *context = pg_context_of(left);
     int dtype = common_dtype(left, right);
-    if (dtype < 0)
+    if (dtype < 0 || check_one_device(left, right) < 0 || (out && check_one_device(left, out) < 0))
         return NULL;
-    if (pg_context_of(right) != context || (out && pg_context_of(out) != context))
-        return (pg_array *)PyErr_Format(PyExc_ValueError, "the arrays are on different devices; "
-                                                          "move one with to_gpu(array.get())");
     if (!a->rank || !b->rank)
         return refuse_shapes(name, a, b, "include a scalar; multiply by that with *");
     bool has_rows = a->rank > 1, has_columns = b->rank > 1;
@@ -137,6 +143,41 @@ static PyObject *dot_method(PyObject *self, PG_FASTCALL) {
     return pg_parse(&signature, PG_ARGUMENTS, given) < 0 ? NULL : dot_of(self, given[0], given[1]);
 }
 
+static pg_array *contract_arrays(pg_array *left, pg_array *right, int batch, int summed,
+                                 pg_dtype dtype) {
+    const pg_view *a = &left->view, *b = &right->view;
+    if (batch < 0 || summed < 0 || batch > a->rank - summed || batch > b->rank - summed ||
+        !pg_same_extents(a->shape, b->shape, batch) ||
+        !pg_same_extents(a->shape + a->rank - summed, b->shape + batch, summed))
+        return refuse_shapes("contract", a, b, "do not share such batch and summed axes");
+    int kept = a->rank - summed, columns = b->rank - batch - summed;
+    if (kept + columns > PG_MAX_RANK)
+        return refuse_shapes("contract", a, b, "give a product with too many axes");
+    int64_t shape[PG_MAX_RANK];
+    for (int axis = 0; axis < kept + columns; axis++)
+        shape[axis] = axis < kept ? a->shape[axis] : b->shape[axis - kept + batch + summed];
+    pg_context *context = pg_context_of(left);
+    pg_array *result = pg_array_new(context, pg_descrs[dtype], kept + columns, shape, NULL);
+    if (result &&
+        PG_ALLOCATING(context, pg_contract(a, b, batch, summed, dtype, &result->view)) < 0)
+        Py_CLEAR(result);
+    return result;
+}
+
+static PyObject *contract(PyObject *Py_UNUSED(module), PyObject *args) {
+    pg_array *a, *b;
+    int batch, summed;
+    PyObject *wanted = NULL;
+    if (!PyArg_ParseTuple(args, "O!O!ii|O:contract", pg_array_type, &a, pg_array_type, &b, &batch,
+                          &summed, &wanted))
+        return NULL;
+    int dtype = common_dtype(a, b);
+    if (dtype < 0 || (dtype = pg_parse_dtype(wanted, (pg_dtype)dtype)) < 0 ||
+        check_one_device(a, b) < 0)
+        return NULL;
+    return (PyObject *)contract_arrays(a, b, batch, summed, (pg_dtype)dtype);
+}
+
 static PyObject *operator_matmul(PyObject *self, PyObject *other) {
     return pg_is_operand(other) ? multiply_objects(self, other, NULL)
                                 : Py_NewRef(Py_NotImplemented);
@@ -175,6 +216,9 @@ int pg_matmul_init(PyObject *module) {
         PG_METHOD("dot", dot_function,
                   "dot(a, b, out=None)\n--\n\nThe sum of products over a's last axis and b's "
                   "second to last, as numpy.dot."),
+        {"contract", contract, METH_VARARGS,
+         "contract(a, b, batch, summed, dtype=..., /)\n--\n\nA product of tensors. The first "
+         "`batch` axes of both are a stack, and a's last `summed` axes are summed with b's next."},
         {0},
     };
     return pg_array_add_methods(methods) < 0 ? -1 : PyModule_AddFunctions(module, functions);
