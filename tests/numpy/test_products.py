@@ -55,6 +55,16 @@ def test_einsum_keeps_the_dtype(dtype):
     agree(lambda a: np.einsum("ij->i", a), (3, 4), dtype=dtype)
 
 
+def test_einsum_widens_before_it_multiplies_or_sums():
+    narrow, wide = np.full((3, 4), 100, "i1"), np.ones(2, "i4")
+    a, b = pygpu.to_gpu(narrow), pygpu.to_gpu(wide)
+    for subscripts in "ij,ij,k->ijk", "ij,ij,k->k", "ij,lm,k->k":
+        assert_same(np.einsum(subscripts, a, a, b), np.einsum(subscripts, narrow, narrow, wide))
+    assert_same(np.vecdot(a, a, dtype="i4"), np.vecdot(narrow, narrow, dtype="i4"))
+    with pytest.raises(TypeError):
+        np.einsum("ij,k", a, b, dtype="i2")
+
+
 def test_einsum_options():
     shapes = (3, 4), (4, 5)
     agree(lambda a, b: np.einsum(a, [27, 1], b, [1, 0]), *shapes, layout="reversed")

@@ -156,7 +156,11 @@ def _contract(a: Term, b: Term, needed: str, lengths: dict[str, int], dtype: np.
     if not inner:
         leading = larger.memory_order if shared else rows + columns
         labels = "".join(dict.fromkeys(leading + a.labels + b.labels))
-        left, right = (_then(_arranged(t, labels), _widened, dtype) for t in (a, b))
+        left, right = _arranged(a, labels), _arranged(b, labels)
+        if larger is a:  # one cast takes the product to the dtype
+            left = _then(left, _widened, dtype)
+        else:
+            right = _then(right, _widened, dtype)
         return Term(lambda arrays: left(arrays) * right(arrays), labels, labels)
     left, right = _arranged(a, batch + rows + inner), _arranged(b, batch + inner + columns)
     labels, how = batch + rows + columns, (len(batch), len(inner), dtype)
@@ -204,12 +208,13 @@ def evaluate(
 ) -> Any:
     subscripts, operands = _separate(arguments)
     arrays = together(*operands)
+    is_chosen = dtype is not None
     if dtype is None:
         dtype = np.result_type(*[a.dtype for a in (*arrays, out) if hasattr(a, "dtype")])
+    dtype = np.dtype(dtype)
     # The steps widen as they read, so that windows need no copy. Other casts come first.
-    others = [a.dtype for a in arrays if a.dtype != dtype]
-    if casting != "safe" or not all(np.can_cast(other, dtype) for other in others):
+    if casting != "safe" or (is_chosen and not all(np.can_cast(a.dtype, dtype) for a in arrays)):
         arrays = [a.astype(dtype, casting=casting, copy=False) for a in arrays]
-    result = _plan(subscripts, np.dtype(dtype), *[(a.shape, a.strides) for a in arrays])(arrays)
+    result = _plan(subscripts, dtype, *[(a.shape, a.strides) for a in arrays])(arrays)
     result = result.astype(dtype, order or "K", copy=False)
     return deliver(result.view() if result.ndim else as_result(result.copy()), out, casting)
