@@ -212,7 +212,7 @@ static bool resolve_input(const pg_request *r, placement *p, int i, pg_borrower 
             case PG_NO_ROOM_TO_BORROW: return block(b, p->tape, PG_FOR_ROOM, NULL, TAPE_WAS_FULL);
             case PG_WILL_NOT_BORROW:
                 if (may_overlap(view, bounds, &write->view))
-                    return block(b, tape, bounds ? PG_FOR_MEMORY : PG_FOR_READER, storage,
+                    return block(b, tape, bounds ? PG_FOR_LOAD : PG_FOR_READER, storage,
                                  READ_ANOTHER_WAY);
             }
         }
@@ -246,7 +246,7 @@ static pg_tape *writer_of(const pg_view *view, const placement *replacing) {
 static bool find_blocker_of_reads(const pg_request *r, placement *p, blocker *b) {
     pg_borrower borrower;
     borrower.tape = NULL; /* the rest is filled in if it is needed */
-    if (r->gathered && block(b, writer_of(r->gathered, NULL), PG_FOR_MEMORY, r->gathered->storage,
+    if (r->gathered && block(b, writer_of(r->gathered, NULL), PG_FOR_LOAD, r->gathered->storage,
                              READ_ANOTHER_WAY))
         return true;
     for (int i = 0; i < r->input_count; i++) {

@@ -145,6 +145,7 @@ static bool stays_vast(const division *d, const pg_operand *write, const pg_surv
 /* The large arrays that a value reads. */
 typedef struct {
     int count, shared; /* the latter pass through this kernel too */
+    bool has_subject;  /* one of those is what the next kernel is about to read anyway */
     size_t bytes, dead_bytes;
     bool across; /* one is read against its grain, as in a transpose */
 } large_reads;
@@ -175,6 +176,7 @@ static large_reads find_large_reads(const division *d, const pg_operand *write,
             continue;
         large.count++;
         large.shared += kernel_touches(d, storage);
+        large.has_subject |= storage == d->demand->subject && d->demand->cause <= PG_FOR_LOAD;
         large.bytes += storage->size;
         large.dead_bytes += storage->dead ? storage->size : 0;
     }
@@ -203,7 +205,7 @@ static fate judge_by_traffic(const division *d, const pg_operand *write, const p
         return SHELVE;
     /* If it proves a temporary, carrying saves a store and a load. If not, it costs a second load
      * of each shared array. */
-    bool carries = d->demand->cause != PG_FOR_ROOM && large.shared <= 1 &&
+    bool carries = d->demand->cause != PG_FOR_ROOM && large.shared - large.has_subject <= 1 &&
                    large.count <= MAX_CARRIED_ARRAYS && found->cost <= MAX_CARRIED_COST &&
                    repeated_cost(d, found) <= CHEAP_COST;
     return carries ? CARRY : STORE;

@@ -238,7 +238,8 @@ const pg_view *pg_reach_of(const pg_view *, const pg_bounds *, pg_view *room);
 
 typedef enum {
     PG_FOR_READER,    /* an operation could not join the tape, or not borrow `subject` from it */
-    PG_FOR_MEMORY,    /* `subject` must be in memory */
+    PG_FOR_LOAD,      /* the same, where `subject` cannot be read in pieces either */
+    PG_FOR_MEMORY,    /* something other than a tape needs `subject` in memory */
     PG_FOR_OVERWRITE, /* and is about to be written */
     PG_FOR_ROOM,      /* the tape must end up empty */
     PG_FOR_ALL,       /* see pg_flush */
