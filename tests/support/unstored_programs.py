@@ -95,8 +95,8 @@ class Program(random_programs.Program):
             lines[edge] = self.random.randint(0, 3)
         elif kind == 1:
             lines[edge] = self.storable(self.arithmetic(lines[inner], 1), lines)
-        elif kind == 2:
-            lines[edge] = self.storable(self.vector()[: lines.shape[1]], lines)
+        elif kind == 2:  # NumPy does not promise what a row gives in a column that it crosses
+            lines[edge] = self.storable(self.vector()[: lines.shape[1]], lines).copy()
         else:
             lines[edge] = lines[inner]
 

@@ -8,7 +8,7 @@
 #include "engine/tape/promise.h"
 
 /* Below this, the launches that copy the gaps cost more than the passes saved. */
-enum { MIN_BYTES_WITH_GAPS = 16 << 20 };
+static size_t min_bytes_with_gaps(void) { return 16 * pg_settings.large_bytes; }
 
 /* The view with its axes from slowest to fastest, the dense ones merged into the last. False
  * unless it climbs through memory in such runs. u[1:-1, 1:-1] has a run in each of its rows. */
@@ -51,9 +51,9 @@ bool pg_renaming_pays(const pg_view *out) {
     /* Booleans would be copied as 0 and 1, whatever another view has put in those bytes. */
     return !storage->known_to_kernels &&
            (covered == storage->size ||
-            (!storage->writers && covered >= MIN_BYTES_WITH_GAPS && covered >= storage->size / 4 * 3 &&
-             out->dtype != PG_BOOL && (size_t)out->offset % itemsize == 0 &&
-             storage->size % itemsize == 0)) &&
+            (!storage->writers && covered >= min_bytes_with_gaps() &&
+             covered >= storage->size / 4 * 3 && out->dtype != PG_BOOL &&
+             (size_t)out->offset % itemsize == 0 && storage->size % itemsize == 0)) &&
            as_runs(&runs, out);
 }
 
