@@ -99,6 +99,14 @@ def test_einsum_of_vast_operands():
     assert memory_beyond_result(forces, whole_numbers(300, 3), whole_numbers(400, 3)) < 100_000
 
 
+def test_the_sum_of_all_products_of_vast_sums():
+    def total(x):
+        apart = np.minimum(abs(x[:, None] - x).sum(-1), 2)
+        return np.einsum("ij,ij", apart, apart)
+
+    assert memory_beyond_result(total, whole_numbers(600, 12)) < 600 * 600 * 4 / 8
+
+
 def test_a_few_columns_share_a_pass():
     a, w = pygpu.asarray(whole_numbers(300, 400)), pygpu.asarray(whole_numbers(400, 3))
     with pygpu.profile() as profile:

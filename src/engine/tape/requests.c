@@ -190,8 +190,9 @@ static int axis_to_reduce_last(const pg_view *view, uint32_t axes, int64_t lengt
     return -1;
 }
 
-static int reduce_in_two_steps(pg_reducer reducer, const pg_input *input, uint32_t axes, int last,
-                               const pg_view *out) {
+/* With `multiplies`, `input` is two factors, in a dtype that their sum can be kept in. */
+static int reduce_in_two_steps(pg_reducer reducer, const pg_input *input, bool multiplies,
+                               uint32_t axes, int last, const pg_view *out) {
     pg_view like, parts;
     pg_view_copy(&like, out);
     like.shape[last] = input->view->shape[last];
@@ -200,7 +201,8 @@ static int reduce_in_two_steps(pg_reducer reducer, const pg_input *input, uint32
     pg_input first = pg_array_input(input->view, second.dtype);
     int status = -1;
     if (pg_view_allocate_like(&parts, &like, second.dtype, 'C') == 0 &&
-        pg_record_reduction(reducer, &first, axes & ~(1u << last), &parts) == 0)
+        (multiplies ? pg_record_sum_of_products(input, axes & ~(1u << last), &parts)
+                    : pg_record_reduction(reducer, &first, axes & ~(1u << last), &parts)) == 0)
         status = pg_record_reduction(reducer, &second, 1u << last, out);
     pg_storage_release(parts.storage);
     return status;
@@ -223,7 +225,7 @@ int pg_record_reduction(pg_reducer reducer, const pg_input *input, uint32_t axes
         return reduce_single_elements(reducer, input, out);
     int last = composes(reducer) ? axis_to_reduce_last(view, axes, length) : -1;
     if (last >= 0)
-        return reduce_in_two_steps(reducer, input, axes, last, out);
+        return reduce_in_two_steps(reducer, input, false, axes, last, out);
     bool positional = pg_reducers[reducer].positional;
     return pg_submit(&(pg_request){
         .context = out->storage->context,
@@ -258,6 +260,9 @@ int pg_record_sum_of_products(const pg_input factors[2], uint32_t axes, const pg
     if (pg_view_check_size(&products) < 0)
         return -1;
     pg_view_set_strides(&products, order);
+    int last = axis_to_reduce_last(&products, axes, pg_view_size(&products) / pg_view_size(out));
+    if (last >= 0)
+        return reduce_in_two_steps(PG_REDUCER_SUM, factors, true, axes, last, out);
     return pg_submit(&(pg_request){
         .context = context,
         .node = {.kind = PG_NODE_REDUCTION, .code = PG_REDUCER_SUM, .dtype = (uint8_t)dtype},

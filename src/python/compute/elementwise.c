@@ -241,6 +241,18 @@ static int specialise_power(pg_operation *operation, PyObject *exponent, pg_dtyp
     return 0;
 }
 
+/* A real factor stays real, which spares a complex product most of its instructions. */
+static void specialise_complex_product(pg_operation *operation, const pg_operands *operands,
+                                       pg_input *inputs) {
+    for (int i = 0; i < operands->count && *operation == PG_OP_MULTIPLY; i++) {
+        int type = operands->types[i];
+        if (type < PG_DTYPE_COUNT ? !pg_is_complex(type) : type != PG_WEAK_COMPLEX) {
+            inputs[i].dtype = pg_real_dtype(inputs[i].dtype);
+            *operation = PG_OP_SCALE;
+        }
+    }
+}
+
 pg_array *pg_apply(pg_operation operation, const pg_operands *operands, const uint8_t *input_dtypes,
                    pg_dtype result, pg_array *out) {
     pg_input inputs[PG_MAX_ARITY];
@@ -252,6 +264,8 @@ pg_array *pg_apply(pg_operation operation, const pg_operands *operands, const ui
         (operation == PG_OP_POWER && !operands->views[1] &&
          specialise_power(&operation, operands->objects[1], result) < 0))
         return NULL;
+    if (operation == PG_OP_MULTIPLY && pg_is_complex(result))
+        specialise_complex_product(&operation, operands, inputs);
     pg_array *array = prepare_output(operands, result, out);
     if (array &&
         PG_ALLOCATING(operands->context, pg_record(operation, inputs, result, &array->view)) < 0)
