@@ -459,7 +459,7 @@ static pg_view *as_read(pg_view *view, const placement *p) {
     return view;
 }
 
-static int append_input(const pg_request *r, placement *p, int i) {
+static int append_input(const pg_request *r, placement *p, int i, const int *given) {
     const pg_input *input = &r->inputs[i];
     origin *source = &p->origins[i];
     pg_view *view = &p->inputs[i];
@@ -472,9 +472,11 @@ static int append_input(const pg_request *r, placement *p, int i) {
     if (source->borrowed)
         return pg_borrow(p->tape, &source->borrow);
     if (!source->write) {
+        /* In where(inside, part, whole), the whole is loaded only outside the part. */
+        int unless = i == 2 && r->inputs[0].kind == PG_INPUT_INSIDE ? given[0] : -1;
         int reads = p->tape->read_count;
         int node =
-            pg_tape_add_read(p->tape, PG_ROLE_LOAD, as_read(view, p), bounds_of(r, p, i), -1);
+            pg_tape_add_read(p->tape, PG_ROLE_LOAD, as_read(view, p), bounds_of(r, p, i), unless);
         if (view->storage->promise && p->tape->read_count > reads &&
             !pg_view_fills_storage(input->view))
             pg_note_view(view->storage, view);
@@ -497,7 +499,7 @@ static int append(const pg_request *r, placement *p) {
         pg_rename_commit(p->out.storage, p->renamed);
     int given[PG_MAX_ARITY] = {0};
     for (int i = 0; i < r->input_count; i++)
-        given[i] = pg_tape_add_cast(tape, append_input(r, p, i), r->inputs[i].dtype);
+        given[i] = pg_tape_add_cast(tape, append_input(r, p, i, given), r->inputs[i].dtype);
     if (r->multiplies)
         given[0] = pg_tape_add_node(
             tape, (pg_node){.kind = PG_NODE_OPERATION,
