@@ -23,15 +23,29 @@ def kernels():
     return allocating.kernels()
 
 
+@pytest.fixture(
+    params=[(code, False) for code in allocating.OPERATIONS]
+    + [(code, True) for code in allocating.ON_PROMISES],
+    ids=lambda param: param[0] + " on promises" * param[1],
+)
+def line(request):
+    """A line of code, and the function that makes the names it uses."""
+    code, on_promises = request.param
+    if not on_promises:
+        return code, allocating.fresh_names
+    _core.configure(large_bytes=allocating.LARGE_BYTES)
+    return code, allocating.names_with_promises
+
+
 @pytest.mark.parametrize("refusals", [1, 2, 1000], ids=["once", "twice", "for good"])
-@pytest.mark.parametrize("code", allocating.OPERATIONS)
-def test_each_device_allocation_fails_in_turn(kernels, code, refusals):
+def test_each_device_allocation_fails_in_turn(kernels, line, refusals):
     """A single refusal leads to a flush in mid-call, and a second to a garbage collection."""
 
     def arm(after):
         return _core.refuse_allocations(after or 0, 0 if after is None else refusals) < refusals
 
-    allocating.fail_in_turn(code, kernels, arm)
+    code, make_names = line
+    allocating.fail_in_turn(code, kernels, arm, make_names)
 
 
 class Garbage:
@@ -41,11 +55,11 @@ class Garbage:
         _core.refuse_allocations(0, 0)
 
 
-@pytest.mark.parametrize("code", allocating.OPERATIONS)
-def test_garbage_is_collected_before_an_allocation_is_given_up(kernels, code):
-    expected = allocating.outcome_of(code, allocating.fresh_names(kernels))
+def test_garbage_is_collected_before_an_allocation_is_given_up(kernels, line):
+    code, make_names = line
+    expected = allocating.outcome_of(code, make_names(kernels))
     for after in itertools.count():
-        names = allocating.fresh_names(kernels)
+        names = make_names(kernels)
         gc.disable()
         try:
             garbage = [Garbage()]
@@ -74,6 +88,9 @@ import allocating
 fail_allocation, kernels = ctypes.CDLL(None).fail_allocation, allocating.kernels()
 arm = lambda after: fail_allocation(ctypes.c_long(-1 if after is None else after))
 print(sum(allocating.fail_in_turn(code, kernels, arm) for code in allocating.OPERATIONS))
+pygpu._core.configure(large_bytes=allocating.LARGE_BYTES)
+for code in allocating.ON_PROMISES:
+    allocating.fail_in_turn(code, kernels, arm, allocating.names_with_promises)
 """
     settings = {
         "LD_PRELOAD": f"{shim} {os.environ.get('LD_PRELOAD', '')}",

@@ -61,6 +61,40 @@ running(a[:, 0])
 negate(driver.InOut(host), a, block=8)
 """.strip().splitlines()
 
+# For `large_bytes=LARGE_BYTES`, at which `a` is large, `c` a recipe, and `v` and `sums` vast.
+LARGE_BYTES = 256
+ON_PROMISES = """
+c + 1
+v.get()
+v[3].get()
+float(v[1, 2, 3])
+(v * v).sum(axis=2).min(axis=1)
+sums.min(axis=1)
+pygpu.sort(c)
+pygpu.searchsorted(c[0], b)
+pygpu.fft.fft(c)
+c @ b.T
+pygpu.empty(a.shape).shape
+pygpu.from_dlpack(c)
+c.ptr > 0
+pygpu.flush()
+pygpu.free_cached_memory()
+driver.Event().record() is None
+driver.memcpy_dtod(a.gpudata, c.gpudata, 64)
+driver.memset_d32(a.gpudata, 0, 8)
+with pygpu.profile(): a += b
+with c.host_view(): pass
+a += c
+a[...] = a[::-1]
+a[1:-1] = a[2:] + a[:-2]
+a[0] = 1
+a.set(host * 3)
+a[index] = 0
+axpy(2, c, a)
+axpy(2, c[:, ::2], a[:, ::2])
+negate(a, a[1], block=8)
+""".strip().splitlines()
+
 NEGATE = """__global__ void negate(float *x, float *y) {
     x[threadIdx.x] *= -1, y[threadIdx.x] *= -1;
 }"""
@@ -84,6 +118,23 @@ def fresh_names(kernels):
     return modules | kernels | arrays
 
 
+def names_with_promises(kernels):
+    """All of these but `a` and `index` are computed from `a`, and have no memory."""
+    names = fresh_names(kernels)
+    a = names["a"]
+    names["c"] = a + 1
+    names["v"] = a[:, None] - a[:16]
+    names["sums"] = (a.reshape(-1, 1, 12)[:64] - a.reshape(-1, 12)).sum(axis=2)
+    a.sum().item()  # a flush that has no need of `b` and `c`
+    names["b"] = a * 2
+    return names
+
+
+def bystanders(names):
+    """The values that no line changes."""
+    return {name: names[name].get() for name in ("b", "c", "v", "sums") if name in names}
+
+
 def outcome_of(code, names):
     """The value of an expression, or `a` after a statement, on the host."""
     try:
@@ -94,17 +145,18 @@ def outcome_of(code, names):
     return np.array(names["a"] if result is None else result)
 
 
-def fail_in_turn(code, kernels, arm):
+def fail_in_turn(code, kernels, arm, make_names=fresh_names):
     """Runs a line with its first allocation failing, then its second, and so on.
 
     arm(n) makes the allocation after the next n fail, and arm(None) ends that and says whether
     one did. Returns how many allocations there were.
     """
-    expected, before = outcome_of(code, fresh_names(kernels)), sample((32, 48))
+    expected, before = outcome_of(code, make_names(kernels)), sample((32, 48))
+    others = bystanders(make_names(kernels))
     in_use = pygpu.stats()["bytes_in_use"]
     for after in range(1000):
         pygpu.free_cached_memory()
-        names, outcome = fresh_names(kernels), None
+        names, outcome = make_names(kernels), None
         arm(after)
         try:
             outcome = outcome_of(code, names)
@@ -112,7 +164,7 @@ def fail_in_turn(code, kernels, arm):
             assert "memory" in str(error) or "cannot allocate" in str(error) or not error.args
         finally:
             failed = arm(None)
-        np.testing.assert_array_equal(names["b"].get(), before * 2)
+        np.testing.assert_equal(bystanders(names), others, f"{code}, after {after}")
         if outcome is None and np.array_equal(names["a"].get(), before):
             outcome = outcome_of(code, names)
         elif outcome is None:  # the statement had succeeded, and fetching its result failed

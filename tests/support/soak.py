@@ -70,6 +70,12 @@ with np.errstate(all="raise"): (a * 0 + 1) / 0
 with pygpu.forbid_implicit_downloads(): np.asarray(a)
 """.strip().splitlines()
 
+FAILING_ON_PROMISES = """
+unstorable.get()
+unstorable.cumsum()
+negate(c, unstorable, block=8)
+""".strip().splitlines()
+
 WARM_ROUNDS = 20
 SLACK = {"references": 0, "device bytes": 0, "Python blocks": 100, "host bytes": 1 << 20}
 
@@ -100,7 +106,15 @@ def measure(watched):
     }
 
 
-def run_round(lines, names):
+def compiled(lines):
+    """Each line, and whether it fails. Shuffled once, as each order has its own kernels."""
+    failing = [*FAILING, *FAILING_ON_PROMISES]
+    codes = [(compile(line, line, "exec"), line in failing) for line in lines]
+    random.Random(0).shuffle(codes)
+    return codes
+
+
+def run_lines(lines, names):
     for code, fails in lines:
         try:
             exec(code, names)
@@ -109,18 +123,28 @@ def run_round(lines, names):
                 raise
         else:
             assert not fails, f"{code.co_filename} raised nothing"
+
+
+def run_round(lines, lines_on_promises, names, kernels):
+    run_lines(lines, names)
     for name in "ab":
         names[name].set(names["host"])
+    _core.configure(large_bytes=allocating.LARGE_BYTES)
+    for line in lines_on_promises:
+        promises = allocating.names_with_promises(kernels)
+        if line[1]:
+            promises["unstorable"] = pygpu.broadcast_to(promises["a"], (2**32, 32, 48)) + 1
+        run_lines([line], promises)
+        promises.clear()
+    _core.configure(large_bytes=1 << 20)
 
 
 def growth_over(count):
     """How much each measure grows over `count` operations, once the caches are warm."""
-    names = allocating.fresh_names(allocating.kernels())
-    lines = [
-        (compile(line, line, "exec"), line in FAILING)
-        for line in (*allocating.OPERATIONS, *MORE, *FAILING)
-    ]
-    random.Random(0).shuffle(lines)  # once, since each order has kernels of its own
+    kernels = allocating.kernels()
+    names = allocating.fresh_names(kernels)
+    lines = compiled([*allocating.OPERATIONS, *MORE, *FAILING])
+    lines_on_promises = compiled([*allocating.ON_PROMISES, *FAILING_ON_PROMISES])
     types = [kind for kind in vars(_core).values() if isinstance(kind, type)]
     dtypes = [np.dtype(code) for code in "?BlfdFD"]
     watched = [
@@ -134,12 +158,12 @@ def growth_over(count):
         ...,
     ]
     for _ in range(WARM_ROUNDS):
-        run_round(lines, names)
+        run_round(lines, lines_on_promises, names, kernels)
     measure(watched)
     gc.freeze()  # each round's refused allocation makes a collection
     before = measure(watched)
-    for _ in range(count // len(lines)):
-        run_round(lines, names)
+    for _ in range(count // len(lines + lines_on_promises)):
+        run_round(lines, lines_on_promises, names, kernels)
     return {name: value - before[name] for name, value in measure(watched).items()}
 
 
