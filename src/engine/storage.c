@@ -12,7 +12,8 @@ pg_storage *pg_storage_without_memory(pg_context *context, size_t size) {
         *spare = storage->next_free;
     else if (!(storage = malloc(sizeof *storage)))
         return pg_fail_host_memory(), NULL;
-    /* In two parts, since the compiler clears over 80 bytes with an instruction that starts slowly. */
+    /* In two parts, since the compiler clears over 80 bytes with an instruction that starts slowly.
+     */
     memset(storage, 0, offsetof(pg_storage, escaped));
     storage->escaped = storage->version = 0;
     storage->tickets = (pg_ticket_set){0};
@@ -81,6 +82,12 @@ void pg_storage_die(pg_storage *storage) {
 }
 
 int pg_storage_free(pg_storage *storage) {
+    if (storage->promise && !storage->readers &&
+        !storage->dependents) { /* nobody needs its value */
+        pg_tapes_drop_writes(storage);
+        pg_forget_contents(storage);
+        pg_promise_end(storage);
+    }
     if (pg_gate(storage, PG_WRITE, &storage->context->default_stream) < 0)
         return -1;
     give_back_block(storage);

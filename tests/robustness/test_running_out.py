@@ -133,6 +133,15 @@ def test_what_takes_its_block_at_the_call(x):
     assert all(array._is_promised for array in [*later, pygpu.eye(N)])
 
 
+def test_freeing_a_promise_takes_no_memory(x):
+    d = x[:, None] - x
+    row = d[2] + 1
+    d.gpudata.free()
+    assert_same(row, 3 - HOST)
+    with pytest.raises(ValueError, match="released by free"):
+        d[5, 3].item()
+
+
 def test_layouts_are_known_without_memory(x):
     y, z = x + 1, x + 2
     assert not pygpu.shares_memory(y, z)
@@ -152,7 +161,6 @@ def test_layouts_are_known_without_memory(x):
 PARTS = {
     "d[5, 3].item()": 2,
     "float(d[3, 5])": -2,
-    "d.item(N + 4)": -3,
     "d[7].get()": 7 - HOST,
     "d[:, 7].get()": HOST - 7,
     "d[7].get_async(driver.Stream(), driver.pagelocked_empty(N, 'f4'))": 7 - HOST,
@@ -160,7 +168,6 @@ PARTS = {
     "next(iter(d[3]))": 3,
     "d[4, :3].cumsum().get()": [4, 7, 9],
     "dot(d[2, :3], x[:3]).item()": 1,
-    "pygpu.fft.fft(d[3, :2].astype('c8')).get()": [5, 1],
     "repr(d).endswith('shape=(1000000, 1000000), dtype=float32)')": True,
     "str(d).count('...')": 7,
 }

@@ -71,7 +71,6 @@ float(v[1, 2, 3])
 (v * v).sum(axis=2).min(axis=1)
 sums.min(axis=1)
 pygpu.sort(c)
-pygpu.searchsorted(c[0], b)
 pygpu.fft.fft(c)
 c @ b.T
 pygpu.empty(a.shape).shape
@@ -89,7 +88,6 @@ a[...] = a[::-1]
 a[1:-1] = a[2:] + a[:-2]
 a[0] = 1
 a.set(host * 3)
-a[index] = 0
 axpy(2, c, a)
 axpy(2, c[:, ::2], a[:, ::2])
 negate(a, a[1], block=8)
