@@ -9,6 +9,6 @@ A file holds one family, and its `__all__` says which functions those are:
 - Computing: math/, statistics/, callables.
 - Types and settings: dtypes, constants.
 
-Ufuncs, plain reductions, matmul, concatenate and roll are in the extension. Polynomials, windows
-and files are in pygpu/lib.
+Ufuncs, plain reductions, matmul, concatenate, roll and most of pad are in the extension.
+Polynomials, windows and files are in pygpu/lib.
 """

@@ -1,7 +1,7 @@
-"""pad. Axes are padded in order, each over all that earlier ones added, as NumPy does it.
+"""The calls of pad that are more than one read with a boundary rule, as the extension makes them.
 
-Each mode is a function of `lines`, a view with the padded axis first, of which the part from
-`start` to `stop` is filled. Borders of equal width share a kernel.
+Axes are padded in order, each over all that earlier ones added, as NumPy does it. Each mode is a
+function of `lines`, a view with the padded axis first, which is filled from `start` to `stop`.
 """
 
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._base.arguments import on_host
-from pygpu._core import GPUArray, as_array
+from pygpu._core import GPUArray, as_array, pad
 from pygpu._numpy.creation import linspace
 from pygpu._numpy.statistics import quantiles
 from pygpu._numpy.views import moveaxis
@@ -45,7 +45,7 @@ def _pairs(value: Any, rank: int) -> list[Any]:
     return list(np.broadcast_to(np.asarray(value), (rank, 2)).tolist())
 
 
-def _widths(pad_width: Any, rank: int) -> list[Any]:
+def width_pairs(pad_width: Any, rank: int) -> list[Any]:
     if isinstance(pad_width, dict):
         given, pad_width = pad_width, [(0, 0)] * rank
         for axis, width in given.items():
@@ -102,10 +102,9 @@ def _fill_borders(lines: GPUArray, start: int, stop: int, mode: str, values: Any
             border[...] = _statistic(inward, mode, value)
 
 
-def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> GPUArray:
-    """A copy with borders. The modes and their keywords are those of numpy.pad."""
+def pad_each_axis(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> GPUArray:
     a = as_array(array)
-    widths = _widths(pad_width, a.ndim)
+    widths = width_pairs(pad_width, a.ndim)
     region = [slice(before, before + n) for (before, _), n in zip(widths, a.shape, strict=True)]
     shape = [n + sum(pair) for pair, n in zip(widths, a.shape, strict=True)]
     padded = (_core.zeros_like if callable(mode) else _core.empty_like)(a, order="A", shape=shape)

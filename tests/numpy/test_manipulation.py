@@ -178,7 +178,19 @@ def test_pad_modes(mode):
     check(f"xp.pad(m, ((9, 2), (0, 14)), {mode})", ARRAYS, ulps=4 * ("ramp" in mode))
 
 
+@pytest.mark.parametrize("mode", ["constant", "edge", "wrap", "reflect", "symmetric"])
+def test_pad_fuses_with_its_reader(mode):
+    host, widths = sample((3, 5), "i4"), ((2, 0), (1, 4))
+    a = pygpu.to_gpu(host)
+    with counting() as growth:
+        doubled = pygpu.pad(a, widths, mode) * 2
+    assert growth.launches == 1
+    assert_same(doubled, np.pad(host, widths, mode) * 2)
+
+
 @lines("""
+    xp.pad(m, np.array([1, 2]), mode='edge'), xp.pad(array=m.T, pad_width=[[1], [2]]), xp.pad(m.T, 1).strides
+    xp.pad(v, (4, 4), 'wrap'), xp.pad(v, 4, 'symmetric', reflect_type='even'), xp.pad(i.astype('u1'), 1, constant_values=-1)
     xp.pad(v, 2), xp.pad(z, 1), xp.pad(e, 1), xp.pad(v, [(1, 0)], constant_values=z), xp.pad(m, 0, 'wrap')
     xp.pad(v[:1], 2, 'reflect'), xp.pad(i, 2, 'mean'), xp.pad(i.astype('u1'), 2, constant_values=255)
     xp.pad(v, 2, lambda line, widths, axis, options: line[: widths[0]].fill(7)), xp.pad(v, 1, 'empty')[1:-1]

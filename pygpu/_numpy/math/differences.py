@@ -60,11 +60,11 @@ def _plain_derivative(f: GPUArray, axis: int, step: Any) -> GPUArray:
     """With even steps and first-order edges: one expression, which fuses with what uses it."""
     if f._is_f_contiguous and not f._is_c_contiguous:  # else the result would be in C order
         return _plain_derivative(f.T, f.ndim - 1 - axis, step).T
+    after = [(0, int(i == axis)) for i in range(f.ndim)]
+    rise = _core.pad(_cut(f, axis, 1, None), after, "edge")
+    rise = rise - _core.pad(_cut(f, axis, None, -1), [pair[::-1] for pair in after], "edge")
     place = axis_positions(f.shape, axis, f.device)
-    first, last = place == 0, place == f.shape[axis] - 1
-    rise = _core.where(last, f, _core.roll(f, -1, axis))
-    rise = rise - _core.where(first, f, _core.roll(f, 1, axis))
-    run = _core.where(first | last, f.dtype.type(1), 2) * step
+    run = _core.where((place == 0) | (place == f.shape[axis] - 1), f.dtype.type(1), 2) * step
     return (rise / run).astype(f.dtype, copy=False)
 
 
