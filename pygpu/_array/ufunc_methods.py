@@ -5,19 +5,31 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from pygpu import _core
 from pygpu._array.attaching import attach
-from pygpu._base.arguments import along, as_dtype, deliver, sole_output, together, update_host
-from pygpu._base.conversion import asnumpy
+from pygpu._base.arguments import (
+    Shape,
+    along,
+    as_axes,
+    as_dtype,
+    deliver,
+    sole_output,
+    together,
+    update_host,
+)  # fmt: skip
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._base.naming import by_name
 from pygpu._core import GPUArray, as_array, ufunc
-from pygpu._numpy.keys import locate
+from pygpu._numpy.keys import as_index, locate
 from pygpu._numpy.math import scans
 from pygpu._numpy.math.reductions import spread_mask
 from pygpu._numpy.views import broadcast_to
+
+Loop = tuple[np.dtype[Any], ...]
+# A target, byte offsets from its first element, and how many adjacent elements each names.
+Places = tuple[GPUArray, GPUArray, int]
 
 # The rows of src/engine/reducers.def.
 _REDUCERS = {
@@ -51,6 +63,14 @@ def _fold_dtype(self: ufunc, name: str, a: GPUArray, dtype: Any, out: Any) -> np
     _expect_binary(self, name)
     asked = None if dtype is None else as_dtype(dtype)
     return scans.accumulator(self.__name__, a.dtype, asked, getattr(out, "dtype", None))
+
+
+def _sole_axis(name: str, a: GPUArray, axis: Any) -> int:
+    if not a.ndim:
+        raise TypeError(f"cannot {name} on a scalar")
+    if len(axes := as_axes(axis, a.ndim)) != 1:
+        raise ValueError(f"{name} does not allow multiple axes")
+    return axes[0]
 
 
 def _refuse_negative_powers(self: ufunc, dtype: np.dtype[Any], exponents: GPUArray) -> None:
@@ -146,12 +166,7 @@ def accumulate(
     """The running results of the function along an axis."""
     a, out = as_array(array), sole_output(out)
     dtype = _fold_dtype(self, "accumulate", a, dtype, out)
-    if not a.ndim:
-        raise TypeError("cannot accumulate on a scalar")
-    axes = normalize_axis_tuple(range(a.ndim) if axis is None else axis, a.ndim)
-    if len(axes) != 1:
-        raise ValueError("accumulate does not allow multiple axes")
-    return deliver(_running(self, a, axes[0], dtype), out, "unsafe")
+    return deliver(_running(self, a, _sole_axis("accumulate", a, axis), dtype), out, "unsafe")
 
 
 @_ufunc_method
@@ -160,27 +175,23 @@ def reduceat(
     self: ufunc, array: Any, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None
 ) -> GPUArray:
     """Fold the function from each index up to the next, and over at least one element."""
-    a, out, starts = as_array(array), sole_output(out), asnumpy(indices)
+    a, out, starts = as_array(array), sole_output(out), as_index(indices)
     dtype = _fold_dtype(self, "reduceat", a, dtype, out)
-    if not a.ndim:
-        raise TypeError("cannot reduceat on a scalar")
-    axis = normalize_axis_index(axis, a.ndim)
     if starts.ndim != 1:
         raise ValueError(f"indices must have one axis, not shape {starts.shape}")
-    starts = starts.astype(np.intp, casting="same_kind" if starts.size else "unsafe")
-    if starts.size and not 0 <= starts.min() <= starts.max() < a.shape[axis]:
-        raise IndexError(
-            f"indices from {starts.min()} to {starts.max()} leave [0, {a.shape[axis]})"
-        )
-    result = a[along(axis, starts)].astype(dtype, copy=False)
-    # Each segment's further elements, numbered one segment after another.
-    ends = np.maximum(np.diff(starts, append=a.shape[axis]) - 1, 0).cumsum()
-    if ends.size and ends[-1]:
-        number = _core.iota(int(ends[-1]), 1, 0, a.device)
-        _, last, shift = together(a, ends, starts + 1 - np.append(0, ends[:-1]))
-        segment = last.searchsorted(number, "right")
-        values = a[along(axis, number + shift[segment])].astype(dtype, copy=False)
-        self.at(result, along(axis, segment), values)
+    if hasattr(indices, "dtype") and not np.can_cast(starts.dtype, np.intp):
+        raise TypeError(f"cannot cast indices from {starts.dtype} to int64 safely; use astype")
+    axis = _sole_axis("reduceat", a, axis)
+    starts = starts if starts.dtype.kind in "iu" else starts.astype(np.intp)
+    checked, length = isinstance(starts, np.ndarray), a.shape[axis]
+    if checked and starts.size and not 0 <= starts.min() <= starts.max() < length:
+        raise IndexError(f"indices from {starts.min()} to {starts.max()} leave [0, {length})")
+    starts = as_array(starts, a.device)
+    if self is _core.power and dtype.kind == "i":  # only a segment's first element may be negative
+        signs = a.astype(dtype, copy=False).clip(-1, 0)
+        later = _core.add.reduceat(signs, starts, axis) - signs.take(starts, axis)
+        _refuse_negative_powers(self, dtype, later)
+    result = _core.reduce_segments(self.__name__, a, axis, starts, dtype, checked)
     return deliver(result, out, "unsafe")
 
 
@@ -194,20 +205,18 @@ def outer(self: ufunc, a: Any, b: Any, /, **options: Any) -> Any:
     return self(a.reshape(a.shape + (1,) * b.ndim), b, **options)
 
 
-def _update_in_order(
-    self: ufunc, loop: tuple[np.dtype[Any], ...], target: GPUArray, offsets: GPUArray, b: GPUArray
-) -> None:
+def _update_in_order(self: ufunc, loop: Loop, places: Places, b: GPUArray) -> None:
     """Sorting brings each element's updates together, for one thread to make in NumPy's order."""
+    target, offsets, run = places
     order = offsets.argsort(None)
-    b = b if b.size == 1 else b.reshape(-1)[order]
-    _core.update_in_order(self.__name__, target, offsets.reshape(-1)[order], b, loop[0], loop[-1])
+    b = b if b.size == 1 else b.reshape(-1, run)[order]
+    offsets = offsets.reshape(-1)[order]
+    _core.update_in_order(self.__name__, target, offsets, run, b, loop[0], loop[-1])
 
 
-def _update_atomically(
-    self: ufunc, loop: tuple[np.dtype[Any], ...], target: GPUArray, offsets: GPUArray, b: GPUArray
-) -> bool:
+def _update_atomically(self: ufunc, loop: Loop, places: Places, b: GPUArray) -> bool:
     """Returns False, having done nothing, unless any order gives NumPy's value up to rounding."""
-    dtype, name = target.dtype, self.__name__
+    dtype, name = places[0].dtype, self.__name__
     kinds = {each.kind for each in (dtype, *loop)}
     if set(loop) == {dtype} or (kinds in ({"f"}, {"c"}) and loop[1] == loop[2] >= dtype):
         values = b.astype(loop[1], copy=False)
@@ -216,7 +225,17 @@ def _update_atomically(
     else:
         return False
     name, values = ("add", -values) if self is _core.subtract else (name, values)
-    return _core.update(name, target, offsets, values)
+    return _core.update(name, *places, values)
+
+
+def _find_places(a: GPUArray, key: Any) -> tuple[Places, Shape]:
+    """Also gives the shape of a[key]. A row that is whole in memory takes only one offset."""
+    is_numbers = isinstance(key, GPUArray | np.ndarray) and as_index(key).dtype.kind in "iu"
+    if is_numbers and a.ndim > 1 and a.size and a[:1]._is_c_contiguous:
+        offsets = locate(a[(slice(None), *[0] * (a.ndim - 1))], key)[1]
+        return (a, offsets, a.size // len(a)), offsets.shape + a.shape[1:]
+    target, offsets = locate(a, key)
+    return (target, offsets, 1), offsets.shape
 
 
 @_ufunc_method
@@ -226,16 +245,16 @@ def at(self: ufunc, a: Any, indices: Any, b: Any = None, /) -> None:
         return update_host(self._numpy.at, a, *[indices, b][: self.nin])
     if self.nout != 1 or (b is None) != (self.nin == 1):
         raise ValueError("at() takes a function with one result, and b if it has two arguments")
-    target, offsets = locate(a, indices)
+    places, shape = _find_places(a, indices)
     operands = [a] if b is None else together(a, b)
     loop = self._numpy.resolve_dtypes((*(x.dtype for x in operands), None), casting="unsafe")
     if b is None:
-        return _update_in_order(self, loop, target, offsets, _core.empty((), device=a.device))
-    each = broadcast_to(b := operands[1], offsets.shape)
+        return _update_in_order(self, loop, places, _core.empty((), device=a.device))
+    each = broadcast_to(b := operands[1], shape)
     values = b if b.size == 1 else each
     _refuse_negative_powers(self, loop[1], each)
-    if not _update_atomically(self, loop, target, offsets, values):
-        _update_in_order(self, loop, target, offsets, values.astype(loop[1], copy=False))
+    if not _update_atomically(self, loop, places, values):
+        _update_in_order(self, loop, places, values.astype(loop[1], copy=False))
     return None
 
 

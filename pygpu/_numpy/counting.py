@@ -19,7 +19,7 @@ def count_nonzero(a: Any, axis: Any = None, *, keepdims: bool = False) -> GPUArr
     return as_array(a).astype(bool, copy=False).sum(axis, keepdims=keepdims)
 
 
-def _count_true(mask: GPUArray) -> int:
+def count_true(mask: GPUArray) -> int:
     """One mask often selects from several arrays, as in x[m], y[m]. Only the first has to wait."""
     global _latest_count
     version, (counted, count) = _core.contents_version(mask), _latest_count
@@ -32,7 +32,7 @@ def _count_true(mask: GPUArray) -> int:
 def compress_flat(a: GPUArray | None, mask: GPUArray) -> GPUArray:
     """a.ravel()[mask.ravel()] for a mask of a's size; the flat indices if a is None."""
     mask = mask.astype(bool, "C", copy=False)
-    return _core.compact(mask, _count_true(mask), a)
+    return _core.compact(mask, count_true(mask), a)
 
 
 def flatnonzero(a: Any) -> GPUArray:

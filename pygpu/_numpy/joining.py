@@ -133,8 +133,11 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> GPUArray:
         raise ValueError(f"cannot repeat an element {least} times")
     if counts.size != 1:
         ends = scans.cumsum(asarray(counts, np.intp, device=a.device))
-        positions = _core.iota(int(ends[-1]) if ends.size else 0, 1, 0, a.device)
-        return a[along(axis, sorting.searchsorted(ends, positions, "right"))]
+        size = int(ends[-1]) if ends.size else 0
+        if a.ndim == 1 and a.dtype.kind != "V":
+            return _core.repeat_until(a, ends, size)
+        slices = _core.iota(len(ends), 1, 0, a.device).astype(np.min_scalar_type(len(ends)))
+        return a[along(axis, _core.repeat_until(slices, ends, size))]
     shape, strides, final_shape = list(a.shape), list(a.strides), list(a.shape)
     shape.insert(axis + 1, least)
     strides.insert(axis + 1, 0)
@@ -174,7 +177,7 @@ def delete(arr: Any, obj: Any, axis: int | None = None) -> GPUArray:
     if not isinstance(index, slice) and index.dtype == np.bool_ and index.shape != keep.shape:
         raise ValueError(f"a mask of shape {index.shape} does not fit {keep.size} elements")
     keep[index] = False
-    return arr[along(axis, keep)]
+    return counting.compress(keep, arr, axis)
 
 
 def insert(arr: Any, obj: Any, values: Any, axis: int | None = None) -> GPUArray:

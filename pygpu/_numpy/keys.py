@@ -6,6 +6,7 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray, asarray
+from pygpu._numpy.counting import count_true
 
 
 def as_index(item: Any) -> Any:
@@ -34,16 +35,18 @@ def locate(a: GPUArray, key: Any) -> tuple[GPUArray, GPUArray]:
 
 
 def assign_through_mask(view: GPUArray, mask: Any, axis: int, values: GPUArray) -> bool:
-    """Assigns where a mask over the axes from `axis` on is true, with no wait for its count.
+    """Assigns where a mask over the axes from `axis` on is true, with no index arrays.
 
-    Returns False, and does nothing, if the values differ from one true place to the next.
+    Returns False, having done nothing, if it cannot. Only values that differ from one true place to
+    the next make it wait for the mask's count.
     """
     if not mask.ndim:  # it was given a new axis
         view = view.squeeze(axis)
     later_axes = view.ndim - axis - mask.ndim
     while values.ndim > later_axes:
         if values.shape[0] != 1:
-            return False
+            one_each = isinstance(mask, GPUArray) and mask.shape == view.shape and values.ndim == 1
+            return one_each and count_true(mask) == len(values) and _core.expand(view, mask, values)
         values = values[0, ...]
     if not isinstance(mask, GPUArray) or mask.ndim < view.ndim:
         mask = asarray(mask, device=view.device)[(..., *[None] * later_axes)]

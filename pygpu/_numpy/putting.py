@@ -8,7 +8,9 @@ from numpy.lib.array_utils import normalize_axis_index
 from pygpu import _core
 from pygpu._base.arguments import as_mask, update_host
 from pygpu._core import GPUArray, asarray
-from pygpu._numpy.dtypes import isscalar
+from pygpu._numpy.counting import count_true
+from pygpu._numpy.creation import diagonal_numbers
+from pygpu._numpy.dtypes import isscalar, size
 from pygpu._numpy.flat import assign_flat, cycled, flat_selection, flat_stand_in
 from pygpu._numpy.index_arrays import ix_
 from pygpu._numpy.keys import as_index
@@ -62,7 +64,7 @@ def place(arr: Any, mask: Any, vals: Any) -> None:
     if not isinstance(arr, GPUArray):
         return update_host(np.place, arr, mask, vals)
     mask = asarray(mask, bool, device=arr.device).reshape(arr.shape)
-    count = int(mask.sum())
+    count = count_true(mask)
     if (values := cycled(_safely_cast(vals, arr), arr, (count,))) is not None:
         arr[mask] = values
     elif count:
@@ -95,5 +97,8 @@ def fill_diagonal(a: Any, val: Any, wrap: bool = False) -> None:
         raise ValueError(f"an array of shape {a.shape} has no main diagonal")
     if wrap and a.ndim == 2:
         assign_flat(a, slice(None, None, a.shape[1] + 1), val)
+    elif a._is_promised and a.ndim == 2 and a.dtype.kind != "V" and size(val) == 1:
+        # A write to every element stays one expression, where a write to some would need memory.
+        _core.assign_where(a, diagonal_numbers(a.shape, a.device) == 0, cycled(val, a, ()))
     else:
         assign_flat(_core.strided(a, min(a.shape), sum(a.strides)), ..., val)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from common import assert_same, counting, sample
+from common import LAYOUTS, assert_same, counting, laid_out, sample
 
 import pygpu
 from pygpu._numpy.counting import compress_flat
@@ -175,3 +175,109 @@ def test_updates_round_only_their_results(name, dtype):
     with np.errstate(over="ignore"):
         getattr(np, name).at(host, np.arange(len(a)), values)
     assert_same(a, host)
+
+
+def segment_starts(kind, length):
+    rng = np.random.default_rng(0)
+    some = np.sort(rng.integers(0, length, 40))
+    return {
+        "short": np.sort(rng.integers(0, length, length // 50)),
+        "huge": np.array([1, length // 50]),
+        "mixed": np.concatenate([np.arange(0, 900, 3), some, length - np.arange(99, 0, -1)]),
+        "overlapping": rng.permutation(some),
+    }[kind]
+
+
+@pytest.mark.parametrize("kind", ["short", "huge", "mixed", "overlapping"])
+@pytest.mark.parametrize("shape", [(1, 600_000, 1), (3, 5000, 1), (2, 5000, 3), (1, 3000, 40)])
+def test_segments_of_any_length(shape, kind):
+    a, starts = whole_numbers(shape, "f4"), segment_starts(kind, shape[1])
+    for ufunc in ("add", "subtract"):
+        result = getattr(pygpu, ufunc).reduceat(a, pygpu.to_gpu(starts), 1)
+        assert_same(result, getattr(np, ufunc).reduceat(a, starts, 1))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_segments_in_any_layout(layout):
+    a = whole_numbers((4, 9, 5), "f4")
+    for axis in range(3):
+        result = pygpu.add.reduceat(laid_out(a, layout), [0, 3, 1, 1], axis)
+        assert_same(result, np.add.reduceat(a, [0, 3, 1, 1], axis))
+
+
+@pytest.mark.parametrize(
+    "ufunc, dtype",
+    [("add", "u1"), ("maximum", "f2"), ("multiply", "c8"), ("bitwise_xor", "?"), ("power", "i4")],
+)
+def test_segments_of_other_operations(ufunc, dtype):
+    a, starts = sample(3000, dtype), segment_starts("mixed", 3000)[:310].astype("i4")
+    a = (1j ** np.arange(3000) ** 2).round().astype(dtype) if ufunc == "multiply" else a
+    a = a % 3 + 1 if ufunc == "power" else a
+    result = getattr(pygpu, ufunc).reduceat(a, pygpu.to_gpu(starts))
+    assert_same(result, getattr(np, ufunc).reduceat(a, starts))
+
+
+def test_only_a_segments_base_may_be_negative():
+    a, starts = np.array([-2, 3, -1, 2], "i4"), np.array([0, 2], "i4")
+    assert_same(pygpu.power.reduceat(a, starts), np.power.reduceat(a, starts))
+    with pytest.raises(ValueError, match="negative integer powers"):
+        pygpu.power.reduceat(a, starts[:1])
+
+
+@pytest.mark.parametrize("bad", [-1, 5000, 2**62])
+def test_a_bad_start_on_the_device_is_reported_at_the_next_wait(bad):
+    a, starts = pygpu.ones(5000, "f4"), np.array([0, bad, 7])
+    with pytest.raises(IndexError):
+        pygpu.add.reduceat(a, starts)
+    result = pygpu.add.reduceat(a, pygpu.to_gpu(starts))
+    with pytest.raises(IndexError, match=str(bad)):
+        result.get()
+
+
+def test_segments_fetch_nothing_and_repeat_their_bits():
+    a, starts = pygpu.to_gpu(sample(5000)), pygpu.to_gpu(segment_starts("mixed", 5000))
+    with counting() as growth:
+        result = pygpu.add.reduceat(a, starts)
+    assert growth.downloads == 0
+    assert_same(pygpu.add.reduceat(a, starts), result.get())
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("kind", ["short", "huge", "mixed", "overlapping"])
+@pytest.mark.parametrize("shape", [(1, 2**25 + 5, 1), (2, 300_001, 3), (1, 100_000, 70)])
+def test_many_segments_at_once(shape, kind):
+    a, starts = whole_numbers(shape, "f4"), segment_starts(kind, shape[1])
+    assert_same(pygpu.add.reduceat(a, starts, 1), np.add.reduceat(a, starts, 1))
+    a = pygpu.to_gpu(sample(shape))
+    assert_same(pygpu.add.reduceat(a, starts, 1), pygpu.add.reduceat(a, starts, 1).get())
+
+
+@pytest.mark.parametrize("size", [33, 70_001])
+def test_values_through_a_mask(size):
+    a, mask = sample(size, "u1"), sample(size, bool, seed=1)
+    values, own = sample(mask.sum(), "u1", seed=2), pygpu.to_gpu(a)
+    a[mask] = own[pygpu.to_gpu(mask)] = values
+    assert_same(own, a)
+
+
+@pytest.mark.parametrize("count", [50, 4000, 70_000], ids=["hashed", "table", "fetched"])
+@pytest.mark.parametrize("shape", [(9000,), (90, 100)])
+def test_the_last_value_for_an_element_wins(shape, count):
+    rng, a, values = np.random.default_rng(0), sample(shape, "u1"), sample(count, "u1")
+    key = [rng.integers(-n, n, count // 2)[rng.integers(count // 2, size=count)] for n in shape]
+    own, own_key = pygpu.to_gpu(a), tuple(map(pygpu.to_gpu, key))
+    a[tuple(key)] = own[own_key] = values
+    assert_same(own, a)
+    own_key[0][7] = -shape[0] - 1
+    own[own_key] = values
+    with pytest.raises(IndexError, match=str(-shape[0] - 1)):
+        own.get()
+
+
+@pytest.mark.parametrize("ufunc", ["add", "floor_divide"])
+def test_updates_of_whole_rows(ufunc):
+    a, rows = sample((6, 2, 5), "u1"), np.array([[4, -2], [0, 4]])
+    values, own = sample((2, 2, 1, 5), "u1") % 3 + 1, pygpu.to_gpu(a)
+    getattr(np, ufunc).at(a[::2], rows // 2, values)
+    getattr(pygpu, ufunc).at(own[::2], pygpu.to_gpu(rows // 2), values)
+    assert_same(own, a)

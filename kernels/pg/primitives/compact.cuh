@@ -1,6 +1,6 @@
 // Keeps the elements whose mask byte is not zero, in order and in a single pass.
-// The text before it defines the type Item, ROUNDS, the elements for each thread, and POSITIONS:
-// whether to keep their indices instead.
+// The text before it defines the type Item, ROUNDS, the elements for each thread, POSITIONS:
+// whether to keep their indices instead, and EXPANDS: whether to store to them instead.
 #pragma once
 #include "pg/lanes.cuh"
 #include "pg/primitives/lookback.cuh"
@@ -55,7 +55,7 @@ extern "C" __global__ void __launch_bounds__(PG_TILE_THREADS, 4)
         return all;
     };
     Item items[ROUNDS]; // on their way while the tile looks back
-    if constexpr (!POSITIONS) {
+    if constexpr (!POSITIONS && !EXPANDS) {
 #pragma unroll
         for (int round = 0; round < ROUNDS; round++)
             if (votes(round) >> lane & 1)
@@ -67,7 +67,7 @@ extern "C" __global__ void __launch_bounds__(PG_TILE_THREADS, 4)
         before = other == warp ? total : before;
         total += totals[other];
     }
-    if (!POSITIONS &&
+    if (!POSITIONS && !EXPANDS &&
         8 * total > PG_TILE_THREADS * ROUNDS) // a sparse mask leaves most of them unread
         prefetch_later_tile(from, start, PG_TILE_THREADS * ROUNDS, size);
     i64 prefix = 0;
@@ -76,13 +76,19 @@ extern "C" __global__ void __launch_bounds__(PG_TILE_THREADS, 4)
         [&](i64 earlier) { prefix += earlier; });
     if (prefix + total > capacity) // someone changed the mask after it was counted
         return;
-    to += prefix;
+    if (EXPANDS)
+        from += prefix;
+    else
+        to += prefix;
 #pragma unroll
     for (int round = 0; round < ROUNDS; round++) {
         const u32 all = votes(round);
-        if (all >> lane & 1)
-            to[before + __popc(all & ((1u << lane) - 1))] =
-                POSITIONS ? bit_cast<Item>(Position{start + round * 32 + lane}) : items[round];
+        const u32 rank = before + __popc(all & ((1u << lane) - 1));
+        const i64 at = start + round * 32 + lane;
+        if (EXPANDS && all >> lane & 1)
+            to[at] = from[rank];
+        else if (all >> lane & 1)
+            to[rank] = POSITIONS ? bit_cast<Item>(Position{at}) : items[round];
         before += __popc(all);
     }
 }

@@ -69,11 +69,14 @@ template <class T, class U> PG_DEVICE void update_atomically(T *element, U value
 }
 } // namespace pg
 
-// `step` is 1, or 0 if there is a single value for all offsets.
+// Each offset names a `run` of adjacent elements. `step` is 1, or 0 if there is a single value.
 extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS)
     pygpu_update(char *target, const pg::i64 *offsets, const Given *values, pg::i64 step,
-                 pg::i64 size) {
+                 pg::i64 run, pg::i64 size) {
     const pg::i64 at = pg::i64(blockIdx.x) * blockDim.x + threadIdx.x;
-    if (at < size && offsets[at] != PG_NOWHERE)
-        pg::update_atomically(reinterpret_cast<Element *>(target + offsets[at]), values[at * step]);
+    const pg::i64 position = run > 1 ? at / run : at;
+    if (at >= size || offsets[position] == PG_NOWHERE)
+        return;
+    Element *elements = reinterpret_cast<Element *>(target + offsets[position]);
+    pg::update_atomically(elements + (at - position * run), values[at * step]);
 }

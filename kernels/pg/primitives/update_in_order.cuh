@@ -1,22 +1,24 @@
 // element = update(element, value) at each offset, for any function: the updates of one element
-// come in their given order. The offsets are sorted, and one thread takes each run of equal ones.
+// come in their given order. The offsets are sorted, and one thread makes all of an element's.
 // The text before it defines Element, its form in memory Stored, Given, `update` and ALIGNED.
 #pragma once
 #include "pg/abi/common.h"
 #include "pg/lanes.cuh"
 #include "pg/math/operations.cuh"
 
-// `step` is 1, or 0 if there is a single value for all offsets.
+// Each offset names a `run` of adjacent elements. `step` is 1, or 0 if there is a single value.
 extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS)
     pygpu_update_in_order(char *target, const pg::i64 *__restrict__ offsets,
-                          const Given *__restrict__ values, pg::i64 step, pg::i64 size) {
+                          const Given *__restrict__ values, pg::i64 step, pg::i64 run,
+                          pg::i64 size) {
     using namespace pg;
-    i64 at = i64(blockIdx.x) * blockDim.x + threadIdx.x;
-    const i64 offset = at < size ? offsets[at] : PG_NOWHERE;
-    if (offset == PG_NOWHERE || (at > 0 && offsets[at - 1] == offset))
+    i64 at = i64(blockIdx.x) * blockDim.x + threadIdx.x, position = run > 1 ? at / run : at;
+    const i64 offset = at < size ? offsets[position] : PG_NOWHERE;
+    if (offset == PG_NOWHERE || (position > 0 && offsets[position - 1] == offset))
         return;
-    Element element = cast<Element>(load_one<Stored, ALIGNED>(target + offset));
-    for (; at < size && offsets[at] == offset; at++)
+    char *const place = target + offset + (at - position * run) * sizeof(Stored);
+    Element element = cast<Element>(load_one<Stored, ALIGNED>(place));
+    for (; at < size && offsets[position] == offset; at += run, position++)
         element = update(element, values[at * step]);
-    store_one<ALIGNED>(target + offset, Stored(element));
+    store_one<ALIGNED>(place, Stored(element));
 }

@@ -66,3 +66,31 @@ int pg_record_offsets(const pg_indexing *indexing, const pg_view *offsets) {
     pg_context *context = offsets->storage->context;
     return context->debug ? pg_wait(context, NULL) : 0;
 }
+
+/* The extreme index decides. As unsigned, a negative one is the highest. */
+int pg_check_indices(const pg_view *indices, int64_t extent, bool from_end) {
+    pg_context *context = indices->storage->context;
+    pg_dtype dtype = from_end && indices->dtype != PG_UINT64 ? PG_INT64 : PG_UINT64;
+    pg_view extremes[2] = {{.rank = indices->rank}, {.rank = indices->rank}};
+    pg_input each = pg_array_input(indices, dtype);
+    int count = dtype == PG_INT64 ? 2 : 1;
+    bool failed = false;
+    for (int i = 0; !failed && i < count; i++) {
+        pg_view *extreme = &extremes[i];
+        for (int axis = 0; axis < extreme->rank; axis++)
+            extreme->shape[axis] = 1;
+        pg_view_set_dtype(extreme, dtype);
+        pg_input step[] = {pg_int64_input(0), pg_array_input(extreme, dtype),
+                           pg_int64_input(extent), pg_int64_input(0)};
+        failed = pg_view_allocate(extreme, context, NULL) < 0 ||
+                 pg_record_reduction(i ? PG_REDUCER_MIN : PG_REDUCER_MAX, &each,
+                                     UINT32_MAX >> (32 - indices->rank), extreme) < 0 ||
+                 pg_record(PG_OP_INDEX_STEP, step, PG_INT64, extreme) < 0;
+    }
+    /* Nothing uses these values, so only the gate makes their work run. */
+    for (int i = 0; !failed && i < count; i++)
+        failed = pg_gate(extremes[i].storage, PG_READ, &context->default_stream) < 0;
+    pg_storage_release(extremes[0].storage);
+    pg_storage_release(extremes[1].storage);
+    return failed ? -1 : context->debug ? pg_wait(context, NULL) : 0;
+}

@@ -29,6 +29,9 @@ typedef struct {
 int pg_lay_out_offsets(pg_indexing *);
 /* `offsets` is int64, of the layout's shape. A bad index gives PG_NOWHERE, and reports a fault. */
 int pg_record_offsets(const pg_indexing *, const pg_view *offsets);
+/* Launches only that report, for indices into one axis, of which there is at least one. Negative
+ * ones are bad unless they count `from_end`. */
+int pg_check_indices(const pg_view *indices, int64_t extent, bool from_end);
 
 /* `to` is `from`, which broadcasts with the index arrays, lined up with their axes in the result.
  */

@@ -1,6 +1,6 @@
-/* The primitives that are a few kernels of their own: scans, compaction, sorting, searching,
- * counting, updates and correlation. Larger algorithms, such as fft.h, have headers beside this
- * one.
+/* The primitives that are a few kernels of their own: scans, compaction, segmented reductions,
+ * sorting, searching, counting, updates and correlation. Larger algorithms, such as fft.h, have
+ * headers beside this one.
  *
  * Each launches at once. Inputs have any layout, and are copied first where a kernel needs them
  * dense. Outputs are dense in C order, not empty, and apart from the inputs. */
@@ -10,12 +10,37 @@
 #include "engine/storing.h"
 #include "runtime/kernel_cache.h"
 
-/* scan.c */
+/* fold.c */
 
 /* Writes the operation of the variables a and b as an expression. It reports no faults. */
 void pg_write_call(FILE *, pg_operation, pg_dtype result);
 /* Whether a fold with the operation may take its elements in any grouping and order. */
 bool pg_is_associative(pg_operation);
+
+/* An operation that is applied over and over, in the dtype `out`. It is part of kernels' keys. */
+typedef struct {
+    uint16_t operation;
+    uint16_t in, out;   /* dtypes */
+    uint16_t of_scaled; /* the input and output are pg::Scaled too */
+} pg_fold;
+
+static inline pg_fold pg_fold_of(pg_operation operation, const pg_view *in, const pg_view *out) {
+    return (pg_fold){(uint16_t)operation, (uint16_t)in->dtype, (uint16_t)out->dtype, false};
+}
+
+/* The dtype of a partial result. */
+pg_dtype pg_fold_dtype(const pg_fold *);
+/* A product of floats keeps its exponent apart, as a pg::Scaled. Otherwise the product of some of
+ * the factors could overflow where the running product does not. */
+bool pg_fold_is_scaled(const pg_fold *);
+/* The size of a partial result. */
+int pg_fold_bytes(const pg_fold *);
+/* Starts a kernel's source with a struct Fold. It can `read` an In as a partial result, whose type
+ * is Value, `join` two of those, and `write` one as an Out. */
+void pg_write_fold(FILE *, const pg_fold *);
+
+/* scan.c */
+
 /* out[i] = operation(out[i - 1], in[i]) along an axis, in out's dtype. */
 int pg_scan(pg_operation, const pg_view *in, int axis, const pg_view *out);
 /* Launches a user's PG_SCAN_KERNEL. The views have one axis and any layout, and may overlap. */
@@ -23,6 +48,16 @@ int pg_scan_with(void *function, const pg_view *in, const pg_view *out, pg_strea
 /* The elements of `in` where the bool mask of its size is true, or their int64 flat indices if
  * `in` is NULL. `out` has exactly that many. */
 int pg_compact(const pg_view *mask, const pg_view *in, const pg_view *out);
+/* The inverse: `in` goes to the elements of `out` where the mask is true, and the others stay. */
+int pg_expand(const pg_view *mask, const pg_view *in, const pg_view *out);
+
+/* segments.c */
+
+/* out[i] = the fold of in[starts[i]:starts[i + 1]] along an axis, in out's dtype, as in
+ * ufunc.reduceat: a segment has at least one element, and the last runs to the end of the axis,
+ * which is not empty. Unless the integer starts are `checked`, one outside it reports a fault. */
+int pg_reduce_segments(pg_operation, const pg_view *in, int axis, const pg_view *starts,
+                       bool checked, const pg_view *out);
 
 /* sort.c */
 
@@ -34,6 +69,8 @@ int pg_sort(const pg_view *in, bool indices, bool descending, const pg_view *out
 /* out = the int64 place of each query among the sorted entries, compared as `common`. */
 int pg_search_sorted(const pg_view *sorted, const pg_view *queries, pg_dtype common, bool right,
                      const pg_view *out);
+/* out = the numbers of the vector `in`, each repeated up to the place that its int64 end gives. */
+int pg_repeat(const pg_view *in, const pg_view *ends, const pg_view *out);
 /* Starts a kernel's source with the types that kernels/pg/primitives/search.cuh needs. */
 void pg_write_search_types(FILE *, pg_dtype entry, pg_dtype query, pg_dtype common);
 
@@ -48,13 +85,14 @@ int pg_tally(const pg_view *in, const pg_view *edges, const pg_view *weights, co
 /* Whether pg_update can do this, by atomics. */
 bool pg_can_update(pg_operation, const pg_view *target);
 /* element = operation(element, value) at each int64 byte offset from target's first element, in
- * any order. There is one value for each offset, or one for all. The operation computes in their
- * dtype, which is target's or a wider float or complex one. */
-int pg_update(pg_operation, const pg_view *target, const pg_view *offsets, const pg_view *values);
+ * any order. An offset names a `run` of adjacent elements. There is one value for each of those, or
+ * one for all. The operation computes in their dtype: target's, or a wider float or complex one. */
+int pg_update(pg_operation, const pg_view *target, const pg_view *offsets, int64_t run,
+              const pg_view *values);
 /* The same for sorted offsets and any operation, with each element's updates in order. It takes the
  * element as `first`, and gives `result`. An operation of one argument ignores the values. */
 int pg_update_in_order(pg_operation, pg_dtype first, pg_dtype result, const pg_view *target,
-                       const pg_view *offsets, const pg_view *values);
+                       const pg_view *offsets, int64_t run, const pg_view *values);
 
 /* correlate.c */
 

@@ -1,31 +1,36 @@
 #include "engine/primitives/repeats.h"
 
-#include "engine/storing.h"
-#include "runtime/kernel_cache.h"
+#include "engine/primitives/primitives.h"
 #include "runtime/trace.h"
 
-static void write_source(FILE *out, const void *key) {
-    fprintf(out, "typedef unsigned %s Position;\n#include \"pg/primitives/repeats.cuh\"\n",
-            *(const pg_dtype *)key == PG_UINT64 ? "long long" : "int");
+typedef struct {
+    uint8_t index, position; /* dtypes */
+} latest_key;
+
+static void write_source(FILE *out, const void *key_bytes) {
+    const latest_key *key = key_bytes;
+    fprintf(out,
+            "#include \"pg/types.cuh\"\ntypedef pg::%s Index;\ntypedef pg::%s Position;\n"
+            "#include \"pg/primitives/repeats.cuh\"\n",
+            pg_dtypes[key->index].kernel_type, pg_dtypes[key->position].kernel_type);
 }
 
-int pg_note_latest(const pg_view *latest, const pg_view *places) {
+int pg_note_latest(const pg_view *indices, int64_t extent, const pg_view *table,
+                   const pg_view *slots) {
     static const pg_kernel_family family = {"pygpu_note_latest", write_source};
-    pg_context *context = latest->storage->context;
-    pg_stream *stream = &context->default_stream;
-    int64_t count = pg_view_size(places);
-    if (!count)
+    latest_key key = {(uint8_t)indices->dtype, (uint8_t)table->dtype};
+    int64_t count = pg_view_size(indices), capacity = pg_view_size(table);
+    if (!count || !capacity)
         return 0;
-    pg_use uses[] = {{places->storage, PG_READ}, {latest->storage, PG_WRITE}};
-    if (pg_gate_all(uses, 2, stream) < 0)
-        return -1;
-    void *function = pg_kernel(context, &family, &latest->dtype, sizeof latest->dtype);
-    if (!function)
-        return -1;
-    pg_address addresses[] = {pg_view_address(latest), pg_view_address(places)};
-    pg_grid grid = {
-        {(unsigned)pg_divide_up(count, PG_BLOCK_THREADS), 1, 1}, {PG_BLOCK_THREADS, 1, 1}, 0};
-    pg_trace_describe(context, "repeated indices", NULL);
-    return pg_launch(context, function, &grid, (void *[]){&addresses[0], &addresses[1], &count},
-                     stream);
+    pg_scratch scratch = pg_scratch_for(table);
+    pg_address from = pg_scratch_input(&scratch, indices);
+    pg_address entries = pg_scratch_output(&scratch, table);
+    pg_address places = slots ? pg_scratch_output(&scratch, slots) : 0;
+    pg_scratch_clear(&scratch, entries, capacity * table->itemsize);
+    void *function = pg_scratch_kernel(&scratch, &family, &key, sizeof key);
+    if (function)
+        pg_trace_describe(scratch.context, "repeated indices", NULL);
+    pg_scratch_launch(&scratch, function, pg_divide_up(count, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
+                      (void *[]){&from, &count, &extent, &entries, &capacity, &places});
+    return pg_scratch_release(&scratch);
 }

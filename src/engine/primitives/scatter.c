@@ -4,12 +4,14 @@
 
 #include "engine/primitives/repeats.h"
 
-/* Elements fetch their values if there are this many positions, and few elements for each. */
-enum { MIN_POSITIONS_TO_FETCH = 1 << 16, MAX_ELEMENTS_PER_POSITION = 4 };
+/* With more elements than this for each position, the table is hashed. Otherwise elements fetch
+ * their values, if there are this many positions. */
+enum { MAX_ELEMENTS_PER_POSITION = 4, MIN_POSITIONS_TO_FETCH = 1 << 16 };
 
 typedef struct {
     pg_view table;
-    pg_view places; /* each position's byte offset into the table */
+    pg_indexing into_table; /* the same index arrays, applied to a table that is not hashed */
+    pg_view slots; /* each position's byte offset into a hashed table; else it has no storage */
 } last_positions;
 
 static int64_t count_positions(const pg_indexing *indexing) {
@@ -36,57 +38,103 @@ static int allocate_offsets(pg_view *offsets, const pg_indexing *indexing) {
 
 /* The table */
 
-/* With `clears_all`, an entry that no position names is zero; otherwise it is undefined. Call
- * release_last afterwards, even if this fails. */
-static int find_last(last_positions *last, const pg_indexing *indexing, bool clears_all) {
+/* Allocates the offsets and records them. The caller releases them, even if this fails. */
+static int new_offsets(pg_view *offsets, const pg_indexing *indexing) {
+    return allocate_offsets(offsets, indexing) < 0 ? -1 : pg_record_offsets(indexing, offsets);
+}
+
+/* The table has the shape of the indexed axes, and strides that count elements. */
+static int lay_out_table(last_positions *last, const pg_indexing *indexing) {
     pg_view *table = &last->table;
-    table->storage = last->places.storage = NULL;
-    pg_indexing into_table;
-    into_table.view = table;
-    into_table.count = table->rank = indexing->count;
-    into_table.place = 0;
+    pg_indexing *into_table = &last->into_table;
+    table->storage = indexing->view->storage;
+    into_table->view = table;
+    into_table->count = table->rank = indexing->count;
+    into_table->place = 0;
     for (int i = 0; i < indexing->count; i++) {
         table->shape[i] = indexing->view->shape[indexing->axes[i]];
-        into_table.axes[i] = i;
-        into_table.arrays[i] = indexing->arrays[i];
+        into_table->axes[i] = i;
+        into_table->arrays[i] = indexing->arrays[i];
     }
-    pg_view_set_dtype(table, count_positions(indexing) <= UINT32_MAX ? PG_UINT32 : PG_UINT64);
-    if (pg_view_allocate(table, indexing->view->storage->context, NULL) < 0 ||
-        pg_lay_out_offsets(&into_table) < 0 || allocate_offsets(&last->places, &into_table) < 0 ||
-        pg_record_offsets(&into_table, &last->places) < 0)
+    pg_view_set_dtype(table, PG_UINT8);
+    pg_view_set_strides(table, NULL);
+    return pg_lay_out_offsets(into_table);
+}
+
+static int allocate_table(last_positions *last, pg_context *context) {
+    pg_view *table = &last->table;
+    int64_t count = pg_view_size(&last->into_table.layout);
+    bool is_hashed = pg_view_size(table) / MAX_ELEMENTS_PER_POSITION > count;
+    if (is_hashed) {
+        table->rank = 1;
+        table->shape[0] = 2 * count;
+    }
+    /* A slot has the table's dtype, and counts its bytes. */
+    pg_view_set_dtype(table, (is_hashed ? 8 * count : count) <= UINT32_MAX ? PG_UINT32 : PG_UINT64);
+    if (pg_view_allocate(table, context, NULL) < 0)
         return -1;
-    pg_input zero = pg_real_input(0, table->dtype);
-    pg_input places = pg_array_input(&last->places, PG_INT64);
-    int status = clears_all ? pg_record(PG_OP_COPY, &zero, table->dtype, table)
-                            : pg_record_scatter(table, &places, &zero);
-    return status < 0 ? -1 : pg_note_latest(table, &last->places);
+    if (!is_hashed)
+        return 0;
+    pg_view_copy(&last->slots, &last->into_table.layout);
+    pg_view_set_dtype(&last->slots, table->dtype);
+    return pg_view_allocate(&last->slots, context, NULL);
+}
+
+/* One index array is read as it is, and several are first made into one. Call release_last
+ * afterwards, even if this fails. */
+static int find_last(last_positions *last, const pg_indexing *indexing) {
+    pg_view flat;
+    flat.storage = last->slots.storage = NULL;
+    bool is_single = indexing->count == 1;
+    bool failed = lay_out_table(last, indexing) < 0 ||
+                  (!is_single && new_offsets(&flat, &last->into_table) < 0);
+    int64_t elements = pg_view_size(&last->table);
+    last->table.storage = NULL;
+    failed = failed || allocate_table(last, indexing->view->storage->context) < 0 ||
+             pg_note_latest(is_single ? indexing->arrays[0] : &flat, elements, &last->table,
+                            last->slots.storage ? &last->slots : NULL) < 0;
+    pg_storage_release(flat.storage);
+    return failed ? -1 : 0;
 }
 
 static void release_last(const last_positions *last) {
-    pg_storage_release(last->places.storage);
+    pg_storage_release(last->slots.storage);
     pg_storage_release(last->table.storage);
 }
 
 /* Storing */
 
-/* offsets = where(table[places] == position + 1, offsets, NOWHERE). Overwrites the places. */
+/* is_last = table[the position's entry] == position + 1, through `entries` of the same shape. */
+static int record_lookup(const last_positions *last, const pg_view *entries,
+                         const pg_view *is_last) {
+    pg_view positions;
+    pg_view_copy(&positions, is_last);
+    pg_view_make_index(&positions, 1);
+    pg_input places = pg_array_input(last->slots.storage ? &last->slots : entries, PG_INT64);
+    pg_input compared[] = {pg_array_input(entries, PG_INT64), pg_index_input(&positions)};
+    if ((!last->slots.storage && pg_record_offsets(&last->into_table, entries) < 0) ||
+        pg_record_gather(&last->table, &places, entries) < 0)
+        return -1;
+    return pg_record(PG_OP_EQUAL, compared, PG_BOOL, is_last);
+}
+
+/* offsets = where(is_last, offsets, NOWHERE) */
 static int record_dropping(const pg_indexing *indexing, const last_positions *last,
                            const pg_view *offsets) {
-    const pg_view *places = &last->places;
-    pg_view positions, is_last;
-    pg_view_copy(&positions, places);
-    for (int axis = 0; axis < positions.rank; axis++)
-        positions.strides[axis] /= positions.itemsize;
-    pg_view_make_index(&positions, 1);
-    pg_align_with_layout(&is_last, places, indexing);
-    pg_input own = pg_array_input(places, PG_INT64);
-    pg_input compared[] = {own, pg_index_input(&positions)};
-    pg_input choices[] = {pg_array_input(&is_last, PG_BOOL), pg_array_input(offsets, PG_INT64),
-                          pg_int64_input(PG_NOWHERE)};
-    if (pg_record_gather(&last->table, &own, places) < 0 ||
-        pg_record(PG_OP_EQUAL, compared, PG_BOOL, places) < 0)
-        return -1;
-    return pg_record(PG_OP_WHERE, choices, PG_INT64, offsets);
+    pg_view entries, is_last, aligned;
+    is_last.storage = NULL;
+    bool failed = allocate_offsets(&entries, &last->into_table) < 0 ||
+                  pg_view_allocate_like(&is_last, &entries, PG_BOOL, 'C') < 0 ||
+                  record_lookup(last, &entries, &is_last) < 0;
+    pg_storage_release(entries.storage); /* before a flush can store them */
+    if (!failed) {
+        pg_align_with_layout(&aligned, &is_last, indexing);
+        pg_input choices[] = {pg_array_input(&aligned, PG_BOOL), pg_array_input(offsets, PG_INT64),
+                              pg_int64_input(PG_NOWHERE)};
+        failed = pg_record(PG_OP_WHERE, choices, PG_INT64, offsets) < 0;
+    }
+    pg_storage_release(is_last.storage);
+    return failed ? -1 : 0;
 }
 
 /* `last` is NULL if the order does not matter. */
@@ -166,8 +214,12 @@ int pg_scatter(const pg_indexing *indexing, const pg_input *values, bool may_rep
     if (!may_repeat || !values_differ(indexing, values))
         return store(indexing, NULL, values);
     bool fetches = fetching_pays(indexing, values->view);
+    /* Fetching computes no offsets from a lone index array, so nothing else would check it. */
+    if (fetches && indexing->count == 1 &&
+        pg_check_indices(indexing->arrays[0], indexing->view->shape[indexing->axes[0]], true) < 0)
+        return -1;
     last_positions last;
-    int status = find_last(&last, indexing, fetches);
+    int status = find_last(&last, indexing);
     if (status == 0)
         status = fetches ? fetch(indexing->view, &last.table, values->view)
                          : store(indexing, &last, values);
@@ -181,7 +233,7 @@ int pg_record_scatter_offsets(const pg_indexing *indexing, const pg_input *value
         return pg_record_offsets(indexing, offsets);
     last_positions last;
     bool failed =
-        find_last(&last, indexing, false) < 0 || record_last_offsets(indexing, &last, offsets) < 0;
+        find_last(&last, indexing) < 0 || record_last_offsets(indexing, &last, offsets) < 0;
     release_last(&last);
     return failed ? -1 : 0;
 }

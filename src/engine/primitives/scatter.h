@@ -3,6 +3,7 @@
  * Terms, beside those of offsets.h
  *   position  A place in the index arrays, counted in C order once they are broadcast together.
  *   table     For each element of the indexed axes, one more than the last position that names it.
+ *             If the elements far outnumber the positions it is hashed, and holds only those named.
  *
  * Algorithm
  *   In NumPy the last value for an element wins, while threads store in any order. If no element is

@@ -1,4 +1,4 @@
-/* Binary search in a sorted array: kernels/pg/primitives/search_sorted.cuh. */
+/* Binary search in a sorted array: kernels/pg/primitives/search_sorted.cuh and repeat.cuh. */
 #include "engine/primitives/primitives.h"
 
 typedef struct {
@@ -32,5 +32,27 @@ int pg_search_sorted(const pg_view *sorted, const pg_view *queries, pg_dtype com
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key),
                       pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
                       (void *[]){&entries, &count, &wanted, &size, &side, &to});
+    return pg_scratch_release(&scratch);
+}
+
+static void write_repeat(FILE *out, const void *itemsize) {
+    pg_write_search_types(out, PG_INT64, PG_INT64, PG_INT64);
+    fprintf(out,
+            "#include \"pg/lanes.cuh\"\ntypedef Word<%d> Item;\n"
+            "#include \"pg/primitives/repeat.cuh\"\n",
+            *(const int *)itemsize);
+}
+
+int pg_repeat(const pg_view *in, const pg_view *ends, const pg_view *out) {
+    static const pg_kernel_family family = {"pygpu_repeat", write_repeat};
+    int64_t count = pg_view_size(in), size = pg_view_size(out);
+    pg_scratch scratch = pg_scratch_for(out);
+    PG_SCRATCH_EXPECT(&scratch, in, ends);
+    pg_address from = pg_scratch_input(&scratch, in), limits = pg_scratch_input(&scratch, ends);
+    pg_address to = pg_scratch_output(&scratch, out);
+    pg_scratch_launch(&scratch,
+                      pg_scratch_kernel(&scratch, &family, &in->itemsize, sizeof in->itemsize),
+                      pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
+                      (void *[]){&from, &limits, &count, &to, &size});
     return pg_scratch_release(&scratch);
 }

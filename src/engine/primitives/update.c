@@ -49,11 +49,11 @@ bool pg_can_update(pg_operation operation, const pg_view *target) {
 
 static int launch_update(const pg_kernel_family *family, pg_operation operation, pg_dtype first,
                          pg_dtype result, const pg_view *target, const pg_view *offsets,
-                         const pg_view *values) {
+                         int64_t run, const pg_view *values) {
     update_key key = {(uint16_t)operation, (uint16_t)target->dtype,
                       (uint16_t)first,     (uint16_t)values->dtype,
                       (uint16_t)result,    pg_view_is_aligned(target, target->itemsize)};
-    int64_t size = pg_view_size(offsets), step = pg_view_size(values) > 1;
+    int64_t size = pg_view_size(offsets) * run, step = pg_view_size(values) > 1;
     pg_scratch scratch = pg_scratch_for(target);
     PG_SCRATCH_EXPECT(&scratch, offsets, values, target);
     pg_address places = pg_scratch_input(&scratch, offsets);
@@ -63,18 +63,20 @@ static int launch_update(const pg_kernel_family *family, pg_operation operation,
     pg_address to = pg_scratch_output(&scratch, target);
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, family, &key, sizeof key),
                       pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
-                      (void *[]){&to, &places, &from, &step, &size});
+                      (void *[]){&to, &places, &from, &step, &run, &size});
     return pg_scratch_release(&scratch);
 }
 
-int pg_update(pg_operation operation, const pg_view *target, const pg_view *offsets,
+int pg_update(pg_operation operation, const pg_view *target, const pg_view *offsets, int64_t run,
               const pg_view *values) {
     static const pg_kernel_family family = {"pygpu_update", write_update};
-    return launch_update(&family, operation, values->dtype, values->dtype, target, offsets, values);
+    return launch_update(&family, operation, values->dtype, values->dtype, target, offsets, run,
+                         values);
 }
 
 int pg_update_in_order(pg_operation operation, pg_dtype first, pg_dtype result,
-                       const pg_view *target, const pg_view *offsets, const pg_view *values) {
+                       const pg_view *target, const pg_view *offsets, int64_t run,
+                       const pg_view *values) {
     static const pg_kernel_family family = {"pygpu_update_in_order", write_update_in_order};
-    return launch_update(&family, operation, first, result, target, offsets, values);
+    return launch_update(&family, operation, first, result, target, offsets, run, values);
 }

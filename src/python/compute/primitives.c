@@ -94,6 +94,60 @@ static pg_array *compact(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     return FILLED(result, pg_compact(&mask->view, a ? &a->view : NULL, &result->view));
 }
 
+static PyObject *expand(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {"expand", 3, 3, {"target", "mask", "values"}};
+    PyObject *given[3];
+    pg_array *target, *mask, *values;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
+        !(target = pg_expect_numbers(given[0], "target")) ||
+        !(mask = pg_expect_numbers(given[1], "mask")) ||
+        !(values = pg_expect_numbers(given[2], "values")) || pg_array_claim(target) < 0)
+        return NULL;
+    const pg_view *out = &target->view, *in = &values->view, *chosen = &mask->view;
+    if (chosen->dtype != PG_BOOL || !pg_same_shape(chosen, out) || in->dtype != out->dtype ||
+        !pg_is_plain_buffer(out) || pg_may_share_memory(in->storage, out->storage) ||
+        pg_may_share_memory(chosen->storage, out->storage))
+        Py_RETURN_FALSE;
+    if (pg_view_size(in) && pg_view_size(out) &&
+        PG_ALLOCATING(pg_context_of(target), pg_expand(chosen, in, out)) < 0)
+        return NULL;
+    Py_RETURN_TRUE;
+}
+
+static pg_array *reduce_segments(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {
+        "reduce_segments", 5, 6, {"operation", "a", "axis", "starts", "dtype", "checked"}};
+    PyObject *given[6];
+    pg_array *a, *starts;
+    int operation, axis, dtype, order[PG_MAX_RANK], place = 0;
+    bool checked;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
+        (operation = parse_operation(given[0], 2)) < 0 || !(a = pg_expect_numbers(given[1], "a")) ||
+        pg_parse_axis(given[2], a->view.rank, &axis) < 0 ||
+        !(starts = pg_expect_numbers(given[3], "starts")) ||
+        (dtype = pg_parse_dtype(given[4], PG_BOOL)) < 0 || pg_parse_flag(given[5], &checked) < 0)
+        return NULL;
+    if (starts->view.rank != 1 || !pg_is_integer(starts->view.dtype))
+        return refuse("reduce_segments takes a vector of integers as its starts");
+    if (!a->view.shape[axis] && starts->view.shape[0])
+        return (pg_array *)PyErr_Format(PyExc_IndexError, "no segment starts in empty axis %d",
+                                        axis);
+    pg_view in, out;
+    pg_view_copy(&out, &a->view);
+    out.shape[axis] = starts->view.shape[0];
+    pg_axis_order(a, 'K', order);
+    pg_array *result = pg_array_new(pg_context_of(a), pg_descrs[dtype], out.rank, out.shape, order);
+    if (!result)
+        return NULL;
+    /* The primitive is given the axes in the order that they have in memory. */
+    pg_view_transpose(&in, &a->view, order);
+    pg_view_transpose(&out, &result->view, order);
+    while (order[place] != axis)
+        place++;
+    return FILLED(result, pg_reduce_segments((pg_operation)operation, &in, place, &starts->view,
+                                             checked, &out));
+}
+
 static PyObject *contents_version(PyObject *Py_UNUSED(module), PyObject *object) {
     pg_array *a = pg_expect_array(object, "a");
     if (!a)
@@ -137,6 +191,25 @@ static pg_array *search_sorted(PyObject *Py_UNUSED(module), PG_FASTCALL) {
                   pg_search_sorted(&a->view, &v->view, (pg_dtype)dtype, right, &result->view));
 }
 
+static pg_array *repeat_until(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {"repeat_until", 3, 3, {"a", "ends", "size"}};
+    PyObject *given[3];
+    pg_array *a, *ends;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || !(a = pg_expect_numbers(given[0], "a")) ||
+        !(ends = pg_expect_numbers(given[1], "ends")))
+        return NULL;
+    int64_t size = PyArray_PyIntAsIntp(given[2]);
+    if (PyErr_Occurred())
+        return NULL;
+    if (ends->view.dtype != PG_INT64 || !pg_same_shape(&a->view, &ends->view) ||
+        (size && !pg_view_size(&a->view)))
+        return refuse("repeat_until takes some elements, and an int64 end for each");
+    pg_array *result = pg_array_new(pg_context_of(a), a->descr, 1, &size, NULL);
+    if (result)
+        pg_array_inherit_byte_order(result, a);
+    return FILLED(result, pg_repeat(&a->view, &ends->view, &result->view));
+}
+
 static pg_array *tally(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {"tally", 2, 4, {"a", "bins", "edges", "weights"}};
     PyObject *given[4];
@@ -162,51 +235,59 @@ static pg_array *tally(PyObject *Py_UNUSED(module), PG_FASTCALL) {
 typedef struct {
     pg_operation operation;
     pg_array *target, *offsets, *values;
+    int64_t run;
 } update_call;
 
 static int parse_update(PyObject *const *given, int fewest_arguments, update_call *call) {
     int operation = parse_operation(given[0], fewest_arguments);
     if (operation < 0 || !(call->target = pg_expect_numbers(given[1], "target")) ||
         !(call->offsets = pg_expect_numbers(given[2], "offsets")) ||
-        !(call->values = pg_expect_numbers(given[3], "values")) || pg_array_claim(call->target) < 0)
+        !(call->values = pg_expect_numbers(given[4], "values")) || pg_array_claim(call->target) < 0)
         return -1;
     call->operation = (pg_operation)operation;
     const pg_view *offsets = &call->offsets->view, *values = &call->values->view;
-    if (offsets->dtype != PG_INT64 ||
-        (pg_view_size(values) != 1 && !pg_same_shape(values, offsets)))
-        return refuse("an update takes int64 offsets, and one value for each or for all"), -1;
+    if ((call->run = PyArray_PyIntAsIntp(given[3])) == -1 && PyErr_Occurred())
+        return -1;
+    if (offsets->dtype != PG_INT64 || call->run < 1 ||
+        (pg_view_size(values) != 1 && pg_view_size(values) != pg_view_size(offsets) * call->run))
+        return refuse("an update takes int64 offsets, and one value for each element or all"), -1;
     return 0;
 }
 
 static PyObject *update(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {
-        "update", 4, 4, {"operation", "target", "offsets", "values"}};
-    PyObject *given[4];
+        "update", 5, 5, {"operation", "target", "offsets", "run", "values"}};
+    PyObject *given[5];
     update_call c;
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || parse_update(given, 2, &c) < 0)
         return NULL;
     if (!pg_can_update(c.operation, &c.target->view))
         Py_RETURN_FALSE;
     if (pg_view_size(&c.offsets->view) &&
-        PG_ALLOCATING(pg_context_of(c.target), pg_update(c.operation, &c.target->view,
-                                                         &c.offsets->view, &c.values->view)) < 0)
+        PG_ALLOCATING(
+            pg_context_of(c.target),
+            pg_update(c.operation, &c.target->view, &c.offsets->view, c.run, &c.values->view)) < 0)
         return NULL;
     Py_RETURN_TRUE;
 }
 
 static PyObject *update_in_order(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {
-        "update_in_order", 6, 6, {"operation", "target", "offsets", "values", "first", "result"}};
-    PyObject *given[6];
+        "update_in_order",
+        7,
+        7,
+        {"operation", "target", "offsets", "run", "values", "first", "result"}};
+    PyObject *given[7];
     update_call c;
     int first, result;
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || parse_update(given, 1, &c) < 0 ||
-        (first = pg_parse_dtype(given[4], PG_BOOL)) < 0 ||
-        (result = pg_parse_dtype(given[5], PG_BOOL)) < 0 ||
+        (first = pg_parse_dtype(given[5], PG_BOOL)) < 0 ||
+        (result = pg_parse_dtype(given[6], PG_BOOL)) < 0 ||
         (pg_view_size(&c.offsets->view) &&
          PG_ALLOCATING(pg_context_of(c.target),
                        pg_update_in_order(c.operation, (pg_dtype)first, (pg_dtype)result,
-                                          &c.target->view, &c.offsets->view, &c.values->view)) < 0))
+                                          &c.target->view, &c.offsets->view, c.run,
+                                          &c.values->view)) < 0))
         return NULL;
     Py_RETURN_NONE;
 }
@@ -240,6 +321,16 @@ int pg_primitives_init(PyObject *module) {
             "compact", compact,
             "compact(mask, count, a=None)\n--\n\nThe elements of a, or else the flat indices, "
             "at the `count` places where the mask is true."),
+        PG_METHOD(
+            "expand", expand,
+            "expand(target, mask, values)\n--\n\nThe inverse of compact, for one value at each "
+            "true place. Returns False, having done nothing, unless the target is dense in C "
+            "order and apart from the others."),
+        PG_METHOD(
+            "reduce_segments", reduce_segments,
+            "reduce_segments(operation, a, axis, starts, dtype, checked=False)\n--\n\nAs "
+            "scan, but the ufunc's reduceat. Unless the starts are checked, one out of bounds "
+            "gives IndexError at the next wait."),
         {"contents_version", contents_version, METH_O,
          "contents_version(a, /)\n--\n\nA number that is the same for two calls only if a holds "
          "the same bytes in both; 0 if that cannot be told."},
@@ -250,18 +341,24 @@ int pg_primitives_init(PyObject *module) {
         PG_METHOD(
             "search_sorted", search_sorted,
             "search_sorted(a, v, dtype, right)\n--\n\nnumpy.searchsorted, comparing in dtype."),
+        PG_METHOD("repeat_until", repeat_until,
+                  "repeat_until(a, ends, size)\n--\n\nA vector of that size, in which each element "
+                  "of a is repeated until its end. The ends rise."),
         PG_METHOD(
             "tally", tally,
             "tally(a, bins, edges=None, weights=None)\n--\n\nThe count or weight in each bin. "
             "a holds bin numbers, or values if there are edges; those with no bin are skipped."),
-        PG_METHOD("update", update,
-                  "update(operation, target, offsets, values)\n--\n\nAs scatter, but combines each "
-                  "value with its element by the ufunc of that name. Returns False, having done "
-                  "nothing, if that cannot be done atomically."),
-        PG_METHOD("update_in_order", update_in_order,
-                  "update_in_order(operation, target, offsets, values, first, result)\n--\n\nAs "
-                  "update, for sorted offsets and the ufunc's loop from the dtype `first` and that "
-                  "of the values to `result`."),
+        PG_METHOD(
+            "update", update,
+            "update(operation, target, offsets, run, values)\n--\n\nAs scatter, but combines each "
+            "value with its element by the ufunc of that name. An offset names a run of adjacent "
+            "elements. Returns False, having done "
+            "nothing, if that cannot be done atomically."),
+        PG_METHOD(
+            "update_in_order", update_in_order,
+            "update_in_order(operation, target, offsets, run, values, first, result)\n--\n\nAs "
+            "update, for sorted offsets and the ufunc's loop from the dtype `first` and that "
+            "of the values to `result`."),
         PG_METHOD("correlate", correlate,
                   "correlate(signal, taps, first, size)\n--\n\nFor each k below size, the sum of "
                   "signal[k + first + j] * taps[j] wherever both exist."),
