@@ -6,10 +6,12 @@
  * A recipe is a closed tape with one write: how to compute a value that a flush did not store. It
  * reads what its leaves hold in memory now, so whoever is about to change a leaf first releases the
  * recipes that depend on it. A reader gets the value in one of three ways: it borrows the
- * expression (borrow.c), or has it computed a piece at a time (pieces.c), or has it stored for good.
+ * expression (borrow.c), or has it computed a piece at a time (pieces.c), or has it stored for
+ * good.
  *
- * A value is vast if it is much larger than what it is computed from, as x[:, None] - x is. It stays
- * a recipe however often it is read, until computing it again has cost more than storing it would.
+ * A value is vast if it is much larger than what it is computed from, as x[:, None] - x is. It
+ * stays a recipe however often it is read, until computing it again has cost more than storing it
+ * would.
  *
  * A recipe's generation is one more than that of any recipe that went into it. Limits on it keep a
  * loop from growing one endless expression, with a new kernel at every step. */
@@ -20,11 +22,11 @@
 
 struct pg_promise {
     pg_tape *recipe;
-    bool was_read;       /* by an operation, so it is a step of a calculation and not its result */
+    bool was_read; /* by an operation, so it is a step of a calculation and not its result */
     bool is_vast;
     size_t source_bytes; /* the memory that it is computed from, through any other promises */
-    /* How often it has been computed for readers, in whole arrays; the instructions that this takes;
-     * and through how many views of most of it, other than its own, it has been wanted. */
+    /* How often it has been computed for readers, in whole arrays; the instructions that this
+     * takes; and through how many views of most of it, other than its own, it has been wanted. */
     double evaluations, cost_per_byte;
     int views;
     int refusals; /* how often it found no room */
@@ -49,7 +51,8 @@ int pg_promise_keep(pg_storage *);
 bool pg_is_too_large_to_keep(const pg_storage *);
 /* Whether pg_flush leaves the value unstored. */
 bool pg_outlasts_flush(const pg_storage *);
-/* Sets `is_vast`, `source_bytes` and `cost_per_byte`, for the value of a write that was surveyed. */
+/* Sets `is_vast`, `source_bytes` and `cost_per_byte`, for the value of a write that was surveyed.
+ */
 void pg_assess_promise(const pg_survey *, const pg_tape *, const pg_operand *write);
 /* Whether computing the value for its readers, with so many more views, has come to cost more than
  * storing it. */
@@ -71,8 +74,6 @@ void pg_recipe_hold_reads(pg_tape *);
 /* Makes that recipe the value of the storage that it writes. */
 void pg_recipe_install(pg_tape *);
 void pg_recipe_free(pg_context *, pg_tape *);
-/* Gives one of a recipe's reads a snapshot of its own. */
-int pg_recipe_snapshot(pg_operand *read);
 /* Before storage changes: its dependents get snapshots of it, or are stored if that takes less. */
 int pg_recipes_release(pg_storage *);
 /* The same for all storage that is known to users' kernels. */

@@ -39,7 +39,7 @@ void pg_recipe_free(pg_context *context, pg_tape *recipe) {
     pg_tape_free_closed(context, recipe);
 }
 
-int pg_recipe_snapshot(pg_operand *read) {
+static int move_to_snapshot(pg_operand *read) {
     pg_storage *original = read->view.storage;
     if (pg_take_snapshot(&read->view, &read->bounds) < 0)
         return -1;
@@ -60,7 +60,8 @@ static int release(pg_context *context, const pg_storage *changing) {
         pg_operand *reads = recipe->reads, *end = reads + recipe->read_count;
         size_t bytes = 0;
         for (const pg_operand *read = reads; read < end; read++)
-            bytes += will_change(read, changing) ? pg_snapshot_bytes(&read->view, &read->bounds) : 0;
+            bytes +=
+                will_change(read, changing) ? pg_snapshot_bytes(&read->view, &read->bounds) : 0;
         if (bytes > value_of(recipe)->size / 2) {
             if (pg_promise_keep(value_of(recipe)) < 0)
                 return -1;
@@ -68,7 +69,7 @@ static int release(pg_context *context, const pg_storage *changing) {
             continue;
         }
         for (pg_operand *read = reads; read < end; read++)
-            if (will_change(read, changing) && pg_recipe_snapshot(read) < 0)
+            if (will_change(read, changing) && move_to_snapshot(read) < 0)
                 return -1;
         recipe = recipe->next;
     }

@@ -97,17 +97,19 @@ static bool is_stand_in(const division *d, const pg_operand *read) {
     return read < d->tape->reads || read >= d->tape->reads + PG_MAX_READS;
 }
 
-/* Whether the memory changes before a recipe could read it. */
-static bool is_doomed(const division *d, const pg_operand *read) {
+/* Whether the memory may be different by the time that a recipe reads it. A stand-in is meant to
+ * read what the flush stores. */
+static bool changes_in_flush(const division *d, const pg_operand *read) {
     const pg_storage *storage = read->view.storage;
-    return storage && (storage->known_to_kernels ||
-                       (storage->writers & d->tape->bit && !is_stand_in(d, read)) ||
-                       (storage == d->demand->subject && d->demand->cause == PG_FOR_OVERWRITE));
+    return storage && !is_stand_in(d, read) &&
+           (storage->known_to_kernels || storage->writers & d->tape->bit);
 }
 
-static bool reads_doomed_memory(const division *d, const pg_survey *found) {
+static bool reads_what_will_change(const division *d, const pg_survey *found) {
     for (int i = 0; i < found->read_count; i++)
-        if (is_doomed(d, found->reads[i]))
+        if (changes_in_flush(d, found->reads[i]) ||
+            (d->demand->cause == PG_FOR_OVERWRITE &&
+             found->reads[i]->view.storage == d->demand->subject))
             return true;
     return false;
 }
@@ -227,7 +229,7 @@ static fate judge(const division *d, int number) {
         return SHELVE;
     /* A fault is reported by the kernel that computes it, so that one is not put off. */
     if (d->demand->cause == PG_FOR_ALL || storage == d->demand->subject || generation ||
-        is_per_line(write) || found.gathers || found.reports || reads_doomed_memory(d, &found))
+        is_per_line(write) || found.gathers || found.reports || reads_what_will_change(d, &found))
         return STORE;
     return judge_by_traffic(d, write, &found);
 }
@@ -315,7 +317,8 @@ static bool may_be_shelved(const division *d, int number) {
     pg_expression e;
     pg_survey found;
     pg_expression_in_place(&e, d->tape);
-    if (must_store(d, write->view.storage) || !pg_survey_value(&found, &e, write->node, PG_MAX_NODES))
+    if (must_store(d, write->view.storage) ||
+        !pg_survey_value(&found, &e, write->node, PG_MAX_NODES))
         return false;
     pg_assess_promise(&found, d->tape, write);
     return d->lacks_room[number] || write->view.storage->promise->is_vast;
@@ -352,49 +355,58 @@ static int axis_of_short_sums(const pg_tape *tape) {
     return tape->bound_bytes ? -1 : pg_short_reduced_axis(tape, PG_SHORT_LINE);
 }
 
+/* A read of the tape that has been lent to a snapshot, and where it was. */
+typedef struct {
+    pg_view *view;
+    pg_storage *storage;
+    int64_t offset;
+} lent_read;
+
 static int write_recipe(division *d, int number) {
-    const pg_tape *tape = d->tape;
+    pg_tape *tape = d->tape;
     const pg_operand *write = &tape->writes[number];
-    const pg_operand *fewer[PG_MAX_NODES];
     pg_expression e;
     pg_survey found;
-    /* It could when its fate was decided, and the reads that stand in since then take no more room
-     * than what they replace. */
+    /* It could be described when its fate was decided, and what stands in since only shortens it.
+     */
     describe(d, write, &e, &found);
-    bool takes_snapshots = reads_doomed_memory(d, &found);
-    if (takes_snapshots && e.stand_ins) { /* the old and new contents of one array would mix */
-        for (int i = 0; i < tape->node_count; i++)
-            fewer[i] = d->stand_ins[i] && d->stand_ins[i]->view.storage->readers & tape->bit
-                           ? NULL
-                           : d->stand_ins[i];
-        e.stand_ins = fewer;
-    }
     pg_tape *recipe = d->recipes[number] = pg_tape_new_closed(d->context, tape);
     if (!recipe)
         return -1;
     recipe->generation = 1 + pg_generation_of(&found, tape);
-    pg_operand_copy(recipe->writes, write);
-    recipe->writes->node = pg_express(recipe, &e, write->node);
-    recipe->write_count = 1;
-    if (is_per_line(write))
-        recipe->plan = tape->plan;
-    pg_recipe_hold_reads(recipe);
-    for (pg_operand *read = recipe->reads; read < recipe->reads + recipe->read_count; read++) {
-        const pg_storage *storage = read->view.storage;
-        if (takes_snapshots && storage &&
-            (storage->known_to_kernels || storage->readers & storage->writers & tape->bit) &&
-            pg_recipe_snapshot(read) < 0)
-            return -1;
+
+    /* While the value is copied, its reads of memory that this flush changes point to snapshots. */
+    lent_read lent[PG_MAX_READS];
+    int count = 0, status = 0;
+    for (int i = 0; i < found.read_count && status == 0; i++) {
+        if (!changes_in_flush(d, found.reads[i]))
+            continue;
+        pg_operand *read = &tape->reads[found.reads[i] - tape->reads];
+        lent[count] = (lent_read){&read->view, read->view.storage, read->view.offset};
+        count += (status = pg_take_snapshot(&read->view, &read->bounds)) == 0;
     }
-    return 0;
+    if (status == 0) {
+        pg_operand_copy(recipe->writes, write);
+        recipe->writes->node = pg_express(recipe, &e, write->node);
+        recipe->write_count = 1;
+        if (is_per_line(write))
+            recipe->plan = tape->plan;
+        pg_recipe_hold_reads(recipe);
+    }
+    while (count--) {
+        pg_storage_release(lent[count].view->storage);
+        lent[count].view->storage = lent[count].storage;
+        lent[count].view->offset = lent[count].offset;
+    }
+    return status;
 }
 
 /* Whether a write can go over a dead array, each element after its thread has loaded it. */
 static bool can_donate(const division *d, const pg_storage *dead, const pg_view *written) {
     const pg_tape *tape = d->tape;
     if (!dead || !dead->dead || !dead->block || dead->size != written->storage->size ||
-        dead->readers != tape->bit || dead->dependents || dead->escaped ||
-        dead->known_to_kernels || dead->block->used_on_stream || dead->block->used_by_peer)
+        dead->readers != tape->bit || dead->dependents || dead->escaped || dead->known_to_kernels ||
+        dead->block->used_on_stream || dead->block->used_by_peer)
         return false;
     for (int i = 0; i < tape->write_count; i++)
         if (d->donors[i] == dead)
@@ -515,7 +527,8 @@ int pg_tape_flush_sparingly(pg_context *context, pg_tape *tape, const pg_demand 
     d.demand = demand;
     d.summed_axis = axis_of_short_sums(tape);
     d.result_count = 0;
-    int status = !(d.empty = pg_tape_new_closed(context, tape)) || prepare(&d) < 0 ? -1 : run_stores(&d);
+    int status =
+        !(d.empty = pg_tape_new_closed(context, tape)) || prepare(&d) < 0 ? -1 : run_stores(&d);
     if (status == 0)
         finish(&d);
     else
