@@ -19,45 +19,62 @@ template <class T> struct Words {
     PG_DEVICE void copy_to(T &value) const { memcpy((void *)&value, parts, sizeof value); }
 };
 
-// Merges the values of each row of the block's threads, or with `along_y` of each column, and gives
-// the result to all of that row or column: first by shuffles within a warp, then through shared
-// memory. All threads of the block must call it; along y there are at most PG_BLOCK_THREADS.
-template <bool along_y, class T, class Merge> PG_DEVICE T combine(T value, Merge merge) {
+// The value of the warp's thread whose number differs from this one's in these bits.
+template <class T> PG_DEVICE T from_partner(T value, u32 bits) {
+    Words<T> words = Words<T>::of(value);
+#pragma unroll
+    for (u32 &part : words.parts)
+        part = __shfl_xor_sync(~0u, part, bits);
+    words.copy_to(value);
+    return value;
+}
+
+// Among each `span` threads of a warp, merges the values of those that are `spacing` apart, as a
+// tree. Only the first of them always has the lower thread on the left, and so has the result.
+template <class T, class Merge>
+PG_DEVICE T combine_in_warp(T value, Merge merge, u32 spacing, u32 span) {
+#pragma unroll 1
+    for (u32 distance = spacing; distance < span; distance *= 2)
+        value = merge(value, from_partner(value, distance));
+    return value;
+}
+
+// Merges the values of each row of the block's threads, or with `along_y` of each column: first by
+// shuffles within a warp, then through shared memory. The result goes to the first thread of that
+// row or column, or with `to_all` to each. All threads of the block must call it; along y there
+// are at most PG_BLOCK_THREADS.
+template <bool along_y, bool to_all = false, class T, class Merge>
+PG_DEVICE T combine(T value, Merge merge) {
+    constexpr u32 WARP = PG_WARP_THREADS;
     const u32 thread = threadIdx.y * blockDim.x + threadIdx.x;
     const u32 spacing = along_y ? blockDim.x : 1,
               span = along_y ? blockDim.x * blockDim.y : blockDim.x;
-    T other = value;
+    value = combine_in_warp(value, merge, spacing, span < WARP ? span : WARP);
+    const u32 apart = spacing > WARP ? spacing : WARP; // threads this far apart still differ
+    if (span > apart) {
+        __shared__ Words<T> slots[along_y ? PG_BLOCK_THREADS : PG_MAX_BLOCK_THREADS / WARP];
+        __syncthreads(); // an earlier call may still be reading
+        if (along_y || thread % WARP == 0)
+            slots[along_y ? thread : thread / WARP] = Words<T>::of(value);
+        __syncthreads();
+        if constexpr (along_y) { // a column has at most eight, and each thread walks its own
+            if (to_all || threadIdx.y == 0) {
+                T other = value;
+                slots[threadIdx.x].copy_to(value);
 #pragma unroll 1
-    for (u32 distance = spacing; distance < span && distance < 32; distance *= 2) {
-        Words<T> words = Words<T>::of(value);
-#pragma unroll
-        for (u32 &part : words.parts)
-            part = __shfl_xor_sync(~0u, part, distance);
-        words.copy_to(other);
-        // Both partners put the lower thread first, so they agree to the last bit.
-        const bool upper = thread & distance;
-        value = merge(upper ? other : value, upper ? value : other);
-    }
-    const u32 apart = spacing > 32 ? spacing : 32; // threads this far apart still differ
-    if (span <= apart)
-        return value;
-    __shared__ Words<T> slots[along_y ? PG_BLOCK_THREADS : PG_MAX_BLOCK_THREADS / 32];
-    __syncthreads(); // an earlier call may still be reading
-    if (along_y || thread % 32 == 0)
-        slots[along_y ? thread : thread / 32] = Words<T>::of(value);
-    __syncthreads();
-    const u32 first = along_y ? threadIdx.x : threadIdx.y * (span / 32);
-    if ((along_y ? threadIdx.y : threadIdx.x) == 0) { // a merge may be dear, as a variance's is
-#pragma unroll 1
-        for (u32 i = 1; i < span / apart; i++) {
-            slots[first + i * (along_y ? apart : 1)].copy_to(other);
-            value = merge(value, other);
+                for (u32 slot = threadIdx.x + apart; slot < span; slot += apart) {
+                    slots[slot].copy_to(other);
+                    value = merge(value, other);
+                }
+            }
+            return value;
+        } else if (to_all || threadIdx.x < WARP) { // a thread for each warp of the row
+            const u32 warps = span / WARP;
+            slots[threadIdx.y * warps + (thread & (warps - 1))].copy_to(value);
+            value = combine_in_warp(value, merge, 1, warps);
         }
-        slots[first] = Words<T>::of(value);
     }
-    __syncthreads();
-    slots[first].copy_to(value);
-    return value;
+    return to_all ? from_partner(value, thread & (span - spacing) % WARP) : value;
 }
 
 // The blocks of one reduction meet in the workspace. Each publishes its partial result in a slot of

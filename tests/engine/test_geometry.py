@@ -88,7 +88,7 @@ def test_stencil_in_place_keeps_its_border(shape):
     with counting() as growth:
         relax(array)
     relax(host)
-    assert growth.launches == len(shape) + 1  # the stencil, and the gaps of each axis
+    assert growth.launches == 1
     assert_same(array, host)
     assert_same(corner, host[:2, :2])
 
@@ -126,27 +126,23 @@ def laplacian(xp, a):
 
 def relax(xp, a):
     u = a.copy()
-    for _ in range(2):
-        u[1:-1, 1:-1] += u[2:, 1:-1] + u[:-2, 1:-1] - u[1:-1, 2:] - u[1:-1, :-2]
-        u[0] = u[1]
-        u[:, -1] = 7
+    u[1:-1, 1:-1] += u[2:, 1:-1] + u[:-2, 1:-1] - u[1:-1, 2:] - u[1:-1, :-2]
+    u[:, -1] = 7
     return u
 
 
 BOUNDED = {
-    "one lane": ((37, 41), laplacian),
+    "one lane": ((37, 41), relax),
     "beside a pack": ((70001,), laplacian),
-    "beside a pack, over the ends of rows": ((301, 303), lambda xp, a: xp.roll(a, -1, 1) + a),
-    "packed but at the seam": ((301, 304), lambda xp, a: xp.roll(a, (5, -8), (0, 1))),
-    "packed rows": ((301, 304), lambda xp, a: xp.roll(a, 150, 0)),
-    "distant lanes": ((70001,), lambda xp, a: sum(xp.roll(a, shift) for shift in (1, 5, -9))),
-    "down the rows": ((41, 43, 45), laplacian),
+    "over the ends of rows": ((33, 2203), lambda xp, a: xp.roll(a, -1, 1) + a),
+    "packed but at the seam": ((33, 2204), lambda xp, a: xp.roll(a, (15, -8), (0, 1))),
+    "distant lanes": ((70001,), lambda xp, a: sum(xp.roll(a, shift) for shift in (1, 15, -9))),
+    "down the rows": ((5, 147, 91), laplacian),
+    "in tiles": ((35, 2204), relax),
     "transposed": ((301, 303), lambda xp, a: xp.roll(a, (3, 4), (0, 1)).T.copy()),
     "in a split sum": ((70001,), lambda xp, a: (a * laplacian(xp, a)).sum()),
-    "in columns": ((301, 304), lambda xp, a: laplacian(xp, a).max(0)),
-    "in stages": ((31, 304), lambda xp, a: xp.roll(a, 1, 1) - a.max(1, keepdims=True)),
-    "small overlay": ((37, 41), relax),
-    "large overlay": ((301, 303), relax),
+    "in columns": ((35, 2204), lambda xp, a: laplacian(xp, a).max(0)),
+    "in stages": ((33, 8200), lambda xp, a: xp.roll(a, 1, 1) - a.max(1, keepdims=True)),
 }
 
 
@@ -155,3 +151,47 @@ def test_bounded_reads(name):
     shape, program = BOUNDED[name]
     host = sample(shape, "i4")
     assert_same(program(pygpu, pygpu.to_gpu(host)), program(np, host))
+
+
+@pytest.mark.parametrize("name", ["one lane", "in a split sum"])
+def test_bounded_reads_step_by_step(name):
+    shape, program = BOUNDED[name]
+    host = sample(shape, "i2")
+    _core.configure(compile_budget=0)
+    assert_same(program(pygpu, pygpu.to_gpu(host)), program(np, host))
+
+
+def test_a_bounded_read_moves_its_array_once():
+    array = pygpu.to_gpu(sample((70001,), "i4"))
+    with pygpu.profile() as profile:
+        laplacian(pygpu, array).get()
+    assert [kernel.nbytes for kernel in profile.kernels] == [2 * array.nbytes]
+
+
+def test_other_shifts_share_a_kernel():
+    array = pygpu.to_gpu(sample((70001,), "i4"))
+    with pygpu.profile() as profile:
+        for shift in (3, -5, 1001, 35000, -69998):
+            pygpu.roll(array, shift).get()
+    assert len({kernel.source for kernel in profile.kernels}) == 1
+
+
+def softmax(xp, a, axis):
+    e = xp.exp(a - a.max(axis, keepdims=True))
+    return e / e.sum(axis, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [((4100, 32), 1), ((33, 16381), 1), ((20, 4000), 0), ((200, 400), 0)],
+)
+def test_a_line_that_fits_in_registers_is_loaded_and_computed_once(shape, axis):
+    host = sample(shape, "f4")
+    with pygpu.profile() as profile:
+        fused = softmax(pygpu, pygpu.to_gpu(host), axis)
+        pygpu.flush()
+    (kernel,) = profile.kernels
+    assert kernel.source.count("op::exp") == kernel.source.count("at.load<") == 1
+    assert_same(fused, softmax(np, host, axis), ulps=16)
+    _core.configure(fusion=False)
+    assert_same(softmax(pygpu, pygpu.to_gpu(host), axis), fused.get())

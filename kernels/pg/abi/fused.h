@@ -19,7 +19,9 @@ typedef enum {
     PG_ACCESS_PACKED,    /* as whole words, since the lanes are adjacent and aligned */
     PG_ACCESS_SAME,      /* once, since all lanes are one element */
     PG_ACCESS_UNALIGNED, /* byte by byte; its strides count bytes, where others count elements */
-    PG_ACCESS_BESIDE,    /* mostly from the lanes of another load, a step or two away */
+    /* Only on the plain path of a kernel with bounds (src/engine/tape/edges.c). */
+    PG_ACCESS_STRIDED, /* lane by lane, each the same distance from the last */
+    PG_ACCESS_BESIDE,  /* mostly from the lanes of another load, a step or two away */
 } pg_access;
 
 /* The kernel's one parameter. The lengths of its arrays and the width of its counts differ from

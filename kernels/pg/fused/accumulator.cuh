@@ -2,7 +2,7 @@
 //
 // A reducer (math/reducers.cuh) knows how to take an element and how to merge. The accumulator
 // holds one for each lane, and merges them in a fixed order: lanes, then the threads of a block,
-// then the blocks of a split line. src/engine/tape/borrow.c repeats that order for short sums.
+// then the blocks of a split line. src/engine/tape/expression.c repeats that order for short sums.
 #pragma once
 #include "pg/combine.cuh"
 #include "pg/math/reducers.cuh"
@@ -38,7 +38,8 @@ template <template <class> class Kind, class Element> struct Accumulator {
 
     PG_DEVICE auto result(int lane) const { return lanes[ALONG_Y ? lane : 0].result(); }
 
-    PG_DEVICE void combine_threads() {
+    // The result goes to the first thread of the line, or with `to_all` to each.
+    template <bool to_all> PG_DEVICE void combine_threads() {
 #pragma unroll
         for (int lane = 0; drifts<Reducer> && lane < LANES; lane++)
             lanes[lane].merge(earlier[lane]);
@@ -47,7 +48,7 @@ template <template <class> class Kind, class Element> struct Accumulator {
             lanes[0].merge(lanes[lane]);
 #pragma unroll
         for (int lane = 0; lane < RESULTS; lane++)
-            lanes[lane] = combine<ALONG_Y>(lanes[lane], [](Reducer a, Reducer b) {
+            lanes[lane] = combine<ALONG_Y, to_all>(lanes[lane], [](Reducer a, Reducer b) {
                 a.merge(b);
                 return a;
             });
@@ -81,7 +82,7 @@ template <template <class> class Kind, class Element> struct Accumulator {
                 collect(partials, slot(split, lane), other);
                 lanes[lane].merge(other);
             }
-        combine_threads();
+        combine_threads<false>();
     }
 };
 } // namespace pg

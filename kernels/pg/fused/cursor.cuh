@@ -64,14 +64,17 @@ struct Cursor {
     Index offsets[Layout::STRIDE_SETS][LANES];
     int count; // of lanes that lie within the data
 
-    // x and y are positions of threads, not of elements.
-    PG_DEVICE Cursor(const Arguments &a, Count x, Count y) : arguments(a) {
+    // x and y are positions of threads, not of elements. Adjacent lanes may begin `skipped` later.
+    PG_DEVICE Cursor(const Arguments &a, Count x, Count y, int skipped = 0) : arguments(a) {
         constexpr int group = Layout::LANES_ON_Y;
         constexpr int lane_axis = Layout::ADJACENT ? (group ? RANK : Layout::RANK_X) - 1 : 0;
         const Count step = Layout::ADJACENT ? 1 : a.lane_step;
         Count flat[2] = {x, y};
-        flat[group] *= Layout::ADJACENT ? LANES : 1;
-        count = 1;
+        flat[group] = flat[group] * (Layout::ADJACENT ? LANES : 1) + skipped;
+        const Count left = a.elements[group] - flat[group];
+        count = !Layout::ADJACENT                               ? 1
+                : Layout::NO_TAIL || LANES == 1 || left > LANES ? LANES
+                                                                : left;
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++, flat[group]++) {
             if (Layout::AFFINE && lane) { // it lies on the same axis, so no division is needed
@@ -83,8 +86,8 @@ struct Cursor {
                 unflatten<0, Layout::RANK_X>(positions[lane], flat[0]);
                 unflatten<Layout::RANK_X, RANK>(positions[lane], flat[1]);
             }
-            count += lane && (Layout::ADJACENT ? flat[group] < a.elements[group]
-                                               : positions[lane][0] < a.extents[0].value);
+            if (!Layout::ADJACENT)
+                count += lane && positions[lane][0] < a.extents[0].value;
 #pragma unroll
             for (int set = 0; set < Layout::STRIDE_SETS; set++)
                 offsets[set][lane] = offset_at(positions[lane], set);
@@ -120,13 +123,16 @@ struct Cursor {
     template <class Guarded> PG_DEVICE bool is_plain() const {
         bool plain = count == LANES;
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane += Layout::AFFINE ? LANES - 1 : 1)
+        for (int lane = 0; lane < LANES; lane += Layout::AFFINE && LANES > 1 ? LANES - 1 : 1)
             plain &= inside<Guarded>(lane);
         return plain;
     }
 
     template <pg_access access, class T, class B = Bounds<>>
     PG_DEVICE char *address(int operand, int set, int lane) const {
+        if constexpr (access == PG_ACCESS_STRIDED) // one instruction a lane, and no offset to keep
+            return address<PG_ACCESS_EACH, T, B>(operand, set, 0) +
+                   i64(offset<B>(set, 1) - offset<B>(set, 0)) * i64(lane * sizeof(T));
         return arguments.pointers[operand] +
                i64(offset<B>(set, lane)) * i64(access == PG_ACCESS_UNALIGNED ? 1 : sizeof(T));
     }
@@ -153,12 +159,12 @@ struct Cursor {
     template <int distance, class B = Bounds<>, class T>
     PG_DEVICE void load_beside(T (&values)[LANES], const T (&anchor)[LANES], int operand,
                                int set) const {
+        constexpr pg_access access = Layout::AFFINE ? PG_ACCESS_STRIDED : PG_ACCESS_EACH;
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++)
-            values[lane] =
-                u32(lane + distance) < LANES
-                    ? anchor[u32(lane + distance) % LANES]
-                    : load_one<T, true>(address<PG_ACCESS_EACH, T, B>(operand, set, lane));
+            values[lane] = u32(lane + distance) < LANES
+                               ? anchor[u32(lane + distance) % LANES]
+                               : load_one<T, true>(address<access, T, B>(operand, set, lane));
     }
 
     template <pg_access access, class T, class B = Bounds<>>
@@ -219,9 +225,17 @@ PG_DEVICE void locate_thread(const Arguments &a, Count &x, Count &y) {
 
 // Picks one stage's overload among Program's functions. A map kernel has only stage 0.
 template <int number> struct Stage {};
+struct Finish {}; // in place of a stage: what happens once for each line
+
+template <bool plain = false, class Program, class Which>
+PG_DEVICE void load_and_step(Program &program, Which stage, const Cursor &at) {
+    typename Program::Values values;
+    program.template load<plain>(stage, at, values);
+    program.step(stage, at, values);
+}
 } // namespace pg
 
-// One branch around all the loads, or all the stores, of Program::step, so that they are issued
+// One branch around all the loads, or all the stores, of a step, so that they are issued
 // together. `at` is its Cursor.
 #define PG_ACCESS(...)                                                                             \
     if (at.count == pg::LANES) {                                                                   \

@@ -14,6 +14,11 @@
 
 /* The distance is in the key, so a loop over shifts would compile a kernel for each one allowed. */
 enum { MAX_LANES_APART = 2 };
+/* A warp with a thread off the path takes several times as long, so at most one in so many may. */
+enum { WARPS_FOR_EACH_AT_AN_EDGE = 8 };
+/* What a thread on the path needs besides its loaded values, if its work costs no more than this.
+ */
+enum { WORKING_REGISTERS = 22, MAX_LIGHT_COST = 32, REGISTERS_PER_MULTIPROCESSOR = 1 << 16 };
 
 static int64_t step_of(const pg_program *program, const pg_bound *bound, int merged_axis) {
     return program->axes[merged_axis] < 0 ? 0 : bound->steps[program->axes[merged_axis]];
@@ -58,11 +63,16 @@ static course course_of(const pg_program *program, const pg_bound *bound) {
                : c;
 }
 
-/* A bound that most positions are beyond, such as a border's, would shut them out of the path. */
+/* Not so for a border's bound, which most positions are beyond, nor along short rows, where most
+ * warps have an end of one. */
 static bool is_worth_guarding(const pg_program *program, const pg_bound *bound) {
+    const pg_key *key = &program->key;
     course c = course_of(program, bound);
+    int64_t values = c.high - c.low + 1, outside = values - values_inside(c, bound->extent);
+    int64_t of_a_warp = llabs(step_of(program, bound, pg_lane_axis(key))) * key->lanes *
+                        (key->lanes_on_y ? 1 : PG_WARP_THREADS);
     return varies_along_lanes(program, bound) &&
-           2 * values_inside(c, bound->extent) > c.high - c.low;
+           outside + 2 * of_a_warp <= values / WARPS_FOR_EACH_AT_AN_EDGE;
 }
 
 /* Appends a bound's words to the arguments, unless those of an earlier one will do. */
@@ -136,9 +146,8 @@ static void find_anchor(pg_program *program, int operand, pg_operand *plain) {
     int64_t offset = plain->view.offset,
             pace = plain->view.strides[program->axes[pg_lane_axis(key)]];
     for (int i = 0; pace && i < key->operand_count; i++) {
-        bool is_candidate =
-            operands[i].plain_access == PG_ACCESS_PACKED ||
-            (operands[i].plain_access == PG_ACCESS_EACH && i < operand && key->affine);
+        bool is_candidate = operands[i].plain_access == PG_ACCESS_PACKED ||
+                            (operands[i].plain_access == PG_ACCESS_STRIDED && i < operand);
         pg_operand other;
         if (!is_candidate || program->operands[i]->view.storage != plain->view.storage ||
             !make_plain(program, i, &other))
@@ -155,26 +164,65 @@ static void find_anchor(pg_program *program, int operand, pg_operand *plain) {
     }
 }
 
-/* A kernel has the path only if some load gains by it. */
+/* A kernel has the path only if it saves some loads. Not if it draws, as a draw's lanes must stay
+ * together; it takes longer than its loads anyway. */
 static void choose_plain_accesses(pg_program *program) {
     pg_key *key = &program->key;
     pg_key_operand *operands = pg_key_operands(key);
     pg_operand plain;
+    key->has_plain_path = false;
     for (int i = 0; i < key->operand_count; i++) {
-        bool packs = make_plain(program, i, &plain) && pg_can_pack(program, &plain);
-        operands[i].plain_access = packs ? PG_ACCESS_PACKED : operands[i].access;
+        operands[i].plain_access = operands[i].access;
+        operands[i].anchor = operands[i].distance = 0;
+    }
+    if (!key->adjacent || key->lanes == 1 || program->draws)
+        return;
+    for (int i = 0; i < key->operand_count; i++) {
+        if (make_plain(program, i, &plain))
+            operands[i].plain_access = pg_can_pack(program, &plain) ? PG_ACCESS_PACKED
+                                       : key->affine                ? PG_ACCESS_STRIDED
+                                                                    : PG_ACCESS_EACH;
     }
     for (int i = 0; i < key->operand_count; i++) {
-        if (operands[i].plain_access == PG_ACCESS_EACH && make_plain(program, i, &plain))
+        if (operands[i].plain_access != PG_ACCESS_PACKED && make_plain(program, i, &plain))
             find_anchor(program, i, &plain);
-        key->has_plain_path |= operands[i].plain_access != operands[i].access;
+        key->has_plain_path |= operands[i].plain_access != operands[i].access &&
+                               operands[i].plain_access != PG_ACCESS_STRIDED;
     }
+}
+
+bool pg_packs_on_plain_path(pg_program *program) {
+    choose_plain_accesses(program);
+    for (int i = 0; i < program->key.operand_count; i++) {
+        const pg_operand *operand = program->operands[i];
+        int access = pg_key_operands(&program->key)[i].plain_access;
+        if (pg_is_traffic(&program->key, i) && access != PG_ACCESS_PACKED &&
+            access != PG_ACCESS_BESIDE && pg_streams_along_lanes(program, operand) &&
+            !pg_can_pack(program, operand))
+            return false;
+    }
+    return program->key.has_plain_path;
+}
+
+/* Left to itself, the compiler saves registers by using the first of many loads before it issues
+ * the last, so a thread waits for memory twice. Told how many it may have, it uses them. */
+static uint8_t blocks_with_all_loads_in_flight(const pg_program *program) {
+    const pg_key *key = &program->key;
+    int registers = WORKING_REGISTERS;
+    for (int i = 0; i < key->operand_count; i++) {
+        const pg_key_operand *entry = &pg_key_operands(key)[i];
+        int lanes = entry->plain_access == PG_ACCESS_BESIDE ? abs(entry->distance) : key->lanes;
+        registers += pg_always_loads(key, i) ? lanes * ((pg_dtypes[entry->dtype].size + 3) / 4) : 0;
+    }
+    int blocks = REGISTERS_PER_MULTIPROCESSOR / PG_BLOCK_THREADS / registers;
+    return program->cost <= MAX_LIGHT_COST && !key->wide ? (uint8_t)blocks : 0;
 }
 
 void pg_place_bounds(pg_program *program) {
     pg_key *key = &program->key;
-    if (key->adjacent && key->lanes > 1)
-        choose_plain_accesses(program);
+    choose_plain_accesses(program);
+    if (key->has_plain_path && key->lanes_on_y)
+        key->min_blocks = blocks_with_all_loads_in_flight(program);
     pg_key_bound *entry = pg_key_bounds(key);
     for (int i = 0; i < key->operand_count; i++)
         for (int k = 0; k < pg_bound_count(program->operands[i]); k++, entry++) {

@@ -17,12 +17,12 @@
  * Algorithm
  * 1. Order the axes by their strides, in the first store or in a reduction's input, and deal them
  *    into the groups. A tape without reductions has only x, unless it transposes or is a stencil
- * with bounds. With reductions, one group runs along the lines and the other over them, and x gets
- * the fastest axis.
+ *    with bounds. With reductions, one group runs along the lines and the other over them, and x
+ *    gets the fastest axis.
  * 2. Merge neighbouring axes that every operand walks as one. Dense arrays end with a single axis.
  * 3. Choose the lanes, the block and the grid.
- * 4. For each operand, choose how its lanes are moved, and find its stride set. edges.c then places
- * the bounds.
+ * 4. For each operand, choose how its lanes are moved, and find its stride set.
+ * 5. stages.c unrolls a reduction's steps, and edges.c places any bounds.
  *
  * For a reduction, the order in 1 and all of 3 are settled when it is recorded, by
  * pg_plan_reduction. They fix the order of summation, so changing a number that they use changes
@@ -53,8 +53,8 @@ enum {
     /* A transposing warp writes along a row of the result, and shorter rows would leave most of its
      * threads idle. */
     MIN_TRANSPOSED_ROW = 8,
-    /* A stencil's lanes go down the rows if a warp still reads along one, and there are enough rows
-     * that few lanes fall past the last. */
+    /* A stencil is cut across its rows if a warp still reads along one, and there are enough rows
+     * that few lanes or threads fall past the last. */
     MIN_STENCIL_ROW = PG_WARP_THREADS,
     MIN_STENCIL_ROWS = 32,
 };
@@ -66,6 +66,9 @@ enum {
     REDUCING_LANES = 4,
     MAX_BYTES_FOR_ALL_LANES = 8,
 
+    /* A row keeps the usual block for up to so many steps. More such blocks than wider ones fit a
+     * multiprocessor, so that some load while others merge. */
+    MAX_STEPS_OF_USUAL_BLOCK = 2 * PG_STEPS_PER_THREAD,
     /* A longer row is split, although its kernel can then have only one stage. */
     MAX_UNSPLIT_ROW = 1 << 14,
     /* With so few rows most multiprocessors would idle, so shorter ones are split too. */
@@ -123,6 +126,8 @@ static void plan_rows(pg_reduction_plan *plan, int64_t rows, int64_t length) {
     int64_t packs = pg_divide_up(length, plan->lanes);
     /* The usual steps for each thread, or fewer where that would leave the device idle. */
     int64_t width = power_of_two_from(packs / PG_STEPS_PER_THREAD, PG_MEDIUM_BLOCK_THREADS);
+    if (width > PG_BLOCK_THREADS && packs <= PG_BLOCK_THREADS * MAX_STEPS_OF_USUAL_BLOCK)
+        width = PG_BLOCK_THREADS;
     while (length > PG_SHORT_LINE && width < smaller(packs, PG_MAX_BLOCK_THREADS) &&
            width * rows < PG_BUSY_THREADS)
         width *= 2;
@@ -315,21 +320,20 @@ static void use_distant_lanes(pg_program *program) {
     program->threads[0] = program->lane_step * (program->elements[0] / program->extents[0]);
 }
 
-/* Whether the operand moves memory for every element. */
-static bool is_traffic(const pg_program *program, int operand) {
-    pg_role role = program->operands[operand]->role;
-    return role >= PG_ROLE_GATHER || pg_always_loads(&program->key, operand);
+bool pg_streams_along_lanes(const pg_program *program, const pg_operand *operand) {
+    return operand->role >= PG_ROLE_GATHER ||
+           pace_of(operand, program->axes[pg_lane_axis(&program->key)]) != 0;
 }
 
 static bool packing_pays(const pg_program *program) {
-    int scattered_loads = 0, inner = program->axes[pg_lane_axis(&program->key)];
+    int scattered_loads = 0;
     for (int i = 0; i < program->key.operand_count; i++) {
         const pg_operand *operand = program->operands[i];
-        if (!is_traffic(program, i) || pg_can_pack(program, operand))
+        if (!pg_is_traffic(&program->key, i) || pg_can_pack(program, operand))
             continue;
         if (operand->role >= PG_ROLE_STORE)
             return false;
-        scattered_loads += operand->role == PG_ROLE_GATHER || pace_of(operand, inner) != 0;
+        scattered_loads += pg_streams_along_lanes(program, operand);
     }
     return scattered_loads <= MAX_SCATTERED_LOADS;
 }
@@ -337,7 +341,7 @@ static bool packing_pays(const pg_program *program) {
 static uint8_t affordable_lanes(const pg_program *program, int64_t wanted) {
     int bytes = 0;
     for (int i = 0; i < program->key.operand_count; i++)
-        if (is_traffic(program, i) || program->operands[i]->role == PG_ROLE_INDEX)
+        if (pg_is_traffic(&program->key, i) || program->operands[i]->role == PG_ROLE_INDEX)
             bytes += program->operands[i]->view.itemsize;
     while (wanted > 1 &&
            (wanted * program->cost > MAX_LANE_COST || wanted * bytes > MAX_LANE_BYTES))
@@ -363,13 +367,22 @@ static int transposed_axis(const pg_program *program, const pg_tape *tape, int i
     return -1;
 }
 
+static bool loads_an_array_twice(const pg_program *program) {
+    for (int i = 0; i < program->key.operand_count; i++)
+        for (int k = 0; k < i && pg_always_loads(&program->key, i); k++)
+            if (pg_always_loads(&program->key, k) &&
+                program->operands[k]->view.storage == program->operands[i]->view.storage)
+                return true;
+    return false;
+}
+
 /* For a stencil with bounds, the axis from one row to the next; else -1. */
 static int stencil_axis(const pg_program *program, const pg_tape *tape) {
     int inner = program->key.rank[0] - 1;
     if (!program->key.bound_count || !inner || program->extents[inner] < MIN_STENCIL_ROW)
         return -1;
     int axis = program->axes[inner - 1];
-    return tape->shape[axis] >= MIN_STENCIL_ROWS ? axis : -1;
+    return tape->shape[axis] >= MIN_STENCIL_ROWS && loads_an_array_twice(program) ? axis : -1;
 }
 
 static void use_lanes_along_y(pg_program *program, int64_t wanted) {
@@ -378,27 +391,35 @@ static void use_lanes_along_y(pg_program *program, int64_t wanted) {
     use_adjacent_lanes(program);
 }
 
-/* `widest` is the size of the largest element in memory. */
-static void choose_lanes(pg_program *program, const pg_tape *tape, const uint8_t *order,
-                         int widest) {
+/* Returns the height of a block. `widest` is the size of the largest element in memory.
+ *
+ * A stencil reads each row for its neighbours too, and the cache that all multiprocessors share is
+ * too slow for that. So its threads or its blocks take several rows, and find most at hand. */
+static int64_t choose_lanes(pg_program *program, const pg_tape *tape, const uint8_t *order,
+                            int widest) {
     pg_key *key = &program->key;
     key->lanes =
         affordable_lanes(program, larger(PG_WORD_BYTES / widest, program->draws ? DRAW_LANES : 1));
     use_adjacent_lanes(program);
-    if (key->lanes == 1 || packing_pays(program))
-        return;
-    int64_t unpacked_lanes = larger(MIN_DISTANT_LANES, lanes_for_sector(widest));
+    bool packs = key->lanes == 1 || packing_pays(program) ||
+                 (key->bound_count && pg_packs_on_plain_path(program));
     int down = stencil_axis(program, tape);
-    if (down < 0) {
+    int64_t unpacked_lanes = larger(MIN_DISTANT_LANES, lanes_for_sector(widest));
+    if (down < 0 && !packs) {
         key->lanes = affordable_lanes(program, unpacked_lanes);
         use_distant_lanes(program);
-        return;
     }
-    /* A thread takes one column of a few rows, so the rows above and below an element are mostly
-     * its own. No load needs aligning, and a warp's threads all meet an edge together or not at
-     * all. */
+    if (down < 0 || (packs && !key->affine))
+        return 1;
     merge_axes(program, tape, order, 1u << down, 2);
+    if (packs) {
+        use_adjacent_lanes(program);
+        return PG_BLOCK_THREADS / PG_WARP_THREADS;
+    }
+    /* A thread takes one column of a few rows. No load then needs aligning, and the threads of a
+     * warp meet a lane's edge together or not at all. */
     use_lanes_along_y(program, unpacked_lanes);
+    return 1;
 }
 
 static void choose_for_map(pg_program *program, const pg_tape *tape) {
@@ -425,7 +446,7 @@ static void choose_for_map(pg_program *program, const pg_tape *tape) {
                           power_of_two_from(tape->shape[across], lanes_for_sector(widest)));
         height = power_of_two_from(program->threads[1], PG_BLOCK_THREADS / PG_WARP_THREADS);
     } else if (large) {
-        choose_lanes(program, tape, order, widest);
+        height = choose_lanes(program, tape, order, widest);
     } else {
         key->lanes = 1;
         use_adjacent_lanes(program);
@@ -514,6 +535,11 @@ void pg_choose_geometry(pg_program *program, const pg_tape *tape) {
     key->wide = larger(program->elements[0], program->elements[1]) > PG_NARROW_LIMIT;
     for (int i = 0; i < key->operand_count; i++)
         choose_access(program, i);
+    if (key->stages) {
+        int64_t threads = (int64_t)tape->plan.block[key->reduces_y] * tape->plan.splits;
+        int64_t positions = program->threads[key->reduces_y];
+        pg_choose_unrolling(program, positions <= threads ? 1 : pg_divide_up(positions, threads));
+    }
     if (!key->stride_set_count) { /* C++ has no empty arrays */
         memset(program->strides, 0, (size_t)pg_key_rank(key) * sizeof *program->strides);
         key->stride_set_count = 1;

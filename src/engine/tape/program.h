@@ -47,7 +47,11 @@ typedef struct {
     uint8_t reduces_y;         /* the lines are columns */
     uint8_t split;             /* several blocks share each line */
     uint8_t large_block;       /* it has more than PG_MEDIUM_BLOCK_THREADS */
-    uint8_t has_plain_path;
+    uint8_t has_plain_path;    /* see edges.c */
+    uint8_t no_tail;        /* every thread has all its lanes; said only where steps are unrolled */
+    uint8_t unrolled_steps; /* of a reducing thread: see stages.c */
+    uint8_t holds;          /* those are all its steps, and later stages reuse their values */
+    uint8_t min_blocks; /* that must fit a multiprocessor together, or 0 if the compiler decides */
     uint8_t unused[2];
 } pg_key;
 
@@ -92,6 +96,11 @@ static inline bool pg_always_loads(const pg_key *key, int operand) {
     return entry->role == PG_ROLE_LOAD && !pg_key_nodes(key)[entry->node].arity;
 }
 
+/* Whether the operand moves memory for every element. */
+static inline bool pg_is_traffic(const pg_key *key, int operand) {
+    return pg_key_operands(key)[operand].role >= PG_ROLE_GATHER || pg_always_loads(key, operand);
+}
+
 static inline int pg_bound_count(const pg_operand *operand) {
     return operand->role < PG_ROLE_GATHER ? operand->bounds.count : 0;
 }
@@ -109,14 +118,42 @@ enum { PG_NARROW_LIMIT = INT32_MAX - (1 << 24) };
 void pg_choose_geometry(pg_program *, const pg_tape *);
 /* Whether every thread's adjacent lanes are contiguous and aligned in this operand. */
 bool pg_can_pack(const pg_program *, const pg_operand *);
+/* Whether a thread's lanes are different elements of it, away from any edge. */
+bool pg_streams_along_lanes(const pg_program *, const pg_operand *);
 /* The operand's strides count units of 1 << this many bytes. */
 int pg_unit_shift(const pg_program *, int operand);
 
 /* edges.c */
 /* Whether one of the operand's bounds differs between the lanes of a thread. */
 bool pg_has_bound_along_lanes(const pg_program *, const pg_operand *);
+/* Whether a plain path would move every operand in packs, or nearly. */
+bool pg_packs_on_plain_path(pg_program *);
 /* Once the lanes and stride sets are chosen, puts the bounds into the key and the arguments. */
 void pg_place_bounds(pg_program *);
+
+/* stages.c */
+enum { PG_FINISH = 7 }; /* in place of a stage: what happens once for each line */
+
+/* For each node, a bit for each stage that works it out, and for each that finds it held. */
+typedef struct {
+    uint8_t computed[PG_MAX_NODES], reused[PG_MAX_NODES];
+} pg_schedule;
+
+static inline bool pg_writes_in(const pg_key *key, const pg_key_operand *operand, int stage) {
+    int last = key->stages ? key->stages - 1 : 0;
+    return operand->role >= PG_ROLE_STORE &&
+           stage == (operand->role == PG_ROLE_STORE_PER_LINE ? PG_FINISH : last);
+}
+
+static inline bool pg_accumulates_in(const pg_node *node, int stage) {
+    return node->kind == PG_NODE_REDUCTION && node->depth == stage + 1;
+}
+
+void pg_schedule_stages(pg_schedule *, const pg_key *);
+/* Sets the key's `unrolled_steps`, `holds` and `no_tail`, for threads of up to so many steps. */
+void pg_choose_unrolling(pg_program *, int64_t steps);
+/* The steps whose loads a stage issues together, before it uses any. */
+int pg_batch_steps(const pg_schedule *, const pg_key *, int stage);
 
 /* source.c */
 void pg_write_program_source(FILE *out, const void *key);

@@ -3,26 +3,27 @@
  *     struct Layout { ... };                 the key's constants
  *     #include "pg/fused/cursor.cuh"
  *     struct Program {
- *         void step(Stage<0>, const Cursor &at) {
- *             load m0 and m1                 mN holds a thread's lanes of operand N
+ *         struct Values { f32 m0[LANES], m1[LANES]; };      mN is a thread's lanes of operand N
+ *         void load(Stage<0>, const Cursor &at, Values &in) { load in.m0 and in.m1 }
+ *         void step(Stage<0>, const Cursor &at, Values &in) {
  *             for each lane: v2 = op::multiply(v0, v1), m2[lane] = v2      vN is node N
  *             store m2
  *         }
  *     };
  *     #include "pg/fused/map_kernel.cuh"
  *
- * With reductions there is an accumulator aN for each, a step for each stage, a `finish`, and
- * reduction_kernel.cuh at the end. bN is the batch of random numbers that node N's lanes share.
- * BN is the type of operand N's bounds, and PN the same on the plain path (edges.c). */
+ * With reductions there is an accumulator aN for each, a load and a step for each stage and for the
+ * finish, and reduction_kernel.cuh at the end. Values then also has the nodes that are held from
+ * one stage to another (stages.c). bN is the batch of random numbers that node N's lanes share. BN
+ * is the type of operand N's bounds, and PN the same on the plain path (edges.c). */
 #include <string.h>
 
 #include "engine/tape/program.h"
 
-enum { FINISH = -1 }; /* in place of a stage: what happens once for each line */
-
 #define NAMED(constant) [constant] = #constant
 static const char *const access_names[] = {NAMED(PG_ACCESS_EACH), NAMED(PG_ACCESS_PACKED),
-                                           NAMED(PG_ACCESS_SAME), NAMED(PG_ACCESS_UNALIGNED)};
+                                           NAMED(PG_ACCESS_SAME), NAMED(PG_ACCESS_UNALIGNED),
+                                           NAMED(PG_ACCESS_STRIDED)};
 static const char *const rule_names[] = {NAMED(PG_WRAP), NAMED(PG_EDGE), NAMED(PG_REFLECT),
                                          NAMED(PG_SYMMETRIC), NAMED(PG_CONSTANT)};
 #undef NAMED
@@ -31,33 +32,6 @@ static const char *type_of(int dtype) { return pg_dtypes[dtype].kernel_type; }
 
 static int flags_of(const pg_node *node) {
     return node->kind == PG_NODE_OPERATION ? pg_operations[node->code].flags : 0;
-}
-
-static bool writes_in(const pg_key *key, const pg_key_operand *operand, int stage) {
-    int last = key->stages ? key->stages - 1 : 0;
-    return operand->role >= PG_ROLE_STORE &&
-           stage == (operand->role == PG_ROLE_STORE_PER_LINE ? FINISH : last);
-}
-
-static bool accumulates_in(const pg_node *node, int stage) {
-    return node->kind == PG_NODE_REDUCTION && node->depth == stage + 1;
-}
-
-/* A stage computes what its own writes and reductions need, starting from memory and from the
- * results of earlier stages. */
-static void mark_stage(const pg_key *key, int stage, bool *needed) {
-    const pg_node *nodes = pg_key_nodes(key);
-    const pg_key_operand *operands = pg_key_operands(key);
-    memset(needed, 0, key->node_count);
-    for (int i = 0; i < key->operand_count; i++)
-        if (writes_in(key, &operands[i], stage)) {
-            needed[operands[i].node] = true;
-            needed[operands[i].offset_node] |= operands[i].role == PG_ROLE_SCATTER;
-        }
-    for (int i = key->node_count - 1; i >= 0; i--)
-        if (nodes[i].kind == PG_NODE_REDUCTION ? accumulates_in(&nodes[i], stage) : needed[i])
-            for (int k = 0; k < nodes[i].arity; k++)
-                needed[nodes[i].arguments[k]] = true;
 }
 
 static void write_arguments(FILE *out, const pg_key *key, const pg_node *node, bool keep_half) {
@@ -82,7 +56,7 @@ static void write_value(FILE *out, const pg_key *key, int number) {
     switch (node->kind) {
     case PG_NODE_LOAD:
         if (!node->arity) {
-            fprintf(out, "m%d[lane]", node->slot);
+            fprintf(out, "in.m%d[lane]", node->slot);
             break;
         }
         fprintf(out, "at.load_unless<%s, %s", access_names[operands[node->slot].access],
@@ -123,16 +97,17 @@ static void write_value(FILE *out, const pg_key *key, int number) {
     fputs(");\n", out);
 }
 
-static void write_accesses(FILE *out, const pg_key *key, const bool *chosen, const char *verb) {
+static void write_accesses(FILE *out, const pg_key *key, const bool *chosen, bool stores) {
     const pg_key_operand *operands = pg_key_operands(key);
     if (!memchr(chosen, true, key->operand_count))
         return;
     fputs("        PG_ACCESS(", out);
     for (int i = 0; i < key->operand_count; i++)
         if (chosen[i]) {
-            fprintf(out, "\n            at.%s<full, %s", verb, access_names[operands[i].access]);
+            fprintf(out, "\n            at.%s<full, %s", stores ? "store" : "load",
+                    access_names[operands[i].access]);
             write_bounds_argument(out, key, i, 'B');
-            fprintf(out, "m%d, %d, %d);", i, i, operands[i].stride_set);
+            fprintf(out, "%sm%d, %d, %d);", stores ? "" : "in.", i, i, operands[i].stride_set);
         }
     fputs(")\n", out);
 }
@@ -148,58 +123,94 @@ static void write_plain_loads(FILE *out, const pg_key *key, const bool *loaded) 
         fprintf(out, "            at.load<true, %s",
                 access_names[is_beside ? PG_ACCESS_EACH : operands[i].plain_access]);
         write_bounds_argument(out, key, i, 'P');
-        fprintf(out, "m%d, %d, %d);\n", i, i, operands[i].stride_set);
+        fprintf(out, "in.m%d, %d, %d);\n", i, i, operands[i].stride_set);
     }
     for (int i = 0; i < key->operand_count; i++)
         if (follows[i]) {
             fprintf(out, "            at.load_beside<%d", operands[i].distance);
             write_bounds_argument(out, key, i, 'P');
-            fprintf(out, "m%d, m%d, %d, %d);\n", i, operands[i].anchor, i, operands[i].stride_set);
+            fprintf(out, "in.m%d, in.m%d, %d, %d);\n", i, operands[i].anchor, i,
+                    operands[i].stride_set);
         }
 }
 
-static void write_loads(FILE *out, const pg_key *key, const bool *loaded) {
+static void write_signature(FILE *out, const char *name, int stage) {
+    fprintf(out, stage == PG_FINISH ? "PG_DEVICE void %s(Finish" : "PG_DEVICE void %s(Stage<%d>",
+            name, stage);
+    fputs(", const Cursor &at, Values &in) {\n", out);
+}
+
+static void write_load(FILE *out, const pg_key *key, const pg_schedule *schedule, int stage) {
+    bool loaded[PG_MAX_OPERANDS];
+    for (int i = 0; i < key->operand_count; i++)
+        loaded[i] = pg_always_loads(key, i) &&
+                    schedule->computed[pg_key_operands(key)[i].node] >> stage & 1;
+    fputs("    template <bool plain> ", out);
+    write_signature(out, "load", stage);
     if (key->has_plain_path && memchr(loaded, true, key->operand_count)) {
-        fputs("        if (at.is_plain<Guarded>()) {\n", out);
+        fputs("        if constexpr (plain) {\n", out);
         write_plain_loads(out, key, loaded);
         fputs("        } else\n", out);
     }
-    write_accesses(out, key, loaded, "load");
+    write_accesses(out, key, loaded, false);
+    fputs("    }\n", out);
 }
 
-static void write_body(FILE *out, const pg_key *key, int stage) {
+static void write_node(FILE *out, const pg_key *key, const pg_schedule *schedule, int stage,
+                       int i) {
+    const pg_node *node = &pg_key_nodes(key)[i];
+    if (pg_accumulates_in(node, stage)) {
+        fprintf(out, "            if (lane < at.count) a%d.of(lane).take(", i);
+        write_arguments(out, key, node, false);
+        fputs(");\n", out);
+    } else if (schedule->reused[i] >> stage & 1) {
+        fprintf(out, "            const %s v%d = in.v%d[lane];\n", type_of(node->dtype), i, i);
+    } else if (schedule->computed[i] >> stage & 1) {
+        write_value(out, key, i);
+        if (schedule->reused[i] >> stage)
+            fprintf(out, "            in.v%d[lane] = v%d;\n", i, i);
+    }
+}
+
+static void write_stage(FILE *out, const pg_key *key, const pg_schedule *schedule, int stage) {
     const pg_node *nodes = pg_key_nodes(key);
     const pg_key_operand *operands = pg_key_operands(key);
-    bool needed[PG_MAX_NODES], loaded[PG_MAX_OPERANDS], stored[PG_MAX_OPERANDS];
-    mark_stage(key, stage, needed);
+    write_load(out, key, schedule, stage);
+    fputs("    ", out);
+    write_signature(out, "step", stage);
+    bool stored[PG_MAX_OPERANDS];
     for (int i = 0; i < key->operand_count; i++) {
-        loaded[i] = pg_always_loads(key, i) && needed[operands[i].node];
-        stored[i] = writes_in(key, &operands[i], stage) && operands[i].role != PG_ROLE_SCATTER;
-        if (loaded[i] || stored[i])
+        stored[i] = pg_writes_in(key, &operands[i], stage) && operands[i].role != PG_ROLE_SCATTER;
+        if (stored[i])
             fprintf(out, "        %s m%d[LANES];\n", pg_memory_type(operands[i].dtype), i);
     }
     for (int i = 0; i < key->node_count; i++)
-        if (needed[i] && flags_of(&nodes[i]) & PG_RANDOM)
+        if (schedule->computed[i] >> stage & 1 && flags_of(&nodes[i]) & PG_RANDOM)
             fprintf(out, "        random::Batch<%s> b%d;\n", type_of(nodes[i].dtype), i);
-    write_loads(out, key, loaded);
     fputs("        PG_EACH_LANE(lane) {\n", out);
     for (int i = 0; i < key->node_count; i++)
-        if (accumulates_in(&nodes[i], stage)) {
-            fprintf(out, "            if (lane < at.count) a%d.of(lane).take(", i);
-            write_arguments(out, key, &nodes[i], false);
-            fputs(");\n", out);
-        } else if (needed[i]) {
-            write_value(out, key, i);
-        }
+        write_node(out, key, schedule, stage, i);
     for (int i = 0; i < key->operand_count; i++)
         if (stored[i])
             fprintf(out, "            m%d[lane] = v%d;\n", i, operands[i].node);
-        else if (writes_in(key, &operands[i], stage))
+        else if (pg_writes_in(key, &operands[i], stage))
             fprintf(out, "            at.scatter<%s>(%d, lane, v%d, v%d);\n",
                     access_names[operands[i].access], i, operands[i].offset_node, operands[i].node);
     fputs("        }\n", out);
-    write_accesses(out, key, stored, "store");
+    write_accesses(out, key, stored, true);
     fputs("    }\n", out);
+}
+
+static void write_values_type(FILE *out, const pg_key *key, const pg_schedule *schedule) {
+    fputs("    struct Values {\n", out);
+    for (int i = 0; i < key->operand_count; i++)
+        if (pg_always_loads(key, i))
+            fprintf(out, "        %s m%d[LANES];\n", pg_memory_type(pg_key_operands(key)[i].dtype),
+                    i);
+    for (int i = 0; i < key->node_count; i++)
+        if (schedule->reused[i])
+            fprintf(out, "        %s v%d[LANES];\n", type_of(pg_key_nodes(key)[i].dtype), i);
+    fputs("    };\n", out);
 }
 
 static void write_accumulators(FILE *out, const pg_key *key) {
@@ -214,12 +225,17 @@ static void write_accumulators(FILE *out, const pg_key *key) {
         fprintf(out, "    template <class F> PG_DEVICE void each_accumulator(Stage<%d>, F f) {",
                 stage);
         for (int i = 0; i < key->node_count; i++)
-            if (accumulates_in(&nodes[i], stage))
+            if (pg_accumulates_in(&nodes[i], stage))
                 fprintf(out, " f(a%d);", i);
         fputs(" }\n", out);
     }
-    fputs("    PG_DEVICE void finish(const Cursor &at) {\n", out);
-    write_body(out, key, FINISH);
+}
+
+static void write_batches(FILE *out, const pg_key *key, const pg_schedule *schedule) {
+    fputs("    static constexpr int BATCHES[] = {", out);
+    for (int stage = 0; stage < key->stages; stage++)
+        fprintf(out, stage ? ", %d" : "%d", pg_batch_steps(schedule, key, stage));
+    fputs("};\n", out);
 }
 
 /* The bounds of one operand, or with -1 all the guarded ones. */
@@ -242,8 +258,7 @@ static void write_bounds_types(FILE *out, const pg_key *key) {
         for (int plain = 0; pg_key_operands(key)[i].bound_count && plain <= key->has_plain_path;
              plain++)
             write_bounds_type(out, key, i, plain);
-    if (key->has_plain_path)
-        write_bounds_type(out, key, -1, true);
+    write_bounds_type(out, key, -1, true);
 }
 
 /* Only the headers that the key uses, since parsing is much of a small kernel's compile. */
@@ -264,17 +279,22 @@ static void write_math_headers(FILE *out, const pg_key *key) {
 
 void pg_write_program_source(FILE *out, const void *key_bytes) {
     const pg_key *key = key_bytes;
+    pg_schedule schedule;
+    pg_schedule_stages(&schedule, key);
     fprintf(out,
             "struct Layout {\n"
             "    typedef %s Index;\n"
             "    static constexpr int RANK_X = %d, RANK_Y = %d, OPERANDS = %d, STRIDE_SETS = %d,\n"
             "        SCALAR_WORDS = %d, LANES = %d, LANES_ON_Y = %d, ADJACENT = %d, AFFINE = %d,\n"
-            "        STAGES = %d, REDUCES_Y = %d, SPLIT = %d, MAX_THREADS = %d, BOUND_WORDS = "
-            "%d;\n};\n",
+            "        STAGES = %d, REDUCES_Y = %d, SPLIT = %d, MAX_THREADS = %d,\n"
+            "        BOUND_WORDS = %d, NO_TAIL = %d, HELD_STEPS = %d,\n"
+            "        HAS_PLAIN_PATH = %d, MIN_BLOCKS = %d;\n};\n",
             key->wide ? "long long" : "int", key->rank[0], key->rank[1], key->operand_count,
             key->stride_set_count, key->scalar_words, key->lanes, key->lanes_on_y, key->adjacent,
             key->affine, key->stages, key->reduces_y, key->split,
-            key->large_block ? PG_MAX_BLOCK_THREADS : PG_MEDIUM_BLOCK_THREADS, key->bound_words);
+            key->large_block ? PG_MAX_BLOCK_THREADS : PG_MEDIUM_BLOCK_THREADS, key->bound_words,
+            key->no_tail, key->holds ? key->unrolled_steps : 0, key->has_plain_path,
+            key->min_blocks);
     write_math_headers(out, key);
     fputs("#include \"pg/fused/cursor.cuh\"\n", out);
     if (key->stages)
@@ -284,11 +304,13 @@ void pg_write_program_source(FILE *out, const void *key_bytes) {
     fputs("namespace pg {\n", out);
     write_bounds_types(out, key);
     fputs("struct Program {\n", out);
-    if (key->stages)
+    write_values_type(out, key, &schedule);
+    for (int stage = 0; stage == 0 || stage < key->stages; stage++)
+        write_stage(out, key, &schedule, stage);
+    if (key->stages) {
+        write_stage(out, key, &schedule, PG_FINISH);
         write_accumulators(out, key);
-    for (int stage = 0; stage == 0 || stage < key->stages; stage++) {
-        fprintf(out, "    PG_DEVICE void step(Stage<%d>, const Cursor &at) {\n", stage);
-        write_body(out, key, stage);
+        write_batches(out, key, &schedule);
     }
     fprintf(out, "};\n}\n#include \"pg/fused/%s_kernel.cuh\"\n", key->stages ? "reduction" : "map");
 }
