@@ -223,6 +223,7 @@ def test_benchmark_stores_a_vast_result_that_was_read():
         "dot(y, z)",
         "negate(y, z, block=8)",
         "axpy(2, y, a)",
+        "(w := z + 1, axpy(2, y, z))[0]",
         "driver.memcpy_dtod(z.gpudata, y.gpudata, 4)",
         "y @ z.T",
         "pygpu.searchsorted(y[0], z)",
