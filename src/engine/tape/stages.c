@@ -17,8 +17,9 @@ enum {
      * lengths. */
     MIN_UNROLLED_STEPS = PG_STEPS_PER_THREAD,
     MAX_HELD_STEPS = 16,
-    /* Half of a thread's registers; in a large block it has half as many. */
+    /* A thread's registers, less some 48 for working, down to a power of two. */
     MAX_HELD_BYTES = 256,
+    MAX_HELD_BYTES_IN_LARGE_BLOCK = 64,
     /* Of loads that are not held. With so much for each thread, even a quarter of the threads that
      * a GPU has room for keep its memory busy. */
     MAX_BATCH_BYTES = 64,
@@ -109,8 +110,8 @@ void pg_choose_unrolling(pg_program *program, int64_t steps) {
         unrolled *= 2;
     key->holds = key->stages > 1 && steps <= unrolled &&
                  unrolled * key->lanes * program->cost <= MAX_HELD_COST;
-    if (key->holds && unrolled * held_bytes(key) > MAX_HELD_BYTES >> key->large_block)
-        key->holds = false;
+    int room = key->large_block ? MAX_HELD_BYTES_IN_LARGE_BLOCK : MAX_HELD_BYTES;
+    key->holds = key->holds && unrolled * held_bytes(key) <= room;
     key->unrolled_steps = (uint8_t)(key->holds ? unrolled : MIN_UNROLLED_STEPS);
 }
 
