@@ -127,7 +127,8 @@ int pg_batch_steps(const pg_schedule *schedule, const pg_key *key, int stage) {
             cost +=
                 key->lanes * pg_operation_cost(nodes[i].code, nodes[nodes[i].arguments[0]].dtype);
     }
-    while (batch > 1 && (batch * bytes > MAX_BATCH_BYTES || batch * cost > MAX_BATCH_COST))
+    int room = key->large_block ? MAX_BATCH_BYTES / 2 : MAX_BATCH_BYTES; /* as for registers */
+    while (batch > 1 && (batch * bytes > room || batch * cost > MAX_BATCH_COST))
         batch /= 2;
     return batch;
 }
