@@ -78,27 +78,24 @@ def _refuse_negative_powers(self: ufunc, dtype: np.dtype[Any], exponents: GPUArr
         raise ValueError("Integers to negative integer powers are not allowed.")
 
 
-def _running(self: ufunc, a: GPUArray, axis: int, dtype: np.dtype[Any]) -> GPUArray:
-    _refuse_negative_powers(self, dtype, a[along(axis, slice(1, None))])
-    return scans.accumulate(self.__name__, a, axis, dtype, None)
-
-
-def _fold_by_scanning(
+def _fold_lines(
     self: ufunc, a: GPUArray, axes: tuple[int, ...], dtype: np.dtype[Any], start: GPUArray | None
 ) -> GPUArray:
-    """Keeps the axes, with length one. More than one axis takes an associative function."""
-    a = a.astype(dtype, copy=not axes)
+    """Each line as one segment. Keeps the axes. More than one takes a function with an identity."""
+    if start is not None and axes and (self.identity is None or not a.size):
+        first = broadcast_to(start, [1 if i in axes else n for i, n in enumerate(a.shape)])
+        later = [a.astype(dtype, copy=False)] if a.size else []
+        a, start = _core.concatenate([first, *later], axes[0]), None
     for axis in axes:
-        if start is not None and (axis == axes[-1] or not a.shape[axis]):
-            first = start if axis == axes[-1] else _core.full_like(start, self.identity)
-            shape = [1 if i == axis else n for i, n in enumerate(a.shape)]
-            a = _core.concatenate([broadcast_to(first, shape), a], axis)
-        elif not a.shape[axis]:
+        if not a.shape[axis]:
             raise ValueError(
                 f"zero-size array to reduction operation {self.__name__}, with no identity"
             )
-        a = _running(self, a, axis, dtype)[along(axis, slice(-1, None))].copy()
-    return a if axes or start is None else self(start, a)
+        _refuse_negative_powers(self, dtype, a[along(axis, slice(1, None))])
+        origin = _core.zeros(1, np.intp, device=a.device)
+        a = _core.reduce_segments(self.__name__, a, axis, origin, dtype, True)
+    a = a.astype(dtype, copy=not axes)
+    return a if start is None else self(start, a)
 
 
 def _fold_selected(
@@ -153,7 +150,7 @@ def reduce(
         if mask is not None and identity is None:
             result = _fold_selected(self, a, axes, mask, start)
         else:
-            result = _fold_by_scanning(self, a, axes, dtype, start)
+            result = _fold_lines(self, a, axes, dtype, start)
         result = result if keepdims else result.squeeze(axes)
     return deliver(result, out, "unsafe")
 
@@ -166,7 +163,9 @@ def accumulate(
     """The running results of the function along an axis."""
     a, out = as_array(array), sole_output(out)
     dtype = _fold_dtype(self, "accumulate", a, dtype, out)
-    return deliver(_running(self, a, _sole_axis("accumulate", a, axis), dtype), out, "unsafe")
+    axis = _sole_axis("accumulate", a, axis)
+    _refuse_negative_powers(self, dtype, a[along(axis, slice(1, None))])
+    return deliver(scans.accumulate(self.__name__, a, axis, dtype, None), out, "unsafe")
 
 
 @_ufunc_method

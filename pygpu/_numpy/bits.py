@@ -23,9 +23,7 @@ def _resized(lines: GPUArray, length: int) -> GPUArray:
     """The last axis cut, or extended with zeros."""
     if length <= lines.shape[-1]:
         return lines[..., :length]
-    longer = _core.zeros_like(lines, shape=(*lines.shape[:-1], length))
-    longer[..., : lines.shape[-1]] = lines
-    return longer
+    return _core.pad(lines, [(0, 0)] * (lines.ndim - 1) + [(0, length - lines.shape[-1])])
 
 
 def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> GPUArray:

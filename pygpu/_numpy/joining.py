@@ -222,9 +222,12 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> Any:
         raise ValueError(f"trim must be 'f', 'b' or 'fb', not {trim!r}")
     key = [slice(None)] * a.ndim
     for i in as_axes(axis, a.ndim):
-        (used,) = counting.nonzero(a.any(tuple(j for j in range(a.ndim) if j != i)))
-        start = int(used[0]) if used.size and "f" in sides else 0
-        key[i] = slice(start, (int(used[-1]) + 1 if "b" in sides else None) if used.size else 0)
+        used = a.any(tuple(j for j in range(a.ndim) if j != i))
+        if not used.any():
+            key[i] = slice(0)
+            continue
+        start = int(used.argmax()) if "f" in sides else 0
+        key[i] = slice(start, len(used) - int(used[::-1].argmax()) if "b" in sides else None)
     if isinstance(filt, list | tuple) and a.ndim == 1:
         return filt[key[0]]
     return a[tuple(key)] if key else a

@@ -156,6 +156,9 @@ def isin(
     if tests.size <= _FEW_TESTS:
         found = _among_few(element, tests)
         return ~found if invert else found
+    if element.dtype.kind in "iu" and element.size > (values := 256**element.itemsize):
+        every_value = _core.iota(values, 1, 0, element.device).astype(element.dtype)
+        return isin(every_value, tests, invert=invert)[element]
     if {element.dtype.kind, tests.dtype.kind} == {"i", "u"}:  # which might meet in float64
         tests, wanted = tests[tests >= 0].astype(np.uint64), element.astype(np.uint64)
         return (isin(wanted, tests) & (element >= 0)) != bool(invert)

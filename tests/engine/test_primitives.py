@@ -274,6 +274,14 @@ def test_the_last_value_for_an_element_wins(shape, count):
         own.get()
 
 
+def test_the_last_value_wins_among_all_pairs_of_indices():
+    rows, columns = np.random.default_rng(0).integers(-90, 90, (2, 300))
+    a, values = sample((90, 100), "u1"), sample((300, 300), "u1")
+    own = pygpu.to_gpu(a)
+    a[rows[:, None], columns] = own[rows[:, None], columns] = values
+    assert_same(own, a)
+
+
 @pytest.mark.parametrize("ufunc", ["add", "floor_divide"])
 def test_updates_of_whole_rows(ufunc):
     a, rows = sample((6, 2, 5), "u1"), np.array([[4, -2], [0, 4]])

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from pygpu import _core
-from pygpu._base.arguments import along, as_dtype, deliver
+from pygpu._base.arguments import as_dtype, deliver
 from pygpu._base.float_errors import heeding_errstate
 from pygpu._base.host_objects import check_missing
 from pygpu._core import GPUArray, as_array
@@ -77,10 +77,8 @@ def _cumulative(name: str, x: Any, axis: Any, dtype: Any, out: Any, initial: boo
         return accumulate(name, x, axis, dtype, out)
     running = accumulate(name, x, axis, dtype, None)
     axis = normalize_axis_index(axis or 0, running.ndim)
-    shape = [n + (i == axis) for i, n in enumerate(running.shape)]
-    result = _core.empty(shape, running.dtype, device=x.device)
-    result[along(axis, 0)] = getattr(np, name).identity
-    result[along(axis, slice(1, None))] = running
+    widths = [(int(i == axis), 0) for i in range(running.ndim)]
+    result = _core.pad(running, widths, constant_values=getattr(np, name).identity)
     return deliver(result, out, "unsafe")
 
 

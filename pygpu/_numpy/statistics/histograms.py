@@ -197,6 +197,17 @@ def _coordinates(sample: Any) -> list[GPUArray]:
     return list(_sample(table))
 
 
+def _cells(coordinates: list[GPUArray], all_edges: list[GPUArray]) -> GPUArray:
+    """The flat number of each point's bin, or -1."""
+    places = [searchsorted(e[:-1], x, "right") for x, e in zip(coordinates, all_edges, strict=True)]
+    cell: Any = 0
+    inside: Any = True
+    for x, edges, place in zip(coordinates, all_edges, places, strict=True):
+        cell = cell * (len(edges) - 1) + (place - 1)
+        inside = inside & (place > 0) & (x <= edges[-1:])
+    return _core.where(inside, cell, -1).astype(np.min_scalar_type(-math.prod(map(len, all_edges))))
+
+
 def histogramdd(
     sample: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
 ) -> tuple[GPUArray, list[GPUArray]]:
@@ -215,14 +226,8 @@ def histogramdd(
         )
         for x, b, r in zip(coordinates, bins, ranges, strict=True)
     ]
-    places = [searchsorted(e[:-1], x, "right") for x, e in zip(coordinates, all_edges, strict=True)]
-    cell: Any = 0
-    inside: Any = True
-    for x, edges, place in zip(coordinates, all_edges, places, strict=True):
-        cell = cell * (len(edges) - 1) + (place - 1)
-        inside = inside & (place > 0) & (x <= edges[-1:])
     shape = [len(edges) - 1 for edges in all_edges]
-    totals = _core.tally(_core.where(inside, cell, -1), math.prod(shape), None, weights)
+    totals = _core.tally(_cells(coordinates, all_edges), math.prod(shape), None, weights)
     totals = totals.reshape(shape).astype(float, copy=False)
     if density:
         whole = totals.sum()

@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "engine/primitives/primitives.h"
 #include "engine/primitives/repeats.h"
 
-/* With more elements than this for each position, the table is hashed. Otherwise elements fetch
- * their values, if there are this many positions. */
-enum { MAX_ELEMENTS_PER_POSITION = 4, MIN_POSITIONS_TO_FETCH = 1 << 16 };
+enum {
+    MAX_ELEMENTS_PER_POSITION = 4, /* with more, the table is hashed and elements do not fetch */
+    MANY_POSITIONS = 1 << 16,      /* from here on, saving passes or memory is worth a launch */
+};
 
 typedef struct {
     pg_view table;
@@ -137,20 +139,53 @@ static int record_dropping(const pg_indexing *indexing, const last_positions *la
     return failed ? -1 : 0;
 }
 
-/* `last` is NULL if the order does not matter. */
-static int record_last_offsets(const pg_indexing *indexing, const last_positions *last,
-                               const pg_view *offsets) {
-    if (pg_record_offsets(indexing, offsets) < 0)
-        return -1;
-    return last ? record_dropping(indexing, last, offsets) : 0;
+/* Whether each index array varies along axes of its own, as those of numpy.ix_ do. A position is
+ * then the last if it is so in each of them, which saves a table of all their combinations. */
+static bool separates(const pg_indexing *indexing) {
+    int64_t count = count_positions(indexing), combinations = 1;
+    if (indexing->count == 1 || count < MANY_POSITIONS)
+        return false;
+    for (int i = 0; i < indexing->count; i++)
+        if (__builtin_mul_overflow(combinations, pg_view_size(indexing->arrays[i]), &combinations))
+            return false;
+    return combinations == count;
 }
 
-static int store(const pg_indexing *indexing, const last_positions *last, const pg_input *values) {
+static int record_dropping_by_array(const pg_indexing *indexing, const pg_view *offsets) {
+    pg_indexing single = *indexing;
+    single.count = 1;
+    bool failed = false;
+    for (int i = 0; !failed && i < indexing->count; i++) {
+        last_positions last;
+        single.axes[0] = indexing->axes[i];
+        single.arrays[0] = indexing->arrays[i];
+        failed = find_last(&last, &single) < 0 || record_dropping(indexing, &last, offsets) < 0;
+        release_last(&last);
+    }
+    return failed ? -1 : 0;
+}
+
+int pg_record_scatter_offsets(const pg_indexing *indexing, const pg_input *values, bool may_repeat,
+                              const pg_view *offsets) {
+    if (!may_repeat || !values_differ(indexing, values))
+        return pg_record_offsets(indexing, offsets);
+    if (separates(indexing))
+        return pg_record_offsets(indexing, offsets) < 0
+                   ? -1
+                   : record_dropping_by_array(indexing, offsets);
+    last_positions last;
+    bool failed = find_last(&last, indexing) < 0 || pg_record_offsets(indexing, offsets) < 0 ||
+                  record_dropping(indexing, &last, offsets) < 0;
+    release_last(&last);
+    return failed ? -1 : 0;
+}
+
+static int store(const pg_indexing *indexing, const pg_input *values, bool may_repeat) {
     pg_view offsets;
     if (allocate_offsets(&offsets, indexing) < 0)
         return -1;
     pg_input input = pg_array_input(&offsets, PG_INT64);
-    bool failed = record_last_offsets(indexing, last, &offsets) < 0 ||
+    bool failed = pg_record_scatter_offsets(indexing, values, may_repeat, &offsets) < 0 ||
                   pg_record_scatter(indexing->view, &input, values) < 0;
     pg_storage_release(offsets.storage);
     return failed ? -1 : 0;
@@ -161,9 +196,10 @@ static int store(const pg_indexing *indexing, const last_positions *last, const 
 /* It takes one value for each position, and no other axes. */
 static bool fetching_pays(const pg_indexing *indexing, const pg_view *values) {
     int64_t count = count_positions(indexing);
-    return count >= MIN_POSITIONS_TO_FETCH && pg_view_size(&indexing->layout) == count &&
+    return count >= MANY_POSITIONS && pg_view_size(&indexing->layout) == count &&
            pg_view_size(values) == count &&
-           pg_view_size(indexing->view) / MAX_ELEMENTS_PER_POSITION <= count;
+           pg_view_size(indexing->view) / MAX_ELEMENTS_PER_POSITION <= count &&
+           !separates(indexing);
 }
 
 /* view = where(table, values[table - 1], view), through `offsets` and `fetched` of view's shape. */
@@ -211,29 +247,19 @@ static int fetch(const pg_view *view, const pg_view *table, const pg_view *value
 }
 
 int pg_scatter(const pg_indexing *indexing, const pg_input *values, bool may_repeat) {
-    if (!may_repeat || !values_differ(indexing, values))
-        return store(indexing, NULL, values);
-    bool fetches = fetching_pays(indexing, values->view);
+    if (!may_repeat || !values_differ(indexing, values) || !fetching_pays(indexing, values->view))
+        return store(indexing, values, may_repeat);
     /* Fetching computes no offsets from a lone index array, so nothing else would check it. */
-    if (fetches && indexing->count == 1 &&
-        pg_check_indices(indexing->arrays[0], indexing->view->shape[indexing->axes[0]], true) < 0)
-        return -1;
-    last_positions last;
-    int status = find_last(&last, indexing);
-    if (status == 0)
-        status = fetches ? fetch(indexing->view, &last.table, values->view)
-                         : store(indexing, &last, values);
-    release_last(&last);
-    return status;
-}
-
-int pg_record_scatter_offsets(const pg_indexing *indexing, const pg_input *values, bool may_repeat,
-                              const pg_view *offsets) {
-    if (!may_repeat || !values_differ(indexing, values))
-        return pg_record_offsets(indexing, offsets);
+    if (indexing->count == 1) {
+        const pg_view *indices = indexing->arrays[0];
+        pg_scratch scratch = pg_scratch_for(indexing->view);
+        PG_SCRATCH_EXPECT(&scratch, indices);
+        if (pg_check_indices(indices, indexing->view->shape[indexing->axes[0]], true) < 0)
+            return -1;
+    }
     last_positions last;
     bool failed =
-        find_last(&last, indexing) < 0 || record_last_offsets(indexing, &last, offsets) < 0;
+        find_last(&last, indexing) < 0 || fetch(indexing->view, &last.table, values->view) < 0;
     release_last(&last);
     return failed ? -1 : 0;
 }
