@@ -223,7 +223,12 @@ int pg_view_allocate_like(pg_view *view, const pg_view *like, pg_dtype dtype, ch
     pg_view_copy(view, like);
     if (dtype != PG_OPAQUE)
         pg_view_set_dtype(view, dtype);
-    return pg_view_allocate(view, like->storage->context, axes);
+    if (pg_view_allocate(view, like->storage->context, axes) < 0)
+        return -1;
+    /* A staged copy that finds no room is, to the user, the value that it copies. */
+    if (view->storage->promise && like->storage->promise)
+        pg_note_origin(view->storage, like->storage->promise->origin);
+    return 0;
 }
 
 void pg_view_transpose(pg_view *to, const pg_view *from, const int *axes) {

@@ -51,6 +51,7 @@ def message_of(code, **names):
         "d.ptr",
         "d.__dlpack__()",
         "d.cumsum()",
+        "pygpu.sort(d.T)",
         "d[0].fill(0), d.get()",
         "negate(x, d, block=8)",
         "axpy(1, d, d)",
