@@ -23,7 +23,7 @@ def _resized(lines: GPUArray, length: int) -> GPUArray:
     """The last axis cut, or extended with zeros."""
     if length <= lines.shape[-1]:
         return lines[..., :length]
-    return _core.pad(lines, [(0, 0)] * (lines.ndim - 1) + [(0, length - lines.shape[-1])])
+    return _core.pad(lines, {-1: (0, length - lines.shape[-1])})
 
 
 def packbits(a: Any, /, axis: int | None = None, bitorder: str = "big") -> GPUArray:

@@ -15,7 +15,7 @@ from pygpu._numpy.dtypes import has_axes, iscomplexobj
 from pygpu._numpy.math.complex_numbers import conjugated
 from pygpu._numpy.math.scans import cumsum
 from pygpu._numpy.sorting import argsort, expect_vector, searchsorted
-from pygpu._numpy.views import broadcast_to, moveaxis
+from pygpu._numpy.views import moveaxis
 
 __all__ = ["convolve", "correlate", "diff", "ediff1d", "gradient", "interp", "trapezoid", "unwrap"]
 
@@ -36,9 +36,11 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
         raise ValueError("diff requires input that is at least one dimensional")
     axis = normalize_axis_index(axis, a.ndim)
     if prepend is not None or append is not None:
-        one_slice = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
         pieces = together(*(piece for piece in (prepend, a, append) if piece is not None))
-        a = _core.concatenate([p if p.ndim else broadcast_to(p, one_slice) for p in pieces], axis)
+        dtype = np.result_type(*(piece.dtype for piece in pieces))
+        a = _core.concatenate([piece for piece in pieces if piece.ndim], axis, dtype=dtype)
+        for end, widths in (pieces[0], (1, 0)), (pieces[-1], (0, 1)):
+            a = a if end.ndim else _core.pad(a, {axis: widths}, constant_values=end)
     subtract = _core.not_equal if a.dtype.kind == "b" else _core.subtract
     for _ in range(n):
         a = subtract(_cut(a, axis, 1, None), _cut(a, axis, None, -1))
@@ -60,9 +62,8 @@ def _plain_derivative(f: GPUArray, axis: int, step: Any) -> GPUArray:
     """With even steps and first-order edges: one expression, which fuses with what uses it."""
     if f._is_f_contiguous and not f._is_c_contiguous:  # else the result would be in C order
         return _plain_derivative(f.T, f.ndim - 1 - axis, step).T
-    after = [(0, int(i == axis)) for i in range(f.ndim)]
-    rise = _core.pad(_cut(f, axis, 1, None), after, "edge")
-    rise = rise - _core.pad(_cut(f, axis, None, -1), [pair[::-1] for pair in after], "edge")
+    rise = _core.pad(_cut(f, axis, 1, None), {axis: (0, 1)}, "edge")
+    rise = rise - _core.pad(_cut(f, axis, None, -1), {axis: (1, 0)}, "edge")
     place = axis_positions(f.shape, axis, f.device)
     run = _core.where((place == 0) | (place == f.shape[axis] - 1), f.dtype.type(1), 2) * step
     return (rise / run).astype(f.dtype, copy=False)

@@ -76,9 +76,7 @@ def _cumulative(name: str, x: Any, axis: Any, dtype: Any, out: Any, initial: boo
     if not initial:
         return accumulate(name, x, axis, dtype, out)
     running = accumulate(name, x, axis, dtype, None)
-    axis = normalize_axis_index(axis or 0, running.ndim)
-    widths = [(int(i == axis), 0) for i in range(running.ndim)]
-    result = _core.pad(running, widths, constant_values=getattr(np, name).identity)
+    result = _core.pad(running, {axis or 0: (1, 0)}, constant_values=getattr(np, name).identity)
     return deliver(result, out, "unsafe")
 
 

@@ -71,7 +71,7 @@ static void take_slices(pg_view *part, const pg_view *whole, int axis, int64_t s
 /* Cuts the input along this axis, and along later ones if a single slice is too large. */
 static int add_in_parts(tally *t, const pg_view *in, const pg_view *weights, int axis) {
     size_t bytes = pg_view_bytes(in);
-    if (bytes <= part_bytes() || axis == in->rank)
+    if (bytes <= part_bytes() || axis >= in->rank)
         return add_part(t, in, weights);
     int64_t slices = (int64_t)(part_bytes() / (bytes / (size_t)in->shape[axis]));
     slices += !slices;

@@ -30,21 +30,33 @@ static bool has_length(PyObject *object, Py_ssize_t length) {
            PySequence_Fast_GET_SIZE(object) == length;
 }
 
-static bool read_width(PyObject *object, int64_t *width) {
+static bool read_natural(PyObject *object, int64_t *number) {
     int overflow;
     return PyLong_CheckExact(object) &&
-           (*width = PyLong_AsLongLongAndOverflow(object, &overflow)) >= 0;
+           (*number = PyLong_AsLongLongAndOverflow(object, &overflow)) >= 0;
 }
 
 static bool read_pair(PyObject *object, width_pair pair) {
-    return has_length(object, 2) && read_width(PySequence_Fast_GET_ITEM(object, 0), &pair[0]) &&
-           read_width(PySequence_Fast_GET_ITEM(object, 1), &pair[1]);
+    return has_length(object, 2) && read_natural(PySequence_Fast_GET_ITEM(object, 0), &pair[0]) &&
+           read_natural(PySequence_Fast_GET_ITEM(object, 1), &pair[1]);
 }
 
-/* The usual spellings: one width, one pair, or a pair for each axis. Sets no exception. */
+static bool read_pairs_by_axis(PyObject *dict, int rank, width_pair *widths) {
+    PyObject *key, *pair;
+    int64_t axis;
+    memset(widths, 0, (size_t)rank * sizeof *widths);
+    for (Py_ssize_t position = 0; PyDict_Next(dict, &position, &key, &pair);)
+        if (!read_natural(key, &axis) || axis >= rank || !read_pair(pair, widths[axis]))
+            return false;
+    return true;
+}
+
+/* The usual spellings: one width, one pair, or pairs in a list or a dict. Sets no exception. */
 static bool read_widths(PyObject *object, int rank, width_pair *widths) {
+    if (PyDict_CheckExact(object))
+        return read_pairs_by_axis(object, rank, widths);
     width_pair common;
-    bool is_single = read_width(object, &common[0]);
+    bool is_single = read_natural(object, &common[0]);
     bool is_common = is_single || read_pair(object, common);
     if (!is_common && !has_length(object, rank))
         return false;
