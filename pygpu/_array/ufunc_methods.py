@@ -42,9 +42,8 @@ _REDUCERS = {
     "logical_and": "min",
     "logical_or": "max",
     "logical_xor": "bitwise_xor",
-    "bitwise_and": "bitwise_and",
-    "bitwise_or": "bitwise_or",
-    "bitwise_xor": "bitwise_xor",
+    **{name: name for name in ("bitwise_and", "bitwise_or", "bitwise_xor")},
+    **{name: name for name in ("logaddexp", "logaddexp2", "hypot", "gcd")},
 }
 # The low bits of their results depend only on the low bits of their arguments.
 _WRAP_AROUND = ("add", "subtract", "multiply", "bitwise_and", "bitwise_or", "bitwise_xor")
@@ -81,21 +80,18 @@ def _refuse_negative_powers(self: ufunc, dtype: np.dtype[Any], exponents: GPUArr
 def _fold_lines(
     self: ufunc, a: GPUArray, axes: tuple[int, ...], dtype: np.dtype[Any], start: GPUArray | None
 ) -> GPUArray:
-    """Each line as one segment. Keeps the axes. More than one takes a function with an identity."""
-    if start is not None and axes and (self.identity is None or not a.size):
-        first = broadcast_to(start, [1 if i in axes else n for i, n in enumerate(a.shape)])
-        later = [a.astype(dtype, copy=False)] if a.size else []
-        a, start = _core.concatenate([first, *later], axes[0]), None
-    for axis in axes:
-        if not a.shape[axis]:
-            raise ValueError(
-                f"zero-size array to reduction operation {self.__name__}, with no identity"
-            )
-        _refuse_negative_powers(self, dtype, a[along(axis, slice(1, None))])
-        origin = _core.zeros(1, np.intp, device=a.device)
-        a = _core.reduce_segments(self.__name__, a, axis, origin, dtype, True)
-    a = a.astype(dtype, copy=not axes)
-    return a if start is None else self(start, a)
+    """For a function that depends on the order, so there is at most one axis. Keeps it."""
+    if not axes:
+        return a.astype(dtype) if start is None else self(start, a.astype(dtype))
+    (axis,) = axes
+    if start is not None:
+        first = broadcast_to(start, [1 if i == axis else n for i, n in enumerate(a.shape)])
+        a = _core.concatenate([first, a.astype(dtype, copy=False)], axis)
+    if not a.shape[axis]:
+        raise ValueError(f"zero-size array to reduction {self.__name__}, with no identity")
+    _refuse_negative_powers(self, dtype, a[along(axis, slice(1, None))])
+    origin = _core.zeros(1, np.intp, device=a.device)
+    return _core.reduce_segments(self.__name__, a, axis, origin, dtype, True)
 
 
 def _fold_selected(
@@ -128,7 +124,7 @@ def reduce(
     axes = normalize_axis_tuple(range(a.ndim) if whole else axis, a.ndim)
     reducer = _REDUCERS.get(self.__name__)
     identity = None if self.identity is None else np.array(self.identity).astype(dtype)[()]
-    if not reducer and identity is None and len(axes) > 1:
+    if not reducer and len(axes) > 1:
         raise ValueError(f"{self.__name__} depends on the order, so it takes one axis")
     start = None if initial is None else _core.full((), initial, dtype, device=a.device)
     if start is not None and hasattr(out, "dtype"):  # NumPy starts by storing it there
@@ -136,6 +132,8 @@ def reduce(
     filler = start if identity is None else identity  # without an identity, max and min repeat it
     if reducer == "sum" and start is not None and dtype.kind in "fc":  # `initial` replaces the +0
         reducer, filler = "signed_sum", -dtype.type(0)
+    if reducer in ("hypot", "gcd") and start is None:  # which takes the sign off a lone element
+        start = _core.zeros((), dtype, device=a.device)
     mask = None if where is True else spread_mask(where, a)
     if mask is not None:
         if filler is None:
@@ -143,11 +141,10 @@ def reduce(
         a = _core.where(mask, a.astype(dtype, copy=False), filler)
     if reducer:
         result = _core.reduce(reducer, a, axes, dtype, None, keepdims, filler)
-        result = result if start is None else self(start, result)
+        if start is not None:
+            result = self(start, result) if a.size else _core.full_like(result, start)
     else:
-        if start is None and identity is not None:
-            start = _core.full((), identity, dtype, device=a.device)
-        if mask is not None and identity is None:
+        if mask is not None:
             result = _fold_selected(self, a, axes, mask, start)
         else:
             result = _fold_lines(self, a, axes, dtype, start)

@@ -45,6 +45,7 @@ def test_indexing_bytes_stores_no_offsets():
 def test_functions_of_all_pairs_do_not_store_them():
     calls = [
         "(r[:, None] - r).var(1)",
+        "xp.logaddexp.reduce(xp.subtract.outer(r, r), 0)",
         "xp.histogram(r[:, None] - r, 16, (-2, 2))[0]",
         "d = abs(r[:, None] - r); xp.fill_diagonal(d, 99); d.argmin(1)",
     ]

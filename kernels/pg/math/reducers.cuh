@@ -36,6 +36,10 @@ PG_FOLD(nanmin, fmin, is_integer<T> ? extreme<T>(true) : T(not_a_number<f32>()))
 PG_FOLD(bitwise_and, bitwise_and, T(~0ull))
 PG_FOLD(bitwise_or, bitwise_or, T(0))
 PG_FOLD(bitwise_xor, bitwise_xor, T(0))
+PG_FOLD(logaddexp, logaddexp, -infinity<T>())
+PG_FOLD(logaddexp2, logaddexp2, -infinity<T>())
+PG_FOLD(hypot, hypot, T(0))
+PG_FOLD(gcd, gcd, T(0))
 #undef PG_FOLD
 
 template <class T> struct scaled_prod {
