@@ -13,10 +13,12 @@ enum {
     MAX_COST_IF_SMALL = 64,
     MAX_COST_IF_LARGE = 8,
     MAX_LOADS = 4,
-    MAX_LOADS_IF_LARGE = 2,  /* unless they are broadcast, and so cached */
-    MAX_TERMS_IF_LARGE = 4,  /* longer lines are read faster by a reduction's kernel */
-    MAX_TIMES_BORROWED = 16, /* a value that is wanted this often is worth storing */
-    MAX_REPEATS_IF_VAST = 8, /* of each element, as along the coordinates of a vector */
+    MAX_LOADS_FOR_BORDER = 12, /* a step's stencil, for a wall that follows the new interior */
+    MAX_INDICES = 4,           /* and tests, which cost a stride set each but no traffic */
+    MAX_LOADS_IF_LARGE = 2,    /* unless they are broadcast, and so cached */
+    MAX_TERMS_IF_LARGE = 4,    /* longer lines are read faster by a reduction's kernel */
+    MAX_TIMES_BORROWED = 16,   /* a value that is wanted this often is worth storing */
+    MAX_REPEATS_IF_VAST = 8,   /* of each element, as along the coordinates of a vector */
 };
 
 static int varying_axes(const pg_view *view, const pg_bounds *bounds) {
@@ -41,6 +43,14 @@ static int most_terms(const pg_borrow_plan *plan) {
     return may_be_vast || !plan->is_broadcast ? MAX_TERMS_IF_LARGE : 0;
 }
 
+static int most_loads(const pg_borrow_plan *plan) {
+    bool is_overlay = plan->expression.from->bound_bytes && plan->write->role == PG_ROLE_STORE;
+    return is_overlay && is_small(&plan->write->view) &&
+                   8 * pg_view_bytes(plan->wanted) <= plan->wanted->storage->size
+               ? MAX_LOADS_FOR_BORDER
+               : MAX_LOADS;
+}
+
 static bool is_cheap(const pg_borrow_plan *plan, const pg_survey *found, int arrays) {
     bool small = is_small(plan->wanted);
     int loads = 0, streams = 0;
@@ -51,7 +61,7 @@ static bool is_cheap(const pg_borrow_plan *plan, const pg_survey *found, int arr
     }
     /* A filled array is most often a loop's first state, and would get kernels of its own. */
     return !found->gathers && found->room.nodes * arrays <= PG_MAX_BORROWED_NODES &&
-           found->leaves * arrays <= PG_MAX_BORROWED_LEAVES && loads <= MAX_LOADS &&
+           found->leaves * arrays <= PG_MAX_BORROWED_LEAVES && loads <= most_loads(plan) &&
            (plan->is_broadcast || streams <= MAX_LOADS_IF_LARGE) &&
            found->cost <= (small ? MAX_COST_IF_SMALL : MAX_COST_IF_LARGE) &&
            (plan->is_broadcast ||
@@ -120,14 +130,15 @@ pg_borrow_verdict pg_plan_borrow(pg_borrow_plan *plan, pg_borrower *borrower, co
     e->bounds = bounds;
     e->stand_ins = NULL;
     e->summed_axis = pg_short_reduced_axis(lender, most_terms(plan));
-    int max_nodes = storage->promise || borrower->overlay_cost ? PG_MAX_NODES
-                                                               : PG_MAX_BORROWED_NODES / borrower->arrays;
-    if (!pg_survey_value(&found, e, write->node, max_nodes) || found.reduces ||
-        !reads_stay_put(plan, borrower, &found))
+    bool may_be_dear = storage->promise || borrower->overlay_cost;
+    if (!pg_survey_up_to(&found, e, write->node,
+                         may_be_dear ? PG_MAX_NODES : PG_MAX_BORROWED_NODES / borrower->arrays,
+                         may_be_dear ? PG_MAX_READS : most_loads(plan) + MAX_INDICES) ||
+        found.reduces || !reads_stay_put(plan, borrower, &found))
         return PG_WILL_NOT_BORROW;
     plan->is_cheap = is_cheap(plan, &found, borrower->arrays);
     bool pays = borrower->overlay_cost
-                    ? storage == borrower->output ||
+                    ? (storage == borrower->output && pg_view_fills_storage(&write->view)) ||
                           found.cost + found.room.reads <= borrower->overlay_cost
                     : plan->is_cheap || spares_memory(plan, &found);
     if (!pays || !pg_locate(&e->at, &write->view, reach, &found) ||
@@ -135,7 +146,8 @@ pg_borrow_verdict pg_plan_borrow(pg_borrow_plan *plan, pg_borrower *borrower, co
         return PG_WILL_NOT_BORROW;
 
     plan->generation = pg_generation_of(&found, lender);
-    pg_room total = {borrower->room.nodes + found.room.nodes, borrower->room.reads + found.room.reads,
+    pg_room total = {borrower->room.nodes + found.room.nodes,
+                     borrower->room.reads + found.room.reads,
                      borrower->room.scalar_words + found.room.scalar_words,
                      borrower->room.bound_bytes + found.room.bound_bytes};
     if (!pg_tape_has_room(borrower->tape, &total) ||

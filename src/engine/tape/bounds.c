@@ -33,7 +33,7 @@ bool pg_add_bound(pg_view *view, pg_bounds *bounds, const pg_bound *bound) {
     if (bound->rule != PG_CONSTANT && (extent == 1 || !bound->stride))
         return true;
     if (bound->rule == PG_WRAP) { /* whole turns change nothing, so make it end in the first */
-        moved = -floor_quotient(high, extent) * extent;
+        moved = high >= 0 && high < extent ? 0 : -floor_quotient(high, extent) * extent;
         moved += low + moved < -extent ? extent : 0;
         low += moved;
         high += moved;
@@ -75,6 +75,10 @@ void pg_shift_view(pg_view *view, pg_bounds *bounds, const pg_view *source, cons
     for (int axis = 0; axis < view->rank; axis++)
         view->strides[axis] = 0;
     for (int own = 0; own < source->rank; own++) {
+        if (!shifts[own] && axes[own] >= 0 && view->shape[axes[own]] <= source->shape[own]) {
+            view->strides[axes[own]] = only_tests ? 0 : source->strides[own];
+            continue;
+        }
         pg_bound bound;
         bound.rule = rule;
         bound.start = -shifts[own];
@@ -131,7 +135,8 @@ bool pg_same_coordinate(const pg_bound *a, const pg_bound *b, int rank) {
            pg_same_extents(a->steps, b->steps, rank);
 }
 
-/* A coordinate has its steps, start and extent, and reads share it. Each read has its own stride. */
+/* A coordinate has its steps, start and extent, and reads share it. Each read has its own stride.
+ */
 int pg_bound_bytes(const pg_bounds *bounds, const pg_bounds *earlier, int rank) {
     int words = bounds->count;
     for (int i = 0; i < bounds->count; i++)

@@ -34,11 +34,12 @@ int pg_short_reduced_axis(const pg_tape *tape, int64_t longest) {
 typedef struct {
     pg_survey *found;
     const pg_expression *expression;
-    int max_nodes;
+    int max_nodes, max_reads;
 } surveyor;
 
-static bool count_read(pg_survey *found, const pg_operand *read, int copies) {
-    if (found->read_count == PG_MAX_READS)
+static bool count_read(const surveyor *s, const pg_operand *read, int copies) {
+    pg_survey *found = s->found;
+    if (found->read_count == s->max_reads)
         return false;
     found->reads[found->read_count++] = read;
     found->room.reads += copies;
@@ -63,7 +64,7 @@ static bool survey(const surveyor *s, pg_node_set *seen, int number, int copies)
         return false;
     const pg_operand *stand_in = stand_in_for(s->expression, number);
     if (stand_in)
-        return count_read(found, stand_in, copies);
+        return count_read(s, stand_in, copies);
     if (node->kind == PG_NODE_SCALAR) {
         count_words(found, pg_dtypes[node->dtype].size > 8 ? 2 : 1, copies);
     } else if (node->kind == PG_NODE_OPERATION) {
@@ -72,8 +73,9 @@ static bool survey(const surveyor *s, pg_node_set *seen, int number, int copies)
             count_words(found, 1, copies), found->reports = true;
     } else if (node->kind != PG_NODE_REDUCTION) {
         found->gathers |= node->kind == PG_NODE_GATHER;
-        found->room.scalar_words += node->kind == PG_NODE_INSIDE ? copies : 0; /* if it is decided */
-        if (!count_read(found, &from->reads[node->slot], copies))
+        found->room.scalar_words +=
+            node->kind == PG_NODE_INSIDE ? copies : 0; /* if it is decided */
+        if (!count_read(s, &from->reads[node->slot], copies))
             return false;
     } else if (s->expression->summed_axis < 0) {
         found->reduces = true;
@@ -90,12 +92,13 @@ static bool survey(const surveyor *s, pg_node_set *seen, int number, int copies)
     return true;
 }
 
-bool pg_survey_value(pg_survey *found, const pg_expression *e, int node, int max_nodes) {
+bool pg_survey_up_to(pg_survey *found, const pg_expression *e, int node, int max_nodes,
+                     int max_reads) {
     found->room = (pg_room){0};
     found->leaves = found->cost = found->read_count = 0;
     found->reduces = found->gathers = found->reports = false;
     found->nodes = (pg_node_set){0};
-    return survey(&(surveyor){found, e, max_nodes}, &(pg_node_set){0}, node, 1);
+    return survey(&(surveyor){found, e, max_nodes, max_reads}, &(pg_node_set){0}, node, 1);
 }
 
 int pg_generation_of(const pg_survey *found, const pg_tape *tape) {
@@ -128,7 +131,8 @@ bool pg_locate(pg_location *at, const pg_view *written, const pg_view *wanted,
                const pg_survey *found) {
     int order[PG_MAX_RANK]; /* of the axes in the written memory */
     pg_common_order(&written, 1, written->rank, order);
-    uint32_t continues = found ? continuing_axes(written->strides, written, order) : 0, unplaced = 0;
+    uint32_t continues = found ? continuing_axes(written->strides, written, order) : 0,
+             unplaced = 0;
     for (int i = 0; continues && i < found->read_count; i++) {
         const pg_operand *read = found->reads[i];
         if (read->role != PG_ROLE_GATHER)
@@ -228,23 +232,23 @@ static bool move_read(const pg_expression *e, const pg_operand *read, const pg_t
 }
 
 bool pg_survey_bounds(pg_survey *found, const pg_expression *e, const pg_tape *to) {
+    bool sums = e->summed_axis >= 0 && found->room.reads > found->read_count;
+    if (e->bounds) /* each read may take on the wanted view's coordinates, with strides of its own
+                    */
+        found->room.bound_bytes +=
+            pg_bound_bytes(e->bounds, NULL, to->rank) + 8 * e->bounds->count * found->room.reads;
     pg_view view;
     pg_bounds moved[2], *earlier = NULL;
-    bool sums = e->summed_axis >= 0 && found->room.reads > found->read_count;
     for (int i = 0; i < found->read_count; i++) {
-        const pg_operand *read = found->reads[i];
         pg_bounds *bounds = moved + (earlier == moved);
-        if (!read->bounds.count && !(e->bounds && e->bounds->count))
+        if (!found->reads[i]->bounds.count)
             continue;
         /* Each term of a sum is at another position, which only the copy works out. */
-        if ((sums && read->bounds.count) || !move_read(e, read, to, &view, bounds))
+        if (sums || !move_read(e, found->reads[i], to, &view, bounds))
             return false;
         found->room.bound_bytes += pg_bound_bytes(bounds, earlier, to->rank);
         earlier = bounds->count ? bounds : earlier;
     }
-    if (sums)
-        found->room.bound_bytes += (found->room.reads - found->read_count) * 8 * PG_MAX_BOUNDS *
-                                   (e->bounds && e->bounds->count);
     return true;
 }
 

@@ -1,9 +1,9 @@
 /* Expressing a pending value again, on another tape or at other positions. Private to the engine.
  *
- * Borrowing, recipes and overlays all copy the nodes that one value depends on, and move a view onto
- * each leaf: after t = x * y, t[1:] is x[1:] * y[1:], and roll(t, 1) is roll(x, 1) * roll(y, 1).
- * First survey the value, to learn whether the copy is possible and what it takes. Then express it,
- * which cannot fail. */
+ * Borrowing, recipes and overlays all copy the nodes that one value depends on, and move a view
+ * onto each leaf: after t = x * y, t[1:] is x[1:] * y[1:], and roll(t, 1) is roll(x, 1) * roll(y,
+ * 1). First survey the value, to learn whether the copy is possible and what it takes. Then express
+ * it, which cannot fail. */
 #ifndef PG_EXPRESSION_H
 #define PG_EXPRESSION_H
 
@@ -49,9 +49,12 @@ typedef struct {
 void pg_expression_in_place(pg_expression *, const pg_tape *from);
 /* The axis of a tape's reductions if it is the only one, and no longer than this; else -1. */
 int pg_short_reduced_axis(const pg_tape *, int64_t longest);
-/* It needs only `from`, `summed_axis` and `stand_ins`. False past so many nodes, or if a sum is to
- * be written out and cannot be. */
-bool pg_survey_value(pg_survey *, const pg_expression *, int node, int max_nodes);
+/* It needs only `from`, `summed_axis` and `stand_ins`. False past so many nodes or reads, or if a
+ * sum is to be written out and cannot be. */
+bool pg_survey_up_to(pg_survey *, const pg_expression *, int node, int max_nodes, int max_reads);
+static inline bool pg_survey_value(pg_survey *found, const pg_expression *e, int node) {
+    return pg_survey_up_to(found, e, node, PG_MAX_NODES, PG_MAX_READS);
+}
 /* Finds a view of a written one among the positions that wrote it. False unless it stays within
  * them, and each of its axes runs along one of theirs. With a survey, axes that every read goes
  * through as if they were one count as one, so that a reshaped view can be found. */

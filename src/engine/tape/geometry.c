@@ -204,14 +204,16 @@ _Static_assert(PG_BUSY_BLOCKS * sizeof(uint32_t) <= PG_COUNTER_BYTES,
                "the blocks that share a line have a counter in the workspace");
 
 size_t pg_partial_bytes(const pg_reduction_plan *plan, const int64_t *shape, int rank,
-                        pg_dtype dtype) {
+                        pg_reducer reducer, pg_dtype dtype) {
     if (plan->splits == 1)
         return 0;
     int64_t lines, length;
     count_lines(plan->axes, shape, rank, &lines, &length);
     int64_t lines_per_block = plan->along_y ? plan->block[0] * plan->lanes : plan->block[1];
     int64_t partials = pg_divide_up(lines, lines_per_block) * lines_per_block * plan->splits;
-    return (size_t)(partials * PG_REDUCER_BYTES(pg_dtypes[dtype].size));
+    int size = pg_dtypes[dtype].size; /* a sum holds one number, in whole words */
+    return (size_t)(partials *
+                    (reducer == PG_REDUCER_SUM ? pg_round_up(size, 4) : PG_REDUCER_BYTES(size)));
 }
 
 static int64_t stride_of(const pg_operand *operand, int axis) {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine/tape/program.h"
+#include "engine/tape/promise.h"
 #include "runtime/kernel_cache.h"
 #include "runtime/trace.h"
 
@@ -148,7 +149,11 @@ static size_t elements_touched(const pg_operand *operand, const pg_tape *tape) {
     }
     for (int i = 0; bounds && i < bounds->count; i++)
         reached *= (size_t)bounds->each[i].extent;
-    return reached < positions ? reached : positions;
+    size_t least = reached < positions ? reached : positions;
+    if (pg_is_indirect(operand->role))
+        return least;
+    size_t spanned = pg_snapshot_bytes(&operand->view, bounds) / (size_t)operand->view.itemsize;
+    return spanned < least ? spanned : least; /* as for overlapping windows */
 }
 
 /* The bytes that the kernel must move, for the profiler. Each array counts once, however many views

@@ -2,8 +2,8 @@
  *
  * A step on a grid writes the interior and then each border. Those have different shapes, and so
  * would be a launch each. But u[1:-1] = v is also u[:] = where(inside, v shifted by one, u), which
- * has the array's own shape, whatever the part. The shifted v is borrowed with its positions clamped,
- * so that it reads nothing that the plain write would not have.
+ * has the array's own shape, whatever the part. The shifted v is borrowed with its positions
+ * clamped, so that it reads nothing that the plain write would not have.
  *
  * u[0] = u[1] would double the expression that way. It is u[:] = u[1:] shifted by one and clamped.
  *
@@ -17,7 +17,8 @@ enum {
     MAX_INTERIOR_COST = 640,
     MAX_BORDER_COST_IF_SMALL = 96,
     MAX_BORDER_COST_IF_LARGE = 3,
-    MIN_BORDERS_ACROSS = 8, /* so many of its width would fit in the array */
+    /* So many of its width would fit in the array. More is one of a few stacked fields. */
+    MIN_BORDERS_ACROSS = 10,
 };
 
 static bool is_small(const pg_view *whole) {
@@ -99,8 +100,8 @@ bool pg_plan_overlay(pg_overlay *o, const pg_view *out, bool has_hazard) {
     } else {
         /* Booleans would be copied as 0 and 1, whatever another view has put in those bytes. */
         const pg_view *interior = write ? &write->view : out;
-        if (!is_interior(interior) || interior->dtype == PG_BOOL || (write && storage->readers) ||
-            !infer_whole(&o->whole, interior))
+        if (!is_interior(interior) || interior->dtype == PG_BOOL ||
+            (write && storage->known_to_kernels) || !infer_whole(&o->whole, interior))
             return false;
     }
     if (!find_part(o, out))
@@ -128,14 +129,24 @@ static bool widen(const pg_view *whole) {
     pg_shift_view(&test, &limits, &interior.part, interior.start, PG_CONSTANT, axes);
     pg_borrow_plan plan;
     pg_borrower borrower = {.tape = tape,
+                            .output = storage,
+                            .replaces_output = true,
                             .arrays = 1,
                             .overlay_cost = MAX_INTERIOR_COST,
                             .room.bound_bytes = pg_bound_bytes(&limits, NULL, whole->rank)};
     if (pg_plan_borrow(&plan, &borrower, lender, write, &clamped, &clamps) != PG_WILL_BORROW ||
         plan.node >= 0)
         return false;
-    int value = pg_borrow(tape, &plan), inside = pg_tape_add_read(tape, PG_ROLE_INSIDE, &test, &limits, -1);
-    int rest = pg_tape_add_read(tape, PG_ROLE_LOAD, whole, NULL, inside);
+    pg_view old;
+    pg_view_copy(&old, whole);
+    pg_storage *renamed = storage->readers ? pg_rename_prepare(whole) : NULL;
+    if (renamed)
+        pg_rename_commit(storage, old.storage = renamed);
+    else if (storage->readers)
+        return false;
+    int value = pg_borrow(tape, &plan),
+        inside = pg_tape_add_read(tape, PG_ROLE_INSIDE, &test, &limits, -1);
+    int rest = pg_tape_add_read(tape, PG_ROLE_LOAD, &old, NULL, inside);
     value = pg_tape_add_node(
         tape, (pg_node){.kind = PG_NODE_OPERATION,
                         .code = PG_OP_WHERE,
@@ -145,6 +156,7 @@ static bool widen(const pg_view *whole) {
     pg_tapes_drop_writes(storage);
     pg_tape_add_write(tape, PG_ROLE_STORE, whole, value, 0);
     tape->last_used = ++storage->context->engine->clock;
+    pg_storage_release(renamed);
     return true;
 }
 

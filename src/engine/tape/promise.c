@@ -11,8 +11,8 @@ enum {
     /* Memory counts for something too, so a value is stored only after computing it has lost the
      * time of this many passes over it. */
     PASSES_TO_LOSE = 8,
-    VAST_RATIO = 4,
-    MAX_VIEWS = 2, /* a difference or a + a.T, but no stencil, whose loop would nest */
+    VAST_RATIO = 8, /* at 4, computing a mixture's few densities again lost more than it saved */
+    MAX_VIEWS = 2,  /* a difference or a + a.T, but no stencil, whose loop would nest */
 };
 
 pg_storage *pg_promise_new(pg_context *context, const pg_view *view) {
@@ -93,7 +93,8 @@ bool pg_outlasts_flush(const pg_storage *storage) {
 static size_t distinct_elements(const pg_operand *read) {
     size_t count = 1;
     for (int axis = 0; axis < read->view.rank; axis++)
-        count *= pg_varies_along(&read->view, &read->bounds, axis) ? (size_t)read->view.shape[axis] : 1;
+        count *=
+            pg_varies_along(&read->view, &read->bounds, axis) ? (size_t)read->view.shape[axis] : 1;
     return count;
 }
 
@@ -111,7 +112,8 @@ static size_t source_bytes_of(const pg_survey *found) {
         const pg_storage *storage = found->reads[i]->view.storage;
         size_t bytes = storage ? memory_behind(found->reads[i]) : 0, counted = 0;
         for (int k = 0; k < i && counted < bytes; k++)
-            if (found->reads[k]->view.storage == storage && memory_behind(found->reads[k]) > counted)
+            if (found->reads[k]->view.storage == storage &&
+                memory_behind(found->reads[k]) > counted)
                 counted = memory_behind(found->reads[k]);
         total += bytes > counted ? bytes - counted : 0;
     }
@@ -142,7 +144,8 @@ void pg_assess_promise(const pg_survey *found, const pg_tape *tape, const pg_ope
 /* The first evaluation is always free, as most values have only the one. */
 bool pg_is_worth_storing(const pg_storage *storage, int more_views) {
     const struct pg_promise *promise = storage->promise;
-    double passes_lost = promise->evaluations * (promise->cost_per_byte / INSTRUCTIONS_PER_BYTE - 1);
+    double passes_lost =
+        promise->evaluations * (promise->cost_per_byte / INSTRUCTIONS_PER_BYTE - 1);
     return (promise->views + more_views > MAX_VIEWS ||
             (promise->evaluations >= 1 && passes_lost > PASSES_TO_LOSE)) &&
            !pg_is_too_large_to_keep(storage);
@@ -183,7 +186,8 @@ int pg_take_snapshot(pg_view *view, const pg_bounds *bounds) {
     pg_address from = original->address + (pg_address)low;
     size_t size = (size_t)(high - low), misalignment = from % WIDEST_ACCESS;
     pg_storage *copy = pg_storage_new_without_flush(context, misalignment + size);
-    if (!copy || PG_CALL(context->device, copy, copy->address + misalignment, from, size, NULL) < 0) {
+    if (!copy ||
+        PG_CALL(context->device, copy, copy->address + misalignment, from, size, NULL) < 0) {
         pg_storage_release(copy);
         return -1;
     }

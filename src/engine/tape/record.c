@@ -19,6 +19,9 @@ enum {
     MAX_COST_BEFORE_REDUCTION = 256,
 };
 
+/* Keeps a function out of pg_submit, which then has its registers for the usual operation. */
+#define RARE __attribute__((noinline))
+
 /* Where an input's value comes from, if not from memory. */
 typedef struct {
     pg_operand *write; /* the pending write that has it, or NULL */
@@ -60,8 +63,8 @@ static void embed(pg_view *to, const pg_view *from, const pg_request *r, const p
         to->strides[p->tape_axes[i]] = pg_broadcast_stride(from, r->space->rank, p->own_axes[i]);
 }
 
-static void embed_shifted(pg_view *to, pg_bounds *bounds, const pg_input *input,
-                          const pg_request *r, const placement *p) {
+RARE static void embed_shifted(pg_view *to, pg_bounds *bounds, const pg_input *input,
+                               const pg_request *r, const placement *p) {
     int axes[PG_MAX_RANK];
     for (int axis = 0; axis < r->space->rank; axis++)
         axes[axis] = -1;
@@ -80,7 +83,9 @@ static inline const pg_bounds *bounds_of(const pg_request *r, const placement *p
 /* Whether each element of `part` lies within the element of `whole` at the same position, as those
  * of z.imag do in z. */
 static bool is_within(const pg_view *part, const pg_view *whole) {
-    int64_t start = (int64_t)(pg_view_address(part) - pg_view_address(whole));
+    int64_t start = part->offset - whole->offset;
+    if (part->storage != whole->storage)
+        start += (int64_t)(part->storage->address - whole->storage->address);
     return start >= 0 && start + part->itemsize <= whole->itemsize &&
            pg_same_extents(part->strides, whole->strides, whole->rank);
 }
@@ -117,7 +122,7 @@ static bool place_per_line(const pg_request *r, placement *p, const pg_view *inp
 }
 
 /* A tape that updates an array in place cannot run in pieces, and would store all that it reads. */
-static bool would_spoil_pieces(const pg_request *r, const pg_tape *tape) {
+RARE static bool would_spoil_pieces(const pg_request *r, const pg_tape *tape) {
     if (!r->context->engine->recipes || !pg_reads_recipes(tape))
         return false;
     bool updates = r->out->storage->readers & tape->bit;
@@ -162,9 +167,9 @@ static bool can_replace_output(const pg_request *r, const placement *p) {
            !r->out->storage->known_to_kernels;
 }
 
-static pg_borrow_verdict try_to_borrow(const pg_request *r, placement *p, int i,
-                                       const pg_tape *lender, pg_operand *write,
-                                       pg_borrower *borrower) {
+RARE static pg_borrow_verdict try_to_borrow(const pg_request *r, placement *p, int i,
+                                            const pg_tape *lender, pg_operand *write,
+                                            pg_borrower *borrower) {
     if (!borrower->tape) {
         *borrower =
             (pg_borrower){.tape = p->tape,
@@ -183,7 +188,7 @@ static pg_borrow_verdict try_to_borrow(const pg_request *r, placement *p, int i,
     return verdict;
 }
 
-static bool may_overlap(const pg_view *view, const pg_bounds *bounds, const pg_view *other) {
+RARE static bool may_overlap(const pg_view *view, const pg_bounds *bounds, const pg_view *other) {
     pg_view room;
     const pg_view *reach = pg_reach_of(view, bounds, &room);
     return reach ? pg_views_may_overlap(reach, other) : view->storage == other->storage;
@@ -246,8 +251,8 @@ static pg_tape *writer_of(const pg_view *view, const placement *replacing) {
 static bool find_blocker_of_reads(const pg_request *r, placement *p, blocker *b) {
     pg_borrower borrower;
     borrower.tape = NULL; /* the rest is filled in if it is needed */
-    if (r->gathered && block(b, writer_of(r->gathered, NULL), PG_FOR_LOAD, r->gathered->storage,
-                             READ_ANOTHER_WAY))
+    if (r->gathered &&
+        block(b, writer_of(r->gathered, NULL), PG_FOR_LOAD, r->gathered->storage, READ_ANOTHER_WAY))
         return true;
     for (int i = 0; i < r->input_count; i++) {
         const pg_input *input = &r->inputs[i];
@@ -279,10 +284,11 @@ static bool overwrites_own_input(const pg_request *r, const placement *p) {
     const pg_storage *out = p->out.storage;
     for (int i = 0; i < r->input_count; i++) {
         const origin *source = &p->origins[i];
-        if (source->borrowed ? source->borrow.reads_output
-                             : pg_reads_memory(&r->inputs[i]) &&
-                                   pg_may_share_memory(p->inputs[i].storage, out) &&
-                                   !read_is_safe(p, &p->inputs[i], bounds_of(r, p, i), true))
+        /* A value at hand is not read from memory at all. */
+        if (source->write ? source->borrowed && source->borrow.reads_output
+                          : pg_reads_memory(&r->inputs[i]) &&
+                                pg_may_share_memory(p->inputs[i].storage, out) &&
+                                !read_is_safe(p, &p->inputs[i], bounds_of(r, p, i), true))
             return true;
     }
     return r->gathered && !read_is_safe(p, r->gathered, NULL, false);
@@ -313,7 +319,7 @@ static int input_depth(const pg_request *r, const placement *p) {
 }
 
 /* Costly work is better stored than repeated in each lane of a reduction, unless it is vast. */
-static bool is_vast(const placement *p, int i) {
+RARE static bool is_vast(const placement *p, int i) {
     const origin *source = &p->origins[i];
     const pg_storage *storage = p->inputs[i].storage;
     if (!source->write || !storage->promise)
@@ -322,7 +328,7 @@ static bool is_vast(const placement *p, int i) {
         pg_expression e;
         pg_survey found;
         pg_expression_in_place(&e, p->tape);
-        if (pg_survey_value(&found, &e, source->write->node, PG_MAX_NODES))
+        if (pg_survey_value(&found, &e, source->write->node))
             pg_assess_promise(&found, p->tape, source->write);
     }
     return storage->promise->is_vast;
@@ -339,7 +345,8 @@ static bool fits(const pg_request *r, placement *p) {
         pg_view terms;
         embed(&terms, r->space, r, p);
         pg_plan_reduction(&p->plan, &terms, axes, r->inputs[0].dtype);
-        p->partial_bytes = pg_partial_bytes(&p->plan, p->shape, p->rank, r->inputs[0].dtype);
+        p->partial_bytes =
+            pg_partial_bytes(&p->plan, p->shape, p->rank, r->node.code, r->inputs[0].dtype);
         if (tape->plan.axes ? memcmp(&tape->plan, &p->plan, sizeof p->plan) != 0
                             : tape->cost > MAX_COST_BEFORE_REDUCTION && !is_vast(p, 0) &&
                                   !(r->multiplies && is_vast(p, 1)))
@@ -362,7 +369,7 @@ static bool fits(const pg_request *r, placement *p) {
 
 typedef enum { FAILED = -1, SETTLED, TRY_AGAIN, OVERLAPS_ITSELF, NEEDS_OVERLAY, GAVE_UP } outcome;
 
-static outcome take_ticket(pg_context *context, placement *p) {
+RARE static outcome take_ticket(pg_context *context, placement *p) {
     uint64_t held = 0;
     for (int i = 0; i < PG_TAPES; i++)
         held |= context->engine->tapes[i].tickets;
@@ -381,7 +388,7 @@ static outcome settle_promised_output(const pg_request *r, placement *p) {
     if (storage->promise->recipe && p->renamed)
         return SETTLED;
     if (storage->promise->recipe && can_replace_output(r, p))
-        return (p->renamed = pg_rename_prepare(r->out)) ? TRY_AGAIN : FAILED;
+        return (p->renamed = pg_rename_prepare(r->out)) ? SETTLED : FAILED;
     return pg_gate(storage, PG_READ, &r->context->default_stream) < 0 ? FAILED : TRY_AGAIN;
 }
 
@@ -400,7 +407,8 @@ static outcome settle_old_contents(const pg_request *r, placement *p, pg_overlay
     if (p->may_rename && !prefers_flush) {
         p->may_rename = false;
         p->renamed = pg_renaming_pays(r->out) ? pg_rename_prepare(r->out) : NULL;
-        return TRY_AGAIN; /* without, if there is no memory for it */
+        /* Copying gaps may flush. A failure, for lack of memory, rules out borrowing the output. */
+        return p->renamed && pg_view_bytes(r->out) == storage->size ? SETTLED : TRY_AGAIN;
     }
     if (overlaps_itself)
         return r->overlay_cost ? GAVE_UP : OVERLAPS_ITSELF;

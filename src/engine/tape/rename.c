@@ -77,7 +77,9 @@ pg_storage *pg_rename_prepare(const pg_view *out) {
         return promised;
     }
     /* A block and not a promise: without room for two, the write had better wait for the reads. */
-    pg_storage *fresh = pg_storage_new(context, out->storage->size);
+    pg_storage *fresh = pg_storage_new_without_flush(context, out->storage->size);
+    if (fresh && pg_view_bytes(out) == fresh->size)
+        return fresh;
     pg_view runs;
     if (!fresh || !as_runs(&runs, out))
         goto fail;

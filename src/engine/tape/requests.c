@@ -125,8 +125,10 @@ int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *
     if (!pg_view_size(out))
         return 0;
     int64_t wrapped[PG_MAX_RANK];
-    for (int axis = 0; axis < out->rank; axis++)
-        wrapped[axis] = (shifts[axis] % out->shape[axis] + out->shape[axis]) % out->shape[axis];
+    for (int axis = 0; axis < out->rank; axis++) {
+        wrapped[axis] = shifts[axis] % out->shape[axis];
+        wrapped[axis] += wrapped[axis] < 0 ? out->shape[axis] : 0;
+    }
     return pg_record_shift(source, wrapped, PG_WRAP, NULL, out);
 }
 

@@ -122,9 +122,8 @@ static bool describe(const division *d, const pg_operand *write, pg_expression *
         e->stand_ins = d->stand_ins;
         e->summed_axis = d->summed_axis;
     }
-    return pg_survey_value(found, e, write->node, PG_MAX_NODES) &&
-           found->reduces == is_per_line(write) && pg_survey_bounds(found, e, d->empty) &&
-           pg_tape_has_room(d->empty, &found->room);
+    return pg_survey_value(found, e, write->node) && found->reduces == is_per_line(write) &&
+           pg_survey_bounds(found, e, d->empty) && pg_tape_has_room(d->empty, &found->room);
 }
 
 static bool stays_vast(const division *d, const pg_operand *write, const pg_survey *found,
@@ -146,10 +145,11 @@ static bool stays_vast(const division *d, const pg_operand *write, const pg_surv
 
 /* The large arrays that a value reads. */
 typedef struct {
-    int count, shared; /* the latter pass through this kernel too */
-    bool has_subject;  /* one of those is what the next kernel is about to read anyway */
+    int count;
     size_t bytes, dead_bytes;
-    bool across; /* one is read against its grain, as in a transpose */
+    size_t shared_bytes;  /* of those that pass through this kernel too */
+    size_t subject_bytes; /* of the one of those that the next kernel is about to read anyway */
+    bool across;          /* one is read against its grain, as in a transpose */
 } large_reads;
 
 static bool kernel_touches(const division *d, const pg_storage *storage) {
@@ -177,8 +177,9 @@ static large_reads find_large_reads(const division *d, const pg_operand *write,
         if (first < i)
             continue;
         large.count++;
-        large.shared += kernel_touches(d, storage);
-        large.has_subject |= storage == d->demand->subject && d->demand->cause <= PG_FOR_LOAD;
+        large.shared_bytes += kernel_touches(d, storage) ? storage->size : 0;
+        if (storage == d->demand->subject && d->demand->cause <= PG_FOR_LOAD)
+            large.subject_bytes = storage->size;
         large.bytes += storage->size;
         large.dead_bytes += storage->dead ? storage->size : 0;
     }
@@ -200,16 +201,22 @@ static fate judge_by_traffic(const division *d, const pg_operand *write, const p
     size_t size = write->view.storage->size;
     large_reads large = find_large_reads(d, write, found);
     /* As in x = 2 * x: the new value is the state of a loop, and takes the old one's memory. */
-    if (large.dead_bytes > size || (large.dead_bytes && large.shared == large.count))
+    if (large.dead_bytes > size || (large.dead_bytes && large.shared_bytes == large.bytes))
+        return STORE;
+    /* The host, or a kernel that is no tape, most often goes on to want the steps of what it has
+     * wanted: a mask is counted, and then selects. */
+    int repeated = repeated_cost(d, found);
+    if (repeated && d->demand->cause == PG_FOR_MEMORY)
         return STORE;
     if (found->cost <= CHEAP_COST && found->read_count <= MAX_CHEAP_READS && large.bytes <= size &&
         !large.across && d->context->engine->recipe_count < MAX_CHEAP_RECIPES)
         return SHELVE;
     /* If it proves a temporary, carrying saves a store and a load. If not, it costs a second load
      * of each shared array. */
-    bool carries = d->demand->cause != PG_FOR_ROOM && large.shared - large.has_subject <= 1 &&
+    bool carries = d->demand->cause != PG_FOR_ROOM &&
+                   large.shared_bytes <= size + large.subject_bytes &&
                    large.count <= MAX_CARRIED_ARRAYS && found->cost <= MAX_CARRIED_COST &&
-                   repeated_cost(d, found) <= CHEAP_COST;
+                   repeated <= CHEAP_COST;
     return carries ? CARRY : STORE;
 }
 
@@ -317,8 +324,7 @@ static bool may_be_shelved(const division *d, int number) {
     pg_expression e;
     pg_survey found;
     pg_expression_in_place(&e, d->tape);
-    if (must_store(d, write->view.storage) ||
-        !pg_survey_value(&found, &e, write->node, PG_MAX_NODES))
+    if (must_store(d, write->view.storage) || !pg_survey_value(&found, &e, write->node))
         return false;
     pg_assess_promise(&found, d->tape, write);
     return d->lacks_room[number] || write->view.storage->promise->is_vast;

@@ -116,7 +116,7 @@ typedef struct {
 typedef struct pg_tape {
     int node_count, read_count, write_count, copy_count, scalar_words, cost;
     int bound_bytes; /* the most that its reads' bounds add to the kernel's arguments */
-    uint8_t bit;     /* in storage's `readers` and `writers`; 0 unless it is one of the open tapes */
+    uint8_t bit; /* in storage's `readers` and `writers`; 0 unless it is one of the open tapes */
     bool is_flushing;
     int rank;
     int64_t shape[PG_MAX_RANK];
@@ -137,11 +137,11 @@ typedef struct pg_tape {
 
 struct pg_engine {
     pg_tape tapes[PG_TAPES];
-    uint64_t clock;            /* counts the operations recorded */
-    pg_storage *spare_storage; /* a list of structs to use again */
+    uint64_t clock;                 /* counts the operations recorded */
+    pg_storage *spare_storage;      /* a list of structs to use again */
     pg_tape *recipes, *spare_tapes; /* lists */
     int recipe_count, spare_tape_count;
-    size_t device_bytes; /* 0 until asked */
+    size_t device_bytes;  /* 0 until asked */
     pg_storage *readback; /* the mapped buffer of that name, as something that a tape can write */
     pg_storage *copied_result; /* whose contents the mapped `result_copy` holds, or NULL */
     double compile_debt;       /* seconds of compiling that count against the budget */
@@ -268,7 +268,7 @@ int pg_tape_run_in_memory(pg_context *, const pg_tape *, const char *reason);
 
 /* rename.c: writing to a new block, so that earlier reads of the old one need not run first. */
 bool pg_renaming_pays(const pg_view *out);
-/* New storage that holds what `out` does not cover. May flush tapes. */
+/* New storage that holds what `out` does not cover. It may flush tapes only if that is any. */
 pg_storage *pg_rename_prepare(const pg_view *out);
 /* Trades the two blocks; pending reads and recipes follow the old one. */
 void pg_rename_commit(pg_storage *storage, pg_storage *prepared);
@@ -277,7 +277,8 @@ void pg_rename_commit(pg_storage *storage, pg_storage *prepared);
 enum { PG_SHORT_LINE = 8 }; /* a line of up to so many elements is reduced by one thread */
 void pg_plan_reduction(pg_reduction_plan *, const pg_view *input, uint32_t axes, pg_dtype);
 /* The most workspace that one reduction of this dtype takes. */
-size_t pg_partial_bytes(const pg_reduction_plan *, const int64_t *shape, int rank, pg_dtype);
+size_t pg_partial_bytes(const pg_reduction_plan *, const int64_t *shape, int rank, pg_reducer,
+                        pg_dtype);
 
 /* launch.c: compiles only a tape that has come `min_repeats` times before. Returns 1, or 0 if it
  * declined, or -1. */
