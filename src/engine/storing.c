@@ -8,6 +8,11 @@ void pg_expect(pg_storage *storage) {
         pg_promise_keep(storage);
 }
 
+void pg_expect_unless_vast(pg_storage *storage) {
+    if (!pg_is_vast(storage))
+        pg_expect(storage);
+}
+
 static inline bool writes(const pg_use *use) { return use->storage && use->intent != PG_READ; }
 
 /* The tapes that have to run before this use, a bit for each. */

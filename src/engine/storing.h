@@ -17,6 +17,8 @@ static inline bool pg_is_part_of_unstorable(const pg_view *view) {
  * leave its value unstored, to cost a launch and a pass of its own. A lack of room is left for the
  * gate to report. */
 void pg_expect(pg_storage *);
+/* For a reader that can take a vast value in parts. */
+void pg_expect_unless_vast(pg_storage *);
 
 typedef struct {
     pg_storage *storage; /* or NULL, for none */

@@ -1,6 +1,8 @@
 """Random programs give the same bits step by step, fused and unfused, and NumPy's values."""
 
+import pytest
 import random_programs
+import unstored_programs
 
 
 def test_every_mode_matches_numpy(program_seed):
@@ -10,6 +12,15 @@ def test_every_mode_matches_numpy(program_seed):
 def test_fusion_keeps_the_bits_of_float_sums(program_seed):
     seed = len(random_programs.DTYPE_PAIRS) * program_seed + 1  # float32 throughout
     random_programs.check(seed, random_programs.MODES, float_sums=True)
+
+
+@pytest.mark.parametrize("seed", [0, 2, 3])
+def test_values_without_memory(seed):
+    random_programs.check(seed, ["fused"], kind=unstored_programs.Program)
+
+
+def test_values_without_memory_keep_the_bits_of_float_sums():
+    random_programs.check(1, ["fused", "unfused"], float_sums=True, kind=unstored_programs.Program)
 
 
 def test_large_arrays():

@@ -226,3 +226,33 @@ def test_a_new_state_takes_the_old_one_s_memory():
     profile, peak = measured(iterate, start)
     assert peak <= 1.25 * start.nbytes
     assert len({kernel.source for kernel in profile.kernels}) <= 4
+
+
+@pytest.mark.whole_gpu
+@pytest.mark.parametrize("program", [nearest, forces, both_axes])
+def test_all_pairs_of_a_million_points(program):
+    _core.configure(large_bytes=1 << 20)
+    host = whole_numbers(10**6, 3).astype("f4")
+    x = pygpu.asarray(host)
+    _core.reset_peak()
+    before = pygpu.stats()["bytes_in_use"]
+    result = program(pygpu, x, x + 1).get()
+    assert pygpu.stats()["peak_bytes_in_use"] - before + x.nbytes < 100 << 20
+    if program is both_axes:  # each row's shares add up to one
+        tallest = np.maximum(host[:, 0].max() - host[:, 0] - 1, host[:, 0] + 1 - host[:, 0].min())
+        assert (result - tallest - 1).sum(dtype="f8") == pytest.approx(10**6, rel=1e-3)
+    else:
+        expected = program(np, host[:5].astype("f8"), host.astype("f8") + 1)
+        np.testing.assert_allclose(result[:5], expected, rtol=1e-5)
+
+
+@pytest.mark.whole_gpu
+def test_pieces_of_more_than_the_device_holds():
+    _core.configure(large_bytes=1 << 20)
+    host = whole_numbers(200_000, 12).astype("f4")
+    x = pygpu.asarray(host)
+    _core.reset_peak()
+    before = pygpu.stats()["bytes_in_use"]
+    result = nearest(pygpu, x, x + 1)
+    assert_same(result[:5], nearest(np, host[:5], host + 1))
+    assert pygpu.stats()["peak_bytes_in_use"] - before < 200 << 20

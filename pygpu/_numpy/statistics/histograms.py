@@ -22,6 +22,7 @@ _Edges = np.ndarray[Any, Any]
 
 def _extremes(a: GPUArray) -> tuple[Any, Any]:
     """One kernel reads the array for both. A second joins them, so that one download serves."""
+    a._expect()  # as it is counted next
     low, high = _core.stack([a.min(), a.max()]).get()
     return low, high
 
@@ -53,6 +54,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> GPUArray:
     weights = _real(_weights_for(x, weights, x.shape))
     if not x.size:
         return _core.zeros(minlength, np.intp, device=x.device)
+    if weights is not None:
+        weights._expect()
     low, high = map(int, _extremes(x))
     if low < 0:
         raise ValueError(f"bincount() takes no negative elements, but there is {low}")

@@ -141,6 +141,19 @@ void pg_assess_promise(const pg_survey *found, const pg_tape *tape, const pg_ope
         found->cost * (double)pg_shape_size(tape->shape, tape->rank) / (double)storage->size;
 }
 
+bool pg_is_vast(const pg_storage *storage) {
+    pg_tape *tape;
+    const pg_operand *write = storage->promise ? pg_sole_pending_write(storage, &tape) : NULL;
+    if (write) {
+        pg_expression e;
+        pg_survey found;
+        pg_expression_in_place(&e, tape);
+        if (pg_survey_value(&found, &e, write->node))
+            pg_assess_promise(&found, tape, write);
+    }
+    return storage->promise && storage->promise->is_vast;
+}
+
 /* The first evaluation is always free, as most values have only the one. */
 bool pg_is_worth_storing(const pg_storage *storage, int more_views) {
     const struct pg_promise *promise = storage->promise;

@@ -54,6 +54,8 @@ bool pg_outlasts_flush(const pg_storage *);
 /* Sets `is_vast`, `source_bytes` and `cost_per_byte`, for the value of a write that was surveyed.
  */
 void pg_assess_promise(const pg_survey *, const pg_tape *, const pg_operand *write);
+/* Whether storage is a promise whose value is vast. It assesses a pending write if need be. */
+bool pg_is_vast(const pg_storage *);
 /* Whether computing the value for its readers, with so many more views, has come to cost more than
  * storing it. */
 bool pg_is_worth_storing(const pg_storage *, int more_views);

@@ -320,18 +320,7 @@ static int input_depth(const pg_request *r, const placement *p) {
 
 /* Costly work is better stored than repeated in each lane of a reduction, unless it is vast. */
 RARE static bool is_vast(const placement *p, int i) {
-    const origin *source = &p->origins[i];
-    const pg_storage *storage = p->inputs[i].storage;
-    if (!source->write || !storage->promise)
-        return false;
-    if (!source->borrowed) {
-        pg_expression e;
-        pg_survey found;
-        pg_expression_in_place(&e, p->tape);
-        if (pg_survey_value(&found, &e, source->write->node))
-            pg_assess_promise(&found, p->tape, source->write);
-    }
-    return storage->promise->is_vast;
+    return p->origins[i].write && pg_is_vast(p->inputs[i].storage);
 }
 
 /* Whether one kernel can do both this operation and what its tape holds. */

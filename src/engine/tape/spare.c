@@ -320,14 +320,8 @@ static bool varies_along_lines(const pg_tape *tape, const pg_node *node, const b
 }
 
 static bool may_be_shelved(const division *d, int number) {
-    const pg_operand *write = &d->tape->writes[number];
-    pg_expression e;
-    pg_survey found;
-    pg_expression_in_place(&e, d->tape);
-    if (must_store(d, write->view.storage) || !pg_survey_value(&found, &e, write->node))
-        return false;
-    pg_assess_promise(&found, d->tape, write);
-    return d->lacks_room[number] || write->view.storage->promise->is_vast;
+    const pg_storage *storage = d->tape->writes[number].view.storage;
+    return !must_store(d, storage) && (d->lacks_room[number] || pg_is_vast(storage));
 }
 
 static int name_results(division *d) {

@@ -1,6 +1,8 @@
 /* The GPUArray type: its life cycle and plain attributes. Other files add the methods. */
 #include "python/array/array.h"
 
+#include "engine/storing.h"
+
 #include "python/compute/compute.h"
 
 enum { MAX_SPARE_ARRAYS = 1024, MAX_SLOTS = 96 };
@@ -290,6 +292,13 @@ static PyObject *store(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     return pg_array_store((pg_array *)self) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+static PyObject *expect(pg_array *self, PyObject *Py_UNUSED(ignored)) {
+    pg_lock(pg_context_of(self));
+    pg_expect_unless_vast(self->view.storage);
+    pg_unlock(pg_context_of(self));
+    Py_RETURN_NONE;
+}
+
 static Py_ssize_t length(pg_array *self) {
     if (self->view.rank)
         return self->view.shape[0];
@@ -319,6 +328,8 @@ static PyGetSetDef properties[] = {
 
 static PyMethodDef methods[] = {
     {"_store", store, METH_NOARGS, "_store($self)\n--\n\nGive a promised value its memory."},
+    {"_expect", (PyCFunction)expect, METH_NOARGS,
+     "_expect($self)\n--\n\nHave the next flush store it, unless it is vast."},
     {0},
 };
 
