@@ -5,6 +5,7 @@
  * the cache, and an accumulator. A BLAS is quicker from a few more on, and for short sums. */
 enum {
     MAX_COLUMNS = 4,
+    MAX_ROWS_ON_THE_LEFT = 3,       /* whose sums run across the large operand's grain */
     MAX_COLUMNS_BESIDE_WINDOWS = 8, /* which a BLAS would need a copy of */
     MIN_ROWS = 17,                  /* fewer make a thin product */
     MIN_TERMS = 32,
@@ -36,7 +37,7 @@ static bool meets_few_vectors(const pg_matmul *p, const pg_view *large, const pg
     if (pg_matmul_repeats_memory(p, large))
         return true;
     /* Work on escaped memory is not deferred, so each vector would take a pass of its own. */
-    return vectors <= MAX_COLUMNS && group_size(p, PG_SUMMED) >= MIN_TERMS &&
+    return vectors <= (large == &p->a ? MAX_COLUMNS : MAX_ROWS_ON_THE_LEFT) && group_size(p, PG_SUMMED) >= MIN_TERMS &&
            pg_view_bytes(large) > MIN_OPERAND_SIZE * pg_settings.large_bytes &&
            !large->storage->escaped;
 }

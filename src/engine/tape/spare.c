@@ -212,9 +212,10 @@ static fate judge_by_traffic(const division *d, const pg_operand *write, const p
         !large.across && d->context->engine->recipe_count < MAX_CHEAP_RECIPES)
         return SHELVE;
     /* If it proves a temporary, carrying saves a store and a load. If not, it costs a second load
-     * of each shared array. */
+     * of each shared array. A need for memory seldom comes amid an expression's temporaries. */
+    size_t stake = d->demand->cause == PG_FOR_MEMORY ? 0 : size;
     bool carries = d->demand->cause != PG_FOR_ROOM &&
-                   large.shared_bytes <= size + large.subject_bytes &&
+                   large.shared_bytes <= stake + large.subject_bytes &&
                    large.count <= MAX_CARRIED_ARRAYS && found->cost <= MAX_CARRIED_COST &&
                    repeated <= CHEAP_COST;
     return carries ? CARRY : STORE;
@@ -237,6 +238,9 @@ static fate judge(const division *d, int number) {
     /* A fault is reported by the kernel that computes it, so that one is not put off. */
     if (d->demand->cause == PG_FOR_ALL || storage == d->demand->subject || generation ||
         is_per_line(write) || found.gathers || found.reports || reads_what_will_change(d, &found))
+        return STORE;
+    /* A sum that is written out repeats its line's loads for every element. */
+    if (d->summed_axis >= 0 && d->tape->nodes[write->node].depth)
         return STORE;
     return judge_by_traffic(d, write, &found);
 }

@@ -151,8 +151,11 @@ static pg_array *contract_arrays(pg_array *left, pg_array *right, int batch, int
         !pg_same_extents(a->shape + a->rank - summed, b->shape + batch, summed))
         return refuse_shapes("contract", a, b, "do not share such batch and summed axes");
     int kept = a->rank - summed, columns = b->rank - batch - summed;
-    if (kept + columns > PG_MAX_RANK)
-        return refuse_shapes("contract", a, b, "give a product with too many axes");
+    if (kept + columns > PG_MAX_RANK) {
+        PyErr_Format(PyExc_ValueError, "the product would have %d axes, but arrays have at most %d",
+                     kept + columns, PG_MAX_RANK);
+        return NULL;
+    }
     int64_t shape[PG_MAX_RANK];
     for (int axis = 0; axis < kept + columns; axis++)
         shape[axis] = axis < kept ? a->shape[axis] : b->shape[axis - kept + batch + summed];
