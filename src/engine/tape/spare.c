@@ -268,13 +268,17 @@ static void decide(division *d) {
                 (next < 0 || tape->writes[i].node < tape->writes[next].node))
                 next = i;
         if (next < 0)
-            return;
+            break;
         const pg_operand *write = &tape->writes[next];
         if ((d->fates[next] = judge(d, next)) == STORE)
             decide_to_store(d, next);
         else if (is_per_line(write) && d->summed_axis < 0)
             d->stand_ins[write->node] = write;
     }
+    /* A later value may have brought the work of one that is carried into this kernel. */
+    for (int i = 0; i < tape->write_count; i++)
+        if (d->fates[i] == CARRY && d->computed[tape->writes[i].node] && judge(d, i) == STORE)
+            decide_to_store(d, i);
 }
 
 /* The recipe of a - a.max(1)[:, None] reads the maxima, which the program may not have kept. These
