@@ -3,13 +3,16 @@
 #include "pg/math/moderate.cuh"
 
 namespace pg::math {
-// hypot, less one fault: CUDA's may round the largest doubles up to infinity.
+// A power of two, which changes no digit, brings the squares into range. CUDA's hypot is less
+// accurate than this, and may round the largest doubles up to infinity.
 template <class T> PG_RARE T extreme_modulus(T x, T y) {
-    const T size = ::hypot(x, y);
-    if constexpr (same<T, f64>)
-        if (isinf(size) && ::fmin(::fabs(x), ::fabs(y)) < 0x1p997)
-            return ::fmax(::fabs(x), ::fabs(y));
-    return size;
+    if (isinf(x) || isinf(y))
+        return ::fmax(::fabs(x), ::fabs(y)); // even beside a NaN
+    constexpr T STEP = same<T, f32> ? 0x1p90 : 0x1p600;
+    const bool is_huge = ::fabs(x) + ::fabs(y) > 1;
+    const T scale = is_huge ? 1 / STEP : STEP;
+    x *= scale, y *= scale;
+    return ::sqrt(::fma(x, x, y * y)) * (is_huge ? STEP : 1 / STEP);
 }
 
 // Most of hypot's work is scaling, which only the extremes need.
