@@ -5,6 +5,7 @@ python tests/support/soak.py 1000000
 
 import ctypes
 import gc
+import itertools
 import random
 import sys
 
@@ -77,6 +78,7 @@ negate(c, unstorable, block=8)
 """.strip().splitlines()
 
 WARM_ROUNDS = 20
+PROMISES_IN_A_ROUND = 6  # each needs fresh arrays, and takes many launches
 SLACK = {"references": 0, "device bytes": 0, "Python blocks": 100, "host bytes": 1 << 20}
 
 
@@ -130,7 +132,7 @@ def run_round(lines, lines_on_promises, names, kernels):
     for name in "ab":
         names[name].set(names["host"])
     _core.configure(large_bytes=allocating.LARGE_BYTES)
-    for line in lines_on_promises:
+    for line in itertools.islice(lines_on_promises, PROMISES_IN_A_ROUND):
         promises = allocating.names_with_promises(kernels)
         if line[1]:
             promises["unstorable"] = pygpu.broadcast_to(promises["a"], (2**32, 32, 48)) + 1
@@ -144,7 +146,7 @@ def growth_over(count):
     kernels = allocating.kernels()
     names = allocating.fresh_names(kernels)
     lines = compiled([*allocating.OPERATIONS, *MORE, *FAILING])
-    lines_on_promises = compiled([*allocating.ON_PROMISES, *FAILING_ON_PROMISES])
+    lines_on_promises = itertools.cycle(compiled([*allocating.ON_PROMISES, *FAILING_ON_PROMISES]))
     types = [kind for kind in vars(_core).values() if isinstance(kind, type)]
     dtypes = [np.dtype(code) for code in "?BlfdFD"]
     watched = [
@@ -162,7 +164,7 @@ def growth_over(count):
     measure(watched)
     gc.freeze()  # each round's refused allocation makes a collection
     before = measure(watched)
-    for _ in range(count // len(lines + lines_on_promises)):
+    for _ in range(count // (len(lines) + PROMISES_IN_A_ROUND)):
         run_round(lines, lines_on_promises, names, kernels)
     return {name: value - before[name] for name, value in measure(watched).items()}
 
