@@ -36,8 +36,9 @@ static bool meets_few_vectors(const pg_matmul *p, const pg_view *large, const pg
         return false;
     if (pg_matmul_repeats_memory(p, large))
         return true;
+    int most = large == &p->a ? MAX_COLUMNS : MAX_ROWS_ON_THE_LEFT;
     /* Work on escaped memory is not deferred, so each vector would take a pass of its own. */
-    return vectors <= (large == &p->a ? MAX_COLUMNS : MAX_ROWS_ON_THE_LEFT) && group_size(p, PG_SUMMED) >= MIN_TERMS &&
+    return vectors <= most && group_size(p, PG_SUMMED) >= MIN_TERMS &&
            pg_view_bytes(large) > MIN_OPERAND_SIZE * pg_settings.large_bytes &&
            !large->storage->escaped;
 }
