@@ -22,8 +22,8 @@ typedef struct pg_storage {
     atomic_long handles;
     uint8_t readers, writers; /* one bit for each tape */
     bool dead;
-    bool freed;         /* the user released its memory while handles remain */
-    bool lent_to_host;  /* a writable buffer is out, and will overwrite it */
+    bool freed;        /* the user released its memory while handles remain */
+    bool lent_to_host; /* a writable buffer is out, and will overwrite it */
     /* A user's kernel was given its address and may have kept it, so any later one may use it. */
     bool known_to_kernels;
     bool holds_truths; /* a peer's mask, known to be all 0 and 1; a write clears it */

@@ -44,7 +44,8 @@ void pg_view_bounds(const pg_view *view, int64_t *low, int64_t *high) {
 }
 
 bool pg_views_coincide(const pg_view *a, const pg_view *b) {
-    if (!pg_may_share_memory(a->storage, b->storage) || pg_view_address(a) != pg_view_address(b) || a->itemsize != b->itemsize)
+    if (!pg_may_share_memory(a->storage, b->storage) || pg_view_address(a) != pg_view_address(b) ||
+        a->itemsize != b->itemsize)
         return false;
     int rank = a->rank > b->rank ? a->rank : b->rank;
     for (int axis = 0; axis < rank; axis++) {
@@ -110,8 +111,7 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b) {
 }
 
 bool pg_views_may_overlap(const pg_view *a, const pg_view *b) {
-    if (!pg_may_share_memory(a->storage, b->storage) ||
-        !pg_view_size(a) || !pg_view_size(b))
+    if (!pg_may_share_memory(a->storage, b->storage) || !pg_view_size(a) || !pg_view_size(b))
         return false;
     int64_t a_low, a_high, b_low, b_high;
     pg_view_bounds(a, &a_low, &a_high);

@@ -56,7 +56,8 @@ static inline size_t pg_view_bytes(const pg_view *view) {
     return (size_t)(pg_view_size(view) * view->itemsize);
 }
 
-/* For alignment, and to compare views of escaped storage. To touch the memory, get the address from pg_gate. */
+/* For alignment, and to compare views of escaped storage. To touch the memory, get the address from
+ * pg_gate. */
 static inline pg_address pg_view_address(const pg_view *view) {
     return view->storage->address + (pg_address)view->offset;
 }

@@ -35,9 +35,9 @@ done:
 }
 
 static const pg_view *escaped_view(const pg_request *r, int number) {
-    const pg_view *view = number == r->input_count                ? r->gathered
+    const pg_view *view = number == r->input_count              ? r->gathered
                           : pg_reads_memory(&r->inputs[number]) ? r->inputs[number].view
-                                                                  : NULL;
+                                                                : NULL;
     return view && view->storage->escaped ? view : NULL;
 }
 

@@ -52,8 +52,8 @@ static void narrow_operand(pg_operand *operand, int axis, int64_t start, int64_t
         return;
     operand->view.offset += start * operand->view.strides[axis];
     operand->view.shape[axis] = length;
-    for (pg_bound *bound = operand->bounds.each; bound < operand->bounds.each + operand->bounds.count;
-         bound++)
+    for (pg_bound *bound = operand->bounds.each;
+         bound < operand->bounds.each + operand->bounds.count; bound++)
         bound->start += start * bound->steps[axis];
 }
 
@@ -265,7 +265,9 @@ static int run_copy(pg_context *context, pg_tape *tape, const char *reason) {
     /* An eighth of the value, from 8 MiB, which outlasts its launches, to 32 MiB, which an H100's
      * cache still holds when the reader comes. */
     size_t eighth = largest / 8, ceiling = pg_device_bytes(context) / 16;
-    piece_limits limits = {eighth < 8 * large ? 8 * large : eighth < 32 * large ? eighth : 32 * large,
+    piece_limits limits = {eighth < 8 * large    ? 8 * large
+                           : eighth < 32 * large ? eighth
+                                                 : 32 * large,
                            eighth < ceiling ? eighth : ceiling};
     limits.most = limits.most < limits.usual ? limits.usual : limits.most;
     if (!can_run_twice(tape))
