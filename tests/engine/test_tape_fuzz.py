@@ -1,5 +1,6 @@
 """Random programs give the same bits step by step, fused and unfused, and NumPy's values."""
 
+import broken_rules
 import pytest
 import random_programs
 import unstored_programs
@@ -26,3 +27,9 @@ def test_values_without_memory_keep_the_bits_of_float_sums():
 def test_large_arrays():
     """Past 65,536 elements, kernels take several lanes, split their sums and borrow less."""
     random_programs.check(3, ["fused"], scale=57)
+
+
+def test_each_rule_that_can_be_broken_is_still_in_the_source():
+    for _, rule, name, sound, _ in broken_rules.RULES:
+        text = (broken_rules.ROOT / broken_rules.FOLDER / name).read_text()
+        assert text.count(sound) == 1, f"{name} has changed; update the rule: {rule}"

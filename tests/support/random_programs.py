@@ -261,6 +261,16 @@ class Program:
             self.use_kept_pointer(value)
         else:
             self.kept.append(value)
+            if kind == 21:
+                self.upload(self.random.choice(self.bases))
+
+    def upload(self, target):
+        """A write that is not on a tape."""
+        host = sample(target.shape, target.dtype, self.random.randrange(9))
+        if self.xp is np:
+            target[...] = host
+        else:
+            target.set(host)
 
     def run(self):
         shapes = [(m * self.scale, n * self.scale) for m, n in self.random.sample(SHAPES, 2)]

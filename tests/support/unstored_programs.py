@@ -117,6 +117,30 @@ class Program(random_programs.Program):
         else:
             target[2:5] = value[2:5]
 
+    def write_part_of_new(self, value):
+        if self.chance(0.3):
+            value, whole = self.xp.empty_like(value), value
+            value[:7], value[7:] = whole[:7], whole[7:]
+        self.named.append(value)
+        key = self.random.choice([np.s_[3:5], np.s_[:, 4], np.s_[::-1, 1:], np.s_[0, ::2]])
+        value[key] = self.storable(self.grid_value(0)[key], value).copy()
+
+    def move_with_forces(self):
+        """One kernel changes a vector, and spares a value that is made from it."""
+        vector = self.random.choice(self.vectors)
+        self.named.append(self.arithmetic(vector[:, None], self.vector()))
+        change = self.storable(self.along(self.named[-1], 1), vector)
+        self.arithmetic(vector, change, in_place=True)
+        if self.chance(0.5):
+            self.fetch_without_memory(vector)
+
+    def update_with_pieces(self, target):
+        """Memory may run out after the first pieces."""
+        sums = self.along(self.arithmetic(self.pairs()[..., None], self.vector()[:9]), 2)
+        self.arithmetic(target, self.storable(sums.T, target), in_place=True)
+        del sums
+        self.fetch_without_memory(target)
+
     def fetch_without_memory(self, value):
         """Whether it fails or not, it changes nothing."""
         grants, refusals = self.random.randrange(3), self.random.choice([1, 2, 1000])
@@ -128,7 +152,7 @@ class Program(random_programs.Program):
             _core.refuse_allocations(0, 0)
 
     def step(self, shape):
-        kind = self.random.randrange(16)
+        kind = self.random.randrange(20)
         if kind < 3:
             self.named.append(self.grid_value(self.random.randint(0, 2)).copy("K"))
         elif kind == 3:
@@ -151,6 +175,14 @@ class Program(random_programs.Program):
             self.seen.append(np.array(self.part(self.grid_value(1), (2, 3))))
         elif kind == 13 and self.chance(0.5):
             self.share(self.random.choice(self.vectors))
+        elif kind == 14:
+            self.upload(self.random.choice(self.vectors + self.bases[:1]))
+        elif kind == 15:
+            self.write_part_of_new(self.arithmetic(self.vector()[:, None], self.vector()))
+        elif kind == 16:
+            self.move_with_forces()
+        elif kind == 17:
+            self.update_with_pieces(self.random.choice(self.bases))
         else:
             super().step(shape)
 
