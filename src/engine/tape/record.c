@@ -497,14 +497,15 @@ static int append(const pg_request *r, placement *p) {
     int given[PG_MAX_ARITY] = {0};
     for (int i = 0; i < r->input_count; i++)
         given[i] = pg_tape_add_cast(tape, append_input(r, p, i, given), r->inputs[i].dtype);
-    if (r->multiplies)
+    if (r->multiplies) {
         given[0] = pg_tape_add_node(
             tape, (pg_node){.kind = PG_NODE_OPERATION,
                             .code = PG_OP_MULTIPLY,
                             .dtype = r->node.dtype,
                             .arity = 2,
-                            .arguments = {(uint16_t)given[0], (uint16_t)given[1]}}),
+                            .arguments = {(uint16_t)given[0], (uint16_t)given[1]}});
         given[1] = 0;
+    }
     const pg_node node = {.kind = r->node.kind,
                           .code = r->node.code,
                           .dtype = r->node.dtype,
