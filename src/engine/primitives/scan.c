@@ -131,7 +131,7 @@ static int move_chosen(const pg_view *mask, const pg_view *in, const pg_view *ou
     static const pg_kernel_family family = {"pygpu_compact", write_compact};
     compact_key key = {(uint8_t)out->itemsize,
                        (uint8_t)(in && in->itemsize > 4 ? 128 / in->itemsize : 32), !in, expands};
-    int64_t size = pg_view_size(mask), capacity = pg_view_size(expands ? in : out);
+    int64_t size = pg_view_size(mask), capacity = pg_view_size(in && expands ? in : out);
     int64_t tiles = pg_divide_up(size, PG_TILE_THREADS * key.rounds);
     pg_scratch scratch = pg_scratch_for(out);
     PG_SCRATCH_EXPECT(&scratch, mask, in, expands ? out : NULL);

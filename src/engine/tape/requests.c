@@ -16,7 +16,7 @@ int pg_record(pg_operation operation, const pg_input *inputs, pg_dtype result, c
 /* The tape cannot load opaque elements, so each becomes one more axis, of words of this dtype. */
 static int as_words(pg_view *words, const pg_view *view, pg_dtype word) {
     if (view->rank == PG_MAX_RANK)
-        return pg_fail(PG_VALUE_ERROR, "an array of structs has under %d axes", PG_MAX_RANK);
+        return pg_fail(PG_VALUE_ERROR, "an array of structs has under %d axes", PG_MAX_RANK), -1;
     pg_view_copy(words, view);
     pg_view_set_dtype(words, word);
     words->shape[words->rank] = view->itemsize / words->itemsize;

@@ -340,7 +340,7 @@ static bool may_be_shelved(const division *d, int number) {
 
 static int name_results(division *d) {
     const pg_tape *tape = d->tape;
-    bool varies[PG_MAX_NODES], wanted[PG_MAX_NODES] = {0};
+    bool varies[PG_MAX_NODES] = {0}, wanted[PG_MAX_NODES] = {0};
     if (!tape->plan.axes || d->summed_axis >= 0)
         return 0;
     for (int i = 0; i < tape->write_count; i++) {
