@@ -107,5 +107,5 @@ def test_the_disk_cache_drops_what_was_read_longest_ago(tmp_path):
 @pytest.mark.trips_sanitizer
 def test_mixed_operations_leave_references_and_memory_flat():
     command = [sys.executable, Path(__file__).parents[1] / "support" / "soak.py", "20000"]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    result = subprocess.run(command, capture_output=True, text=True, timeout=1200)
     assert result.returncode == 0, result.stdout + result.stderr

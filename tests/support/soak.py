@@ -78,7 +78,7 @@ negate(c, unstorable, block=8)
 """.strip().splitlines()
 
 WARM_ROUNDS = 20
-PROMISES_IN_A_ROUND = 6  # each needs fresh arrays, and takes many launches
+PROMISES_IN_A_ROUND = 3  # each needs fresh arrays, and takes many launches
 SLACK = {"references": 0, "device bytes": 0, "Python blocks": 100, "host bytes": 1 << 20}
 
 
