@@ -81,6 +81,7 @@ static bool survey(const surveyor *s, pg_node_set *seen, int number, int copies)
         found->reduces = true;
     } else {
         int terms = (int)from->shape[s->expression->summed_axis];
+        found->writes_out_sums = true;
         found->room.nodes += copies * terms;
         count_words(found, 2, copies); /* the zero that it starts from */
         return node->code == PG_REDUCER_SUM && node->dtype != PG_FLOAT16 &&
@@ -96,7 +97,7 @@ bool pg_survey_up_to(pg_survey *found, const pg_expression *e, int node, int max
                      int max_reads) {
     found->room = (pg_room){0};
     found->leaves = found->cost = found->read_count = 0;
-    found->reduces = found->gathers = found->reports = false;
+    found->reduces = found->gathers = found->reports = found->writes_out_sums = false;
     found->nodes = (pg_node_set){0};
     return survey(&(surveyor){found, e, max_nodes, max_reads}, &(pg_node_set){0}, node, 1);
 }

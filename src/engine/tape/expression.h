@@ -39,7 +39,7 @@ static inline bool pg_has_node(const pg_node_set *set, int node) {
 typedef struct {
     pg_room room;
     int leaves, cost; /* the cost counts one term of each sum */
-    bool reduces, gathers, reports;
+    bool reduces, gathers, reports, writes_out_sums;
     pg_node_set nodes; /* that are computed, and those that a read stands in for */
     int read_count;
     const pg_operand *reads[PG_MAX_READS];

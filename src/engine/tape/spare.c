@@ -197,15 +197,6 @@ static int repeated_cost(const division *d, const pg_survey *found) {
     return cost;
 }
 
-/* Such a value repeats the loads of a whole line for each element. */
-static bool writes_out_a_sum(const division *d, const pg_survey *found) {
-    for (int i = 0; d->summed_axis >= 0 && i < d->tape->node_count; i++)
-        if (d->tape->nodes[i].kind == PG_NODE_REDUCTION && !d->stand_ins[i] &&
-            pg_has_node(&found->nodes, i))
-            return true;
-    return false;
-}
-
 static fate judge_by_traffic(const division *d, const pg_operand *write, const pg_survey *found) {
     size_t size = write->view.storage->size;
     large_reads large = find_large_reads(d, write, found);
@@ -248,7 +239,8 @@ static fate judge(const division *d, int number) {
     if (d->demand->cause == PG_FOR_ALL || storage == d->demand->subject || generation ||
         is_per_line(write) || found.gathers || found.reports || reads_what_will_change(d, &found))
         return STORE;
-    return writes_out_a_sum(d, &found) ? STORE : judge_by_traffic(d, write, &found);
+    /* A sum that is written out repeats the loads of a whole line for each element. */
+    return found.writes_out_sums ? STORE : judge_by_traffic(d, write, &found);
 }
 
 static bool must_store(const division *d, const pg_storage *storage) {
