@@ -91,6 +91,10 @@ pg_array *pg_array_gather(const pg_array *source, const pg_array *offsets);
  * Of several values for one element, any may win. */
 int pg_array_scatter(const pg_array *target, const pg_array *offsets, PyObject *values);
 
+/* Parses (target, mask, values), and claims the target. The arrays are borrowed. */
+int pg_parse_masked_store(const char *function, PG_FASTCALL, pg_array **target, pg_array **mask,
+                          pg_array **values);
+
 /* float_errors.c */
 
 /* 1 if numpy.errstate asks for more than a warning, 0 if not, or -1. */

@@ -112,14 +112,21 @@ static PyObject *scatter(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     Py_RETURN_NONE;
 }
 
-static PyObject *assign_where(PyObject *Py_UNUSED(module), PG_FASTCALL) {
-    static const pg_signature signature = {"assign_where", 3, 3, {"target", "mask", "values"}};
+int pg_parse_masked_store(const char *function, PG_FASTCALL, pg_array **target, pg_array **mask,
+                          pg_array **values) {
+    const pg_signature signature = {function, 3, 3, {"target", "mask", "values"}};
     PyObject *given[3];
-    pg_array *target, *mask, *values;
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
-        !(target = pg_expect_numbers(given[0], "target")) ||
-        !(mask = pg_expect_numbers(given[1], "mask")) ||
-        !(values = pg_expect_numbers(given[2], "values")) || pg_array_claim(target) < 0)
+        !(*target = pg_expect_numbers(given[0], "target")) ||
+        !(*mask = pg_expect_numbers(given[1], "mask")) ||
+        !(*values = pg_expect_numbers(given[2], "values")))
+        return -1;
+    return pg_array_claim(*target);
+}
+
+static PyObject *assign_where(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    pg_array *target, *mask, *values;
+    if (pg_parse_masked_store("assign_where", PG_ARGUMENTS, &target, &mask, &values) < 0)
         return NULL;
     const pg_view *view = &target->view;
     if (pg_check_broadcasts_to(&mask->view, view->rank, view->shape) < 0 ||

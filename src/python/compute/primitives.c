@@ -95,13 +95,8 @@ static pg_array *compact(PyObject *Py_UNUSED(module), PG_FASTCALL) {
 }
 
 static PyObject *expand(PyObject *Py_UNUSED(module), PG_FASTCALL) {
-    static const pg_signature signature = {"expand", 3, 3, {"target", "mask", "values"}};
-    PyObject *given[3];
     pg_array *target, *mask, *values;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
-        !(target = pg_expect_numbers(given[0], "target")) ||
-        !(mask = pg_expect_numbers(given[1], "mask")) ||
-        !(values = pg_expect_numbers(given[2], "values")) || pg_array_claim(target) < 0)
+    if (pg_parse_masked_store("expand", PG_ARGUMENTS, &target, &mask, &values) < 0)
         return NULL;
     const pg_view *out = &target->view, *in = &values->view, *chosen = &mask->view;
     if (chosen->dtype != PG_BOOL || !pg_same_shape(chosen, out) || in->dtype != out->dtype ||
