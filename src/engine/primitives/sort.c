@@ -9,6 +9,7 @@
 enum {
     COUNT_BATCH = PG_SORT_COUNT_LOADS * PG_SORT_COUNT_THREADS,
     MAX_ITEMS = 20,
+    MAX_UNSHARED_STATUS_BYTES = 4 << 20,
     STAGED_BYTES = 88, /* for each thread, which keeps a block within 48 KiB of shared memory */
 };
 
@@ -64,8 +65,11 @@ static void sort_long_rows(pg_scratch *scratch, sort_key key, pg_address from, p
     int64_t size = rows * length, per_digit = PG_SORT_DIGITS * key.count_size;
     int64_t tiles_per_row = pg_divide_up(length, PG_SORT_RADIX_THREADS * items_per_thread(&key));
     int64_t tiles = rows * tiles_per_row;
-    /* Each pass's count of claimed tiles, the counts of digits, and each pass's statuses. */
-    pg_address claims = pg_scratch_bytes(scratch, per_digit * (1 + passes * (rows + tiles)), true);
+    /* Each pass's count of claimed tiles, the counts of digits, and the statuses. One clearing
+     * serves all passes, unless their statuses are large enough to be worth sharing. */
+    int sets = per_digit * tiles > MAX_UNSHARED_STATUS_BYTES ? 1 : passes;
+    pg_address claims =
+        pg_scratch_bytes(scratch, per_digit * (1 + passes * rows + sets * tiles), true);
     pg_address counts = claims + (pg_address)per_digit;
     /* Passes alternate between two buffers, of which the last one writes the first. */
     pg_address elements[2] = {to, 0}, indices[2] = {to, 0};
@@ -92,7 +96,9 @@ static void sort_long_rows(pg_scratch *scratch, sort_key key, pg_address from, p
         pass.from_indices = pass.to_indices;
         pass.to = key.indices && !left ? 0 : elements[left % 2];
         pass.to_indices = indices[left % 2];
-        pass.statuses = counts + (pg_address)(per_digit * (passes * rows + byte * tiles));
+        pass.statuses = counts + (pg_address)(per_digit * (passes * rows + byte % sets * tiles));
+        if (byte >= sets)
+            pg_scratch_clear(scratch, pass.statuses, per_digit * tiles);
         pass.tiles_claimed = claims + sizeof(uint32_t) * (size_t)byte;
         pass.byte = (uint32_t)byte;
         pg_scratch_launch(scratch, function, tiles, PG_SORT_RADIX_THREADS, (void *[]){&pass});
