@@ -240,6 +240,7 @@ static const pg_backend backend = {
 
 int pg_cpu_open(pg_device *device) {
     *device = (pg_device){.backend = &backend, .multiprocessors = 1, .name = "cpu"};
+    device->total_bytes = pages_in_bytes(_SC_PHYS_PAGES);
     struct utsname system;
     uname(&system);
     snprintf(device->target, sizeof device->target, "%s %s", system.machine, pg_cpu_compiler());

@@ -319,7 +319,7 @@ int pg_cuda_open(pg_device *device, int ordinal) {
     CUdevice handle;
     int major, minor;
     if (ASK(cuDeviceGet, &handle, ordinal) < 0 ||
-        ASK(cuDeviceGetName, device->name, sizeof device->name, handle) < 0 ||
+        pg_cuda_describe(ordinal, device->name, &device->total_bytes) < 0 ||
         ASK(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle) ||
         ASK(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle) ||
         ASK(cuDeviceGetAttribute, &device->multiprocessors,

@@ -74,8 +74,6 @@ int pg_record_sum_of_products(const pg_input factors[2], uint32_t axes, const pg
 /* Names the user's line that made promised storage, for the error if it cannot be stored. The text
  * must last as long as the process. Needs no lock while only this thread knows the storage. */
 void pg_note_origin(pg_storage *, const char *line);
-/* The size of the device's memory. */
-size_t pg_device_bytes(pg_context *);
 
 /* If this view is its storage's only one, and its pending value is bools cast to numbers, forgets
  * that write and returns true. The caller must record it again. */

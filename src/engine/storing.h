@@ -10,7 +10,7 @@
 static inline bool pg_is_part_of_unstorable(const pg_view *view) {
     pg_storage *storage = view->storage;
     return storage->promise && pg_view_bytes(view) < storage->size &&
-           storage->size > pg_device_bytes(storage->context);
+           storage->size > storage->context->device->total_bytes;
 }
 
 /* Says that the storage is about to pass the gate. Otherwise the flush for an earlier operand could

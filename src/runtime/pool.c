@@ -18,15 +18,16 @@ enum {
 /* One allocation from the device, cut into small blocks of one size class. */
 typedef struct pg_slab {
     pg_address address;
-    size_t size;
+    size_t size, blocks_in_all;
     int size_class, blocks_in_use;
     struct pg_slab *next;
     pg_block blocks[];
 } pg_slab;
 
 struct pg_pool {
-    pg_block *small[CLASS_COUNT]; /* the free blocks of each class */
-    pg_block *large;              /* most recently freed first */
+    pg_block *small[CLASS_COUNT];     /* the free blocks of each class */
+    size_t small_counts[CLASS_COUNT]; /* and how many it has, free or not */
+    pg_block *large;                  /* most recently freed first */
     size_t large_cached_bytes;
     pg_slab *slabs;
     void *join_event;
@@ -90,6 +91,7 @@ void pg_pool_trim(pg_context *context) {
             continue;
         }
         *link = slab->next;
+        pool->small_counts[slab->size_class] -= slab->blocks_in_all;
         release(context, slab->address, slab->size);
         free(slab);
     }
@@ -129,11 +131,13 @@ static void *fail_for_lack_of_host_memory(void) {
     return NULL;
 }
 
-/* Returns the first of its blocks, which are now on their class's list. */
+/* Returns the first of its blocks, which are now on their class's list. It doubles the blocks of
+ * the class, up to a page of them, so that a few arrays do not hold a page for each size. */
 static pg_block *add_slab(pg_context *context, int size_class, size_t block_size) {
     struct pg_pool *pool = context->pool;
-    size_t count =
-        PAGE / block_size < MAX_BLOCKS_PER_SLAB ? PAGE / block_size : MAX_BLOCKS_PER_SLAB;
+    size_t most = PAGE / block_size < MAX_BLOCKS_PER_SLAB ? PAGE / block_size : MAX_BLOCKS_PER_SLAB;
+    size_t count = pool->small_counts[size_class] ? pool->small_counts[size_class] : 1;
+    count = count < most ? count : most;
     pg_slab *slab = calloc(1, sizeof *slab + count * sizeof(pg_block));
     if (!slab)
         return fail_for_lack_of_host_memory();
@@ -143,6 +147,7 @@ static pg_block *add_slab(pg_context *context, int size_class, size_t block_size
         return NULL;
     }
     context->stats.bytes_reserved += slab->size;
+    pool->small_counts[size_class] += slab->blocks_in_all = count;
     slab->size_class = size_class;
     slab->next = pool->slabs;
     pool->slabs = slab;
@@ -228,7 +233,9 @@ static bool is_refused(struct pg_pool *pool) {
 }
 
 pg_block *pg_pool_take(pg_context *context, size_t size) {
-    if (context->pool->refusals && is_refused(context->pool))
+    /* For more than the whole device, dropping cached blocks and plans would be in vain. */
+    if (size > context->device->total_bytes ||
+        (context->pool->refusals && is_refused(context->pool)))
         return fail_for_lack_of_room(context, size), NULL;
     bool small = size <= MAX_SMALL && !context->pool->exact;
     pg_block *block = small ? take_small(context, size) : take_large(context, size);

@@ -264,7 +264,7 @@ static int run_copy(pg_context *context, pg_tape *tape, const char *reason) {
         return pg_tape_run_in_memory(context, tape, reason);
     /* An eighth of the value, from 8 MiB, which outlasts its launches, to 32 MiB, which an H100's
      * cache still holds when the reader comes. */
-    size_t eighth = largest / 8, ceiling = pg_device_bytes(context) / 16;
+    size_t eighth = largest / 8, ceiling = context->device->total_bytes / 16;
     piece_limits limits = {eighth < 8 * large    ? 8 * large
                            : eighth < 32 * large ? eighth
                                                  : 32 * large,

@@ -72,16 +72,10 @@ int pg_promise_keep(pg_storage *storage) {
     return status;
 }
 
-size_t pg_device_bytes(pg_context *context) {
-    size_t *total = &context->engine->device_bytes, free_bytes;
-    if (!*total && PG_CALL(context->device, memory_info, &free_bytes, total) < 0)
-        return SIZE_MAX;
-    return *total;
-}
-
 bool pg_is_too_large_to_keep(const pg_storage *storage) {
     return storage->size > pg_piecewise_bytes() &&
-           (storage->promise->refusals || storage->size > pg_device_bytes(storage->context) / 4);
+           (storage->promise->refusals ||
+            storage->size > storage->context->device->total_bytes / 4);
 }
 
 bool pg_outlasts_flush(const pg_storage *storage) {

@@ -141,7 +141,6 @@ struct pg_engine {
     pg_storage *spare_storage;      /* a list of structs to use again */
     pg_tape *recipes, *spare_tapes; /* lists */
     int recipe_count, spare_tape_count;
-    size_t device_bytes;  /* 0 until asked */
     pg_storage *readback; /* the mapped buffer of that name, as something that a tape can write */
     pg_storage *copied_result; /* whose contents the mapped `result_copy` holds, or NULL */
     double compile_debt;       /* seconds of compiling that count against the budget */

@@ -29,7 +29,8 @@ static pg_array *with_ones(pg_array *array) { return filled(array, Py_True); }
  */
 static bool needs_block_now(const char *function, pg_storage *storage) {
     return storage->promise &&
-           (strcmp(function, "empty") == 0 || storage->size > pg_device_bytes(storage->context)) &&
+           (strcmp(function, "empty") == 0 ||
+            storage->size > storage->context->device->total_bytes) &&
            pg_is_users_call(function);
 }
 

@@ -98,7 +98,7 @@ static int transfer(pg_array *array, PyArrayObject *host, bool upward, pg_stream
 static PyArrayObject *to_host(pg_array *array, char order, pg_transfer_kind kind) {
     /* NumPy might refuse the host's array first, and could not say which line made the value. */
     if (array->view.storage->promise &&
-        pg_view_bytes(&array->view) > pg_device_bytes(pg_context_of(array)) &&
+        pg_view_bytes(&array->view) > pg_context_of(array)->device->total_bytes &&
         pg_array_store(array) < 0)
         return NULL;
     PyArrayObject *host = new_host_like(array, order);
