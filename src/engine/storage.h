@@ -26,9 +26,10 @@ typedef struct pg_storage {
     bool lent_to_host; /* a writable buffer is out, and will overwrite it */
     /* A user's kernel was given its address and may have kept it, so any later one may use it. */
     bool known_to_kernels;
-    bool holds_truths; /* a peer's mask, known to be all 0 and 1; a write clears it */
-    int dependents;    /* how many reads of it there are in recipes (tape/promise.h) */
-    int64_t escaped;   /* how many others hold its address; while any does, no work is deferred */
+    bool holds_truths;  /* a peer's mask, known to be all 0 and 1; a write clears it */
+    int pending_writes; /* on all those tapes */
+    int dependents;     /* how many reads of it there are in recipes (tape/promise.h) */
+    int64_t escaped;    /* how many others hold its address; while any does, no work is deferred */
     pg_ticket_set tickets; /* under which a fault would have spoilt its contents */
     union {
         int64_t version;              /* see pg_storage_version; a write clears it */
@@ -50,7 +51,9 @@ static inline void pg_storage_retain(pg_storage *storage) {
 
 /* Needs no lock. If it returns true, take the lock and call pg_storage_die. */
 static inline bool pg_storage_drop_handle(pg_storage *storage) {
-    return atomic_fetch_sub(&storage->handles, 1) == 1;
+    /* Nobody can race for the only handle, which spares a temporary the atomic instruction. */
+    return atomic_load_explicit(&storage->handles, memory_order_acquire) == 1 ||
+           atomic_fetch_sub(&storage->handles, 1) == 1;
 }
 
 void pg_storage_die(pg_storage *);

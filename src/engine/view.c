@@ -34,15 +34,6 @@ bool pg_view_is_aligned(const pg_view *view, int64_t bytes) {
     return (bits & (bytes - 1)) == 0;
 }
 
-void pg_view_bounds(const pg_view *view, int64_t *low, int64_t *high) {
-    *low = 0;
-    *high = view->itemsize;
-    for (int axis = 0; axis < view->rank; axis++) {
-        int64_t reach = (view->shape[axis] - 1) * view->strides[axis];
-        *(reach < 0 ? low : high) += reach;
-    }
-}
-
 bool pg_views_coincide(const pg_view *a, const pg_view *b) {
     if (!pg_may_share_memory(a->storage, b->storage) || pg_view_address(a) != pg_view_address(b) ||
         a->itemsize != b->itemsize)
@@ -117,6 +108,8 @@ bool pg_views_may_overlap(const pg_view *a, const pg_view *b) {
     pg_view_bounds(a, &a_low, &a_high);
     pg_view_bounds(b, &b_low, &b_high);
     int64_t distance = (int64_t)(pg_view_address(b) - pg_view_address(a)) + b_high - 1 - a_low;
+    if (distance < 0 || distance >= a_high - a_low + b_high - b_low - 1) /* one ends first */
+        return false;
     term terms[2 * PG_MAX_RANK];
     int count = add_terms(terms, add_terms(terms, 0, a), b);
     int64_t reach = 0, divisor = 0; /* of all strides, and so of every sum */

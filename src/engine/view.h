@@ -78,7 +78,16 @@ static inline bool pg_view_fills_storage(const pg_view *view) {
     return !view->offset && pg_view_bytes(view) == view->storage->size && pg_view_is_dense(view);
 }
 /* The bytes spanned, relative to the first element: low <= 0 < high. The view is not empty. */
-void pg_view_bounds(const pg_view *, int64_t *low, int64_t *high);
+static inline void pg_view_bounds(const pg_view *view, int64_t *low, int64_t *high) {
+    int64_t below = 0, above = view->itemsize;
+    for (int axis = 0; axis < view->rank; axis++) {
+        int64_t reach = (view->shape[axis] - 1) * view->strides[axis];
+        below += reach < 0 ? reach : 0;
+        above += reach < 0 ? 0 : reach;
+    }
+    *low = below;
+    *high = above;
+}
 
 /* Only escaped storage can be a second name for other storage's memory. */
 static inline bool pg_may_share_memory(const pg_storage *a, const pg_storage *b) {

@@ -17,19 +17,19 @@ PROGRAMS = 1000
 
 # The rule, then the file of FOLDER that keeps it, the text there, and what breaks it.
 RULES_OF_TAPES = [
-    ("a read waits for an overlapping write", "record.c",
-     "if (may_overlap(view, bounds, &write->view))", "if (false)"),
+    ("a read waits for an overlapping write", "tape.c",
+     "pg_read_may_overlap(view, bounds, &write->view)", "false"),
     ("only the identical view reuses a value", "record.c",
      "pg_same_extents(part->strides, whole->strides, whole->rank)", "true"),
     ("a scattered value is not reused", "record.c",
      "written->storage && write->role != PG_ROLE_SCATTER", "written->storage"),
     ("a write waits for an overlapping read", "record.c",
-     "if (read->view.storage == storage &&", "if (false &&"),
+     "if (pg_spans_meet(span, read->span) &&", "if (false &&"),
     ("a write waits for another tape's read", "record.c",
-     "tape == p->tape && read->role == PG_ROLE_LOAD", "read->role == PG_ROLE_LOAD"),
+     "tape == writer && read->role == PG_ROLE_LOAD", "read->role == PG_ROLE_LOAD"),
     ("a write waits for a roll of its memory", "record.c",
-     "elementwise && !(bounds && bounds->count)", "elementwise"),
-    ("a write waits for an overlapping write", "record.c", "if (!replaced &&", "if (false &&"),
+     "in_step && !(bounds && bounds->count)", "in_step"),
+    ("a write waits for an overlapping write", "record.c", "old && !replaced", "false"),
     ("an operation may overlap itself", "record.c",
      "overlaps_itself = overwrites_own_input(r, p)", "overlaps_itself = false"),
     ("escaped memory is not deferred", "record.c",
@@ -44,6 +44,9 @@ RULES_OF_TAPES = [
     ("a kernel waits for work on known memory", "flush.c",
      "flush_tapes(context, engine->tapes_on_known_memory,", "flush_tapes(context, 0,"),
     ("known memory keeps its block", "rename.c", "!storage->known_to_kernels &&", ""),
+    ("the shortcut reuses only the identical view", "shortcut.c",
+     "!pg_has_view(write, &views[i])", "false"),
+    ("the shortcut heeds work on its output", "shortcut.c", "!is_free_to_write(p, &out)", "false"),
     ("a write ends a version", "tape.h", "storage->version = 0;", ""),
 ]  # fmt: skip
 

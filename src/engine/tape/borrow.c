@@ -87,10 +87,13 @@ static bool spares_memory(const pg_borrow_plan *plan, const pg_survey *found) {
 static bool reads_stay_put(pg_borrow_plan *plan, const pg_borrower *borrower,
                            const pg_survey *found) {
     for (int i = 0; i < found->read_count; i++) {
-        const pg_storage *storage = found->reads[i]->view.storage;
+        const pg_operand *read = found->reads[i];
+        const pg_storage *storage = read->view.storage;
         if (storage == borrower->output)
             plan->reads_output = true;
-        else if (storage && storage->writers)
+        else if (storage && storage->writers &&
+                 (!is_small(plan->wanted) ||
+                  pg_pending_write_under(&read->view, &read->bounds, &(pg_tape *){0})))
             return false;
     }
     return !plan->reads_output || borrower->replaces_output;

@@ -265,11 +265,7 @@ typedef struct {
 static int copy_node(copier *, int number);
 
 static int add(pg_tape *tape, int left, int right) {
-    return pg_tape_add_node(tape, (pg_node){.kind = PG_NODE_OPERATION,
-                                            .code = PG_OP_ADD,
-                                            .dtype = tape->nodes[left].dtype,
-                                            .arity = 2,
-                                            .arguments = {(uint16_t)left, (uint16_t)right}});
+    return pg_tape_add_operation(tape, PG_OP_ADD, tape->nodes[left].dtype, 2, (int[]){left, right});
 }
 
 /* In the order of kernels/pg/fused/accumulator.cuh for one thread: each lane's terms, then the

@@ -147,12 +147,7 @@ static bool widen(const pg_view *whole) {
     int value = pg_borrow(tape, &plan),
         inside = pg_tape_add_read(tape, PG_ROLE_INSIDE, &test, &limits, -1);
     int rest = pg_tape_add_read(tape, PG_ROLE_LOAD, &old, NULL, inside);
-    value = pg_tape_add_node(
-        tape, (pg_node){.kind = PG_NODE_OPERATION,
-                        .code = PG_OP_WHERE,
-                        .dtype = (uint8_t)whole->dtype,
-                        .arity = 3,
-                        .arguments = {(uint16_t)inside, (uint16_t)value, (uint16_t)rest}});
+    value = pg_tape_add_operation(tape, PG_OP_WHERE, whole->dtype, 3, (int[]){inside, value, rest});
     pg_tapes_drop_writes(storage);
     pg_tape_add_write(tape, PG_ROLE_STORE, whole, value, 0);
     tape->last_used = ++storage->context->engine->clock;

@@ -188,12 +188,6 @@ RARE static pg_borrow_verdict try_to_borrow(const pg_request *r, placement *p, i
     return verdict;
 }
 
-RARE static bool may_overlap(const pg_view *view, const pg_bounds *bounds, const pg_view *other) {
-    pg_view room;
-    const pg_view *reach = pg_reach_of(view, bounds, &room);
-    return reach ? pg_views_may_overlap(reach, other) : view->storage == other->storage;
-}
-
 static const char READ_ANOTHER_WAY[] = "a result was read through another view or shape";
 static const char TAPE_WAS_FULL[] = "the tape was full";
 
@@ -203,25 +197,19 @@ static bool resolve_input(const pg_request *r, placement *p, int i, pg_borrower 
     const pg_view *view = &p->inputs[i];
     const pg_storage *storage = view->storage;
     const pg_bounds *bounds = bounds_of(r, p, i);
-    for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
-        pg_tape *tape = &r->context->engine->tapes[__builtin_ctz(bits)];
-        for (pg_operand *write = tape->writes + tape->write_count; write-- > tape->writes;) {
-            if (write->view.storage != storage)
-                continue;
-            if (tape == p->tape && !bounds && reads_value_of(view, write)) {
-                p->origins[i].write = write;
-                return false;
-            }
-            switch (try_to_borrow(r, p, i, tape, write, borrower)) {
-            case PG_WILL_BORROW: return false;
-            case PG_NO_ROOM_TO_BORROW: return block(b, p->tape, PG_FOR_ROOM, NULL, TAPE_WAS_FULL);
-            case PG_WILL_NOT_BORROW:
-                if (may_overlap(view, bounds, &write->view))
-                    return block(b, tape, bounds ? PG_FOR_LOAD : PG_FOR_READER, storage,
-                                 READ_ANOTHER_WAY);
-            }
-        }
+    pg_tape *tape;
+    pg_operand *write = pg_pending_write_under(view, bounds, &tape);
+    if (write && tape == p->tape && !bounds && reads_value_of(view, write)) {
+        p->origins[i].write = write;
+        return false;
     }
+    if (write)
+        switch (try_to_borrow(r, p, i, tape, write, borrower)) {
+        case PG_WILL_BORROW: return false;
+        case PG_NO_ROOM_TO_BORROW: return block(b, p->tape, PG_FOR_ROOM, NULL, TAPE_WAS_FULL);
+        case PG_WILL_NOT_BORROW:
+            return block(b, tape, bounds ? PG_FOR_LOAD : PG_FOR_READER, storage, READ_ANOTHER_WAY);
+        }
     /* What is not borrowed from a recipe is loaded, and computed when this tape runs. */
     pg_tape *recipe = storage->promise ? storage->promise->recipe : NULL;
     return recipe &&
@@ -229,23 +217,14 @@ static bool resolve_input(const pg_request *r, placement *p, int i, pg_borrower 
            block(b, p->tape, PG_FOR_ROOM, NULL, TAPE_WAS_FULL);
 }
 
-/* The first tape with a pending write that overlaps the view, other than the one to be `replaced`.
- */
+/* The tape of a pending write that overlaps the view, unless it is the one to be replaced. */
 static pg_tape *writer_of(const pg_view *view, const placement *replacing) {
-    const pg_storage *storage = view->storage;
-    for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
-        pg_tape *tape = &storage->context->engine->tapes[__builtin_ctz(bits)];
-        for (const pg_operand *old = tape->writes; old < tape->writes + tape->write_count; old++) {
-            if (old->view.storage != storage)
-                continue;
-            bool replaced = replacing && tape == replacing->tape &&
-                            old->role == replacing->out_role && old->role != PG_ROLE_SCATTER &&
-                            old->view.dtype == view->dtype && is_within(&old->view, view);
-            if (!replaced && pg_views_may_overlap(&old->view, view))
-                return tape;
-        }
-    }
-    return NULL;
+    pg_tape *tape;
+    const pg_operand *old = pg_pending_write_under(view, NULL, &tape);
+    bool replaced = old && replacing && tape == replacing->tape &&
+                    old->role == replacing->out_role && old->role != PG_ROLE_SCATTER &&
+                    pg_has_view(old, view);
+    return old && !replaced ? tape : NULL;
 }
 
 static bool find_blocker_of_reads(const pg_request *r, placement *p, blocker *b) {
@@ -271,13 +250,11 @@ static bool find_blocker_of_reads(const pg_request *r, placement *p, blocker *b)
     return false;
 }
 
-/* Whether a thread may make a read and then write the output, whatever other threads do. */
-static bool read_is_safe(const placement *p, const pg_view *view, const pg_bounds *bounds,
-                         bool elementwise) {
-    if (elementwise && !(bounds && bounds->count) && p->out_role != PG_ROLE_SCATTER &&
-        (is_within(view, &p->out) || is_within(&p->out, view)))
+bool pg_read_is_safe(const pg_view *view, const pg_bounds *bounds, const pg_view *out,
+                     bool in_step) {
+    if (in_step && !(bounds && bounds->count) && (is_within(view, out) || is_within(out, view)))
         return true;
-    return !may_overlap(view, bounds, &p->out);
+    return !pg_read_may_overlap(view, bounds, out);
 }
 
 static bool overwrites_own_input(const pg_request *r, const placement *p) {
@@ -288,21 +265,22 @@ static bool overwrites_own_input(const pg_request *r, const placement *p) {
         if (source->write ? source->borrowed && source->borrow.reads_output
                           : pg_reads_memory(&r->inputs[i]) &&
                                 pg_may_share_memory(p->inputs[i].storage, out) &&
-                                !read_is_safe(p, &p->inputs[i], bounds_of(r, p, i), true))
+                                !pg_read_is_safe(&p->inputs[i], bounds_of(r, p, i), &p->out,
+                                                 p->out_role != PG_ROLE_SCATTER))
             return true;
     }
-    return r->gathered && !read_is_safe(p, r->gathered, NULL, false);
+    return r->gathered && !pg_read_is_safe(r->gathered, NULL, &p->out, false);
 }
 
-/* A tape with pending reads of the output that have to come first. */
-static pg_tape *reader_of_output(const pg_request *r, const placement *p) {
-    const pg_storage *storage = p->out.storage;
+pg_tape *pg_reader_in_the_way(const pg_tape *writer, const pg_view *out, bool is_elementwise) {
+    const pg_storage *storage = out->storage;
+    pg_span span = pg_span_of(out, NULL);
     for (unsigned bits = storage->readers; bits; bits &= bits - 1) {
-        pg_tape *tape = &r->context->engine->tapes[__builtin_ctz(bits)];
+        pg_tape *tape = &storage->context->engine->tapes[__builtin_ctz(bits)];
         for (const pg_operand *read = tape->reads; read < tape->reads + tape->read_count; read++)
-            if (read->view.storage == storage &&
-                !read_is_safe(p, &read->view, &read->bounds,
-                              tape == p->tape && read->role == PG_ROLE_LOAD))
+            if (pg_spans_meet(span, read->span) && read->view.storage == storage &&
+                !pg_read_is_safe(&read->view, &read->bounds, out,
+                                 is_elementwise && tape == writer && read->role == PG_ROLE_LOAD))
                 return tape;
     }
     return NULL;
@@ -386,7 +364,7 @@ static outcome settle_old_contents(const pg_request *r, placement *p, pg_overlay
                                    blocker *b) {
     const pg_storage *storage = p->out.storage;
     bool overlaps_itself = overwrites_own_input(r, p);
-    pg_tape *reader = reader_of_output(r, p);
+    pg_tape *reader = pg_reader_in_the_way(p->tape, &p->out, p->out_role != PG_ROLE_SCATTER);
     if (!overlaps_itself && !reader && !storage->dependents)
         return SETTLED;
     if (p->may_overlay && (overlaps_itself || reader) && pg_plan_overlay(overlay, r->out, true))
@@ -482,11 +460,8 @@ static int append_input(const pg_request *r, placement *p, int i, const int *giv
     if (view->dtype == source->write->view.dtype)
         return source->write->node;
     bool real = view->offset == source->write->view.offset;
-    return pg_tape_add_node(p->tape, (pg_node){.kind = PG_NODE_OPERATION,
-                                               .code = real ? PG_OP_REAL : PG_OP_IMAG,
-                                               .dtype = (uint8_t)view->dtype,
-                                               .arity = 1,
-                                               .arguments = {(uint16_t)source->write->node}});
+    return pg_tape_add_operation(p->tape, real ? PG_OP_REAL : PG_OP_IMAG, view->dtype, 1,
+                                 &source->write->node);
 }
 
 /* Returns the node that the output was to get until now, or -1. */
@@ -498,12 +473,7 @@ static int append(const pg_request *r, placement *p) {
     for (int i = 0; i < r->input_count; i++)
         given[i] = pg_tape_add_cast(tape, append_input(r, p, i, given), r->inputs[i].dtype);
     if (r->multiplies) {
-        given[0] = pg_tape_add_node(
-            tape, (pg_node){.kind = PG_NODE_OPERATION,
-                            .code = PG_OP_MULTIPLY,
-                            .dtype = r->node.dtype,
-                            .arity = 2,
-                            .arguments = {(uint16_t)given[0], (uint16_t)given[1]}});
+        given[0] = pg_tape_add_operation(tape, PG_OP_MULTIPLY, r->node.dtype, 2, given);
         given[1] = 0;
     }
     const pg_node node = {.kind = r->node.kind,
@@ -533,13 +503,7 @@ static int append(const pg_request *r, placement *p) {
         tape->reductions++;
         tape->partial_bytes += p->partial_bytes;
     }
-    int stages = tape->nodes[value].depth + (p->out_role != PG_ROLE_STORE_PER_LINE);
-    if (tape->plan.axes && stages > tape->stages)
-        tape->stages = stages;
-    tape->last_used = ++r->context->engine->clock;
-    pg_forget_contents(p->out.storage);
-    return pg_tape_add_write(tape, p->out_role, &p->out,
-                             pg_tape_add_cast(tape, value, p->out.dtype), node.arguments[0]);
+    return pg_tape_add_result(tape, p->out_role, &p->out, value, node.arguments[0]);
 }
 
 /* What matters about the storage that an operation touches, all taken together. */

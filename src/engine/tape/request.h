@@ -32,6 +32,15 @@ static inline bool pg_reads_memory(const pg_input *input) {
 enum { PG_GAVE_UP = 1 };
 int pg_submit(const pg_request *);
 
+/* Whether a thread may make a read and then write `out`, whatever other threads do. `in_step` says
+ * that both go element by element over one tape. The bounds may be NULL. */
+bool pg_read_is_safe(const pg_view *, const pg_bounds *, const pg_view *out, bool in_step);
+/* A tape with pending reads that have to come before `writer` writes `out`, or NULL. */
+pg_tape *pg_reader_in_the_way(const pg_tape *writer, const pg_view *out, bool is_elementwise);
+
+/* shortcut.c: does what pg_record does and returns true, or changes nothing. */
+bool pg_take_shortcut(pg_operation, const pg_input *, pg_dtype result, const pg_view *out);
+
 /* bounds.c: the read of source[q - shifts] at each position q of a space. `view` has its shape, and
  * axes[i] says which of the view's each of the source's is, or is -1 for one of length one. */
 void pg_shift_view(pg_view *view, pg_bounds *, const pg_view *source, const int64_t *shifts,

@@ -2,6 +2,8 @@
 #include "engine/tape/request.h"
 
 int pg_record(pg_operation operation, const pg_input *inputs, pg_dtype result, const pg_view *out) {
+    if (pg_take_shortcut(operation, inputs, result, out))
+        return 0;
     return pg_submit(&(pg_request){
         .context = out->storage->context,
         .node = {.kind = PG_NODE_OPERATION, .code = (uint8_t)operation, .dtype = (uint8_t)result},

@@ -87,8 +87,10 @@ static inline void stop_reading(const pg_tape *tape, pg_storage *storage) {
 }
 
 void pg_tape_reset(pg_context *context, pg_tape *tape) {
-    for (int i = 0; i < tape->write_count; i++)
+    for (int i = 0; i < tape->write_count; i++) {
         tape->writes[i].view.storage->writers &= (uint8_t)~tape->bit;
+        tape->writes[i].view.storage->pending_writes--;
+    }
     for (int i = 0; i < tape->read_count; i++)
         stop_reading(tape, tape->reads[i].view.storage);
     tape->node_count = tape->read_count = tape->write_count = tape->copy_count = 0;
@@ -105,6 +107,7 @@ void pg_operand_copy(pg_operand *to, const pg_operand *from) {
     to->node = from->node;
     to->offset_node = from->offset_node;
     to->times_borrowed = from->times_borrowed;
+    to->span = from->span;
     pg_view_copy(&to->view, &from->view);
     pg_bounds_copy(&to->bounds, &from->bounds, to->view.rank);
 }
@@ -174,32 +177,52 @@ void pg_tape_compact(pg_tape *tape) {
     }
 }
 
+/* Searches go from the latest write back, as most are for a temporary. */
+
 void pg_tapes_drop_writes(pg_storage *storage) {
     for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
         pg_tape *tape = &storage->context->engine->tapes[__builtin_ctz(bits)];
-        int kept = 0;
-        for (int i = 0; i < tape->write_count; i++)
-            if (tape->writes[i].view.storage != storage && kept++ != i)
-                pg_operand_copy(&tape->writes[kept - 1], &tape->writes[i]);
-        tape->write_count = kept;
-        if (!kept)
+        pg_operand *end = tape->writes + tape->write_count;
+        for (pg_operand *write = end; storage->pending_writes && write-- > tape->writes;) {
+            if (write->view.storage != storage)
+                continue;
+            storage->pending_writes--;
+            tape->write_count--;
+            end--;
+            for (pg_operand *later = write; later < end; later++)
+                pg_operand_copy(later, later + 1);
+        }
+        if (!tape->write_count)
             pg_tape_reset(storage->context, tape);
     }
     storage->writers = 0;
 }
 
 pg_operand *pg_sole_pending_write(const pg_storage *storage, pg_tape **tape) {
-    if (!storage->writers || storage->writers & (storage->writers - 1))
+    if (storage->pending_writes != 1)
         return NULL;
     *tape = &storage->context->engine->tapes[__builtin_ctz(storage->writers)];
-    pg_operand *found = NULL, *writes = (*tape)->writes;
-    for (pg_operand *write = writes; write < writes + (*tape)->write_count; write++)
-        if (write->view.storage == storage) {
-            if (found)
-                return NULL;
-            found = write;
-        }
-    return found;
+    pg_operand *write = (*tape)->writes + (*tape)->write_count - 1;
+    while (write->view.storage != storage)
+        write--;
+    return write;
+}
+
+pg_operand *pg_pending_write_under(const pg_view *view, const pg_bounds *bounds, pg_tape **found) {
+    const pg_storage *storage = view->storage;
+    pg_operand *sole = pg_sole_pending_write(storage, found);
+    if (!storage->writers || (sole && sole->view.offset == view->offset))
+        return sole;
+    pg_span span = pg_span_of(view, bounds);
+    for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
+        pg_tape *tape = *found = &storage->context->engine->tapes[__builtin_ctz(bits)];
+        for (pg_operand *write = tape->writes + tape->write_count; write-- > tape->writes;)
+            if (pg_spans_meet(span, write->span) && write->view.storage == storage &&
+                (write->view.offset == view->offset ||
+                 pg_read_may_overlap(view, bounds, &write->view)))
+                return write;
+    }
+    return NULL;
 }
 
 static inline bool reaches(int used, int eighths, int limit) { return 8 * used >= eighths * limit; }
@@ -270,19 +293,35 @@ bool pg_tape_should_cut(pg_tape *tape) {
     return false;
 }
 
-int pg_tape_add_node(pg_tape *tape, pg_node node) {
+/* For the node that has been filled in just past the last. */
+static inline int take_node(pg_tape *tape, int arity, int depth) {
     pg_node *added = &tape->nodes[tape->node_count];
-    *added = node; /* before any field is set, as the CPU would stall on copying it after */
-    int depth = node.depth;
-    for (int i = 0; i < node.arity; i++)
+    for (int i = 0; i < arity; i++)
         if (tape->nodes[added->arguments[i]].depth > depth)
             depth = tape->nodes[added->arguments[i]].depth;
-    added->depth = (uint16_t)(depth + (node.kind == PG_NODE_REDUCTION));
-    if (node.kind == PG_NODE_OPERATION) {
-        tape->cost += pg_operation_cost(node.code, tape->nodes[node.arguments[0]].dtype);
-        tape->recent_codes = tape->recent_codes << 4 ^ node.code;
+    added->depth = (uint16_t)(depth + (added->kind == PG_NODE_REDUCTION));
+    if (added->kind == PG_NODE_OPERATION) {
+        tape->cost += pg_operation_cost(added->code, tape->nodes[added->arguments[0]].dtype);
+        tape->recent_codes = tape->recent_codes << 4 ^ added->code;
     }
     return tape->node_count++;
+}
+
+int pg_tape_add_node(pg_tape *tape, pg_node node) {
+    tape->nodes[tape->node_count] = node;
+    return take_node(tape, node.arity, node.depth);
+}
+
+int pg_tape_add_operation(pg_tape *tape, pg_operation operation, pg_dtype dtype, int arity,
+                          const int *arguments) {
+    pg_node *added = &tape->nodes[tape->node_count];
+    *added = (pg_node){.kind = PG_NODE_OPERATION};
+    added->code = (uint8_t)operation;
+    added->dtype = (uint8_t)dtype;
+    added->arity = (uint8_t)arity;
+    for (int i = 0; i < arity; i++)
+        added->arguments[i] = (uint16_t)arguments[i];
+    return take_node(tape, arity, 0);
 }
 
 int pg_tape_add_reporting(pg_tape *tape, pg_node node, uint64_t record) {
@@ -294,29 +333,20 @@ int pg_tape_add_reporting(pg_tape *tape, pg_node node, uint64_t record) {
 int pg_tape_add_cast(pg_tape *tape, int node, pg_dtype dtype) {
     if (tape->nodes[node].dtype == dtype)
         return node;
-    return pg_tape_add_node(tape, (pg_node){.kind = PG_NODE_OPERATION,
-                                            .code = PG_OP_COPY,
-                                            .dtype = (uint8_t)dtype,
-                                            .arity = 1,
-                                            .arguments = {(uint16_t)node}});
+    return pg_tape_add_operation(tape, PG_OP_COPY, dtype, 1, &node);
 }
 
 int pg_tape_add_scalar(pg_tape *tape, pg_dtype dtype, const void *value) {
     pg_node node = {
         .kind = PG_NODE_SCALAR, .dtype = (uint8_t)dtype, .slot = (uint16_t)tape->scalar_words};
-    for (int word = 0; 8 * word < pg_dtypes[dtype].size; word++)
-        tape->scalars[tape->scalar_words++] = ((const uint64_t *)value)[word];
+    tape->scalars[tape->scalar_words++] = ((const uint64_t *)value)[0];
+    if (dtype == PG_COMPLEX128)
+        tape->scalars[tape->scalar_words++] = ((const uint64_t *)value)[1];
     return pg_tape_add_node(tape, node);
 }
 
-static inline bool has_view(const pg_operand *operand, const pg_view *view) {
-    const pg_view *own = &operand->view;
-    return own->storage == view->storage && own->offset == view->offset &&
-           own->dtype == view->dtype && pg_same_extents(own->strides, view->strides, view->rank);
-}
-
 bool pg_is_same_read(const pg_operand *read, const pg_view *view, const pg_bounds *bounds) {
-    if (read->role != PG_ROLE_LOAD || !has_view(read, view) ||
+    if (!pg_has_view(read, view) || read->role != PG_ROLE_LOAD ||
         read->bounds.count != (bounds ? bounds->count : 0))
         return false;
     for (int i = 0; i < read->bounds.count; i++)
@@ -335,8 +365,9 @@ int pg_tape_add_read(pg_tape *tape, pg_role role, const pg_view *view, const pg_
     pg_storage *storage = view->storage;
     /* Index operands are not shared: their offsets are values, which must not shape the key. */
     if (storage && argument < 0 && (storage->readers & tape->bit || !tape->bit))
-        for (const pg_operand *read = tape->reads; read < tape->reads + tape->read_count; read++)
-            if (pg_is_same_read(read, view, bounds) && !tape->nodes[read->node].arity)
+        for (const pg_operand *read = tape->reads + tape->read_count; read-- > tape->reads;)
+            if (read->view.offset == view->offset && pg_is_same_read(read, view, bounds) &&
+                !tape->nodes[read->node].arity)
                 return read->node;
     if (storage)
         storage->readers |= tape->bit;
@@ -348,6 +379,7 @@ int pg_tape_add_read(pg_tape *tape, pg_role role, const pg_view *view, const pg_
         node.arguments[node.arity++] = (uint16_t)argument;
     pg_operand *read = &tape->reads[tape->read_count++];
     read->role = role;
+    read->span = pg_span_of(view, bounds);
     pg_view_copy(&read->view, view);
     read->bounds.count = 0;
     if (bounds && bounds->count) {
@@ -361,7 +393,7 @@ int pg_tape_add_read(pg_tape *tape, pg_role role, const pg_view *view, const pg_
 static pg_operand *find_write(pg_tape *tape, pg_role role, const pg_view *view) {
     bool may_replace = view->storage->writers & tape->bit && role != PG_ROLE_SCATTER;
     pg_operand *end = tape->writes + tape->write_count, *write = may_replace ? tape->writes : end;
-    while (write < end && (write->role != role || !has_view(write, view)))
+    while (write < end && (!pg_has_view(write, view) || write->role != role))
         write++;
     return write;
 }
@@ -370,8 +402,10 @@ int pg_tape_add_write(pg_tape *tape, pg_role role, const pg_view *view, int node
     pg_operand *write = find_write(tape, role, view);
     if (write == tape->writes + tape->write_count) {
         tape->write_count++;
+        view->storage->pending_writes++;
         write->role = role;
         write->node = -1;
+        write->span = pg_span_of(view, NULL);
         write->bounds.count = 0;
         pg_view_copy(&write->view, view);
     }
@@ -385,6 +419,17 @@ int pg_tape_add_write(pg_tape *tape, pg_role role, const pg_view *view, int node
     return replaced;
 }
 
+int pg_tape_add_result(pg_tape *tape, pg_role role, const pg_view *view, int node,
+                       int offset_node) {
+    int stages = tape->nodes[node].depth + (role != PG_ROLE_STORE_PER_LINE);
+    if (tape->plan.axes && stages > tape->stages)
+        tape->stages = stages;
+    tape->last_used = ++view->storage->context->engine->clock;
+    pg_forget_contents(view->storage);
+    return pg_tape_add_write(tape, role, view, pg_tape_add_cast(tape, node, view->dtype),
+                             offset_node);
+}
+
 void pg_tape_undo_write(pg_context *context, pg_tape *tape, pg_role role, const pg_view *view,
                         int replaced) {
     if (replaced >= 0) {
@@ -392,6 +437,7 @@ void pg_tape_undo_write(pg_context *context, pg_tape *tape, pg_role role, const 
         return;
     }
     view->storage->writers &= (uint8_t)~tape->bit;
+    view->storage->pending_writes--;
     if (--tape->write_count == 0)
         pg_tape_reset(context, tape);
     for (int i = 0; i < tape->write_count; i++)

@@ -52,9 +52,12 @@ typedef struct {
 } pg_node;
 
 /* Whether it can report a fault, and so needs a ticket (runtime/faults.h). */
+static inline bool pg_operation_reports(pg_operation operation, pg_dtype result) {
+    return pg_is_integer(result) && pg_operations[operation].flags & PG_REPORTS;
+}
+
 static inline bool pg_node_reports(const pg_node *node) {
-    return node->kind == PG_NODE_OPERATION && pg_operations[node->code].flags & PG_REPORTS &&
-           pg_is_integer(node->dtype);
+    return node->kind == PG_NODE_OPERATION && pg_operation_reports(node->code, node->dtype);
 }
 
 /* What an operand is for. Those from PG_ROLE_STORE on are writes. */
@@ -87,10 +90,30 @@ typedef struct {
     pg_bound each[PG_MAX_BOUNDS];
 } pg_bounds;
 
+/* The bytes of a storage from `low` up to `high`, outside which an operand touches none. Two
+ * comparisons of these show most pairs of operands to be apart. */
+typedef struct {
+    int64_t low, high;
+} pg_span;
+
+static inline bool pg_spans_meet(pg_span a, pg_span b) { return a.low < b.high && b.low < a.high; }
+
+/* The bounds may be NULL. */
+static inline pg_span pg_span_of(const pg_view *view, const pg_bounds *bounds) {
+    int64_t low, high;
+    pg_view_bounds(view, &low, &high);
+    for (int i = 0; bounds && i < bounds->count; i++) {
+        int64_t reach = (bounds->each[i].extent - 1) * bounds->each[i].stride;
+        *(reach < 0 ? &low : &high) += reach;
+    }
+    return (pg_span){view->offset + low, view->offset + high};
+}
+
 typedef struct {
     pg_role role;
     int node, offset_node; /* the value read or written, and where a scatter puts it */
     int times_borrowed;    /* of a write, not counting broadcasts */
+    pg_span span;          /* only on an open tape */
     pg_view view;
     pg_bounds bounds; /* only of a read; the view has the rest of its offset */
 } pg_operand;
@@ -180,6 +203,7 @@ bool pg_tape_has_room(const pg_tape *, const pg_room *);
 
 /* These return the node. The caller has made sure of room. */
 int pg_tape_add_node(pg_tape *, pg_node);
+int pg_tape_add_operation(pg_tape *, pg_operation, pg_dtype, int arity, const int *arguments);
 /* For a node that reports faults, with the address of the record that they go to. */
 int pg_tape_add_reporting(pg_tape *, pg_node, uint64_t record);
 int pg_tape_add_cast(pg_tape *, int node, pg_dtype);
@@ -188,12 +212,23 @@ int pg_tape_add_scalar(pg_tape *, pg_dtype, const void *value);
 int pg_tape_add_read(pg_tape *, pg_role, const pg_view *, const pg_bounds *, int argument);
 /* Returns the node of the write that it replaces, or -1. */
 int pg_tape_add_write(pg_tape *, pg_role, const pg_view *, int node, int offset_node);
+/* The same for the value of an operation, which is first cast to the view's dtype. */
+int pg_tape_add_result(pg_tape *, pg_role, const pg_view *, int node, int offset_node);
 /* Takes back the latest write. Its nodes stay, but nothing needs them. */
 void pg_tape_undo_write(pg_context *, pg_tape *, pg_role, const pg_view *, int replaced);
 void pg_operand_copy(pg_operand *to, const pg_operand *from);
+/* For a view with the shape of the operand's tape. */
+static inline bool pg_has_view(const pg_operand *operand, const pg_view *view) {
+    const pg_view *own = &operand->view;
+    return own->offset == view->offset && own->storage == view->storage &&
+           own->dtype == view->dtype && pg_same_extents(own->strides, view->strides, view->rank);
+}
 bool pg_is_same_read(const pg_operand *, const pg_view *, const pg_bounds *);
 /* The storage's one pending write and its tape, or NULL if it has none or several. */
 pg_operand *pg_sole_pending_write(const pg_storage *, pg_tape **tape);
+/* A pending write that a read may overlap, and its tape, or NULL. If it has the read's own
+ * elements, there is no other. The bounds may be NULL. */
+pg_operand *pg_pending_write_under(const pg_view *, const pg_bounds *, pg_tape **tape);
 /* Marks the nodes that the writes depend on, and returns how many there are. */
 int pg_tape_mark_needed(const pg_tape *, bool *needed);
 
@@ -232,6 +267,8 @@ int pg_bound_bytes(const pg_bounds *, const pg_bounds *earlier, int rank);
 /* All that a read may touch: its view with an axis for each bound, made in `room` if need be. NULL
  * if that is too many axes. */
 const pg_view *pg_reach_of(const pg_view *, const pg_bounds *, pg_view *room);
+/* False only if a read touches no byte of `other`. */
+bool pg_read_may_overlap(const pg_view *, const pg_bounds *, const pg_view *other);
 
 /* flush.c: running an open tape. Large values that the cause does not need may be left unstored. */
 
