@@ -12,7 +12,7 @@ static pg_array *spare_arrays[MAX_SPARE_ARRAYS];
 static int spare_count;
 
 /* The caller gives it storage. */
-static pg_array *blank_array(PyArray_Descr *descr) {
+static inline pg_array *blank_array(PyArray_Descr *descr) {
     pg_array *array =
         spare_count
             ? (pg_array *)PyObject_Init((PyObject *)spare_arrays[--spare_count], pg_array_type)
@@ -70,21 +70,25 @@ static void dealloc(pg_array *self) {
     Py_DECREF(type);
 }
 
+static inline void note_dtype(pg_array *array) {
+    array->view.dtype = (pg_dtype)pg_dtype_of(array->descr);
+    array->view.itemsize = (int)array->descr->elsize;
+}
+
 void pg_array_set_descr(pg_array *array, PyArray_Descr *descr) {
     if (descr != array->descr) {
         array->mask = PG_NO_MASK;
         Py_CLEAR(array->declared);
     }
     Py_SETREF(array->descr, (PyArray_Descr *)Py_NewRef(descr));
-    array->view.dtype = (pg_dtype)pg_dtype_of(descr);
-    array->view.itemsize = (int)descr->elsize;
+    note_dtype(array);
 }
 
-static pg_array *shaped_array(PyArray_Descr *descr, int rank, const int64_t *shape) {
+static inline pg_array *shaped_array(PyArray_Descr *descr, int rank, const int64_t *shape) {
     pg_array *array = blank_array(descr);
     if (!array)
         return NULL;
-    pg_array_set_descr(array, descr);
+    note_dtype(array);
     array->view.rank = rank;
     for (int axis = 0; axis < rank; axis++)
         array->view.shape[axis] = shape[axis];
@@ -98,6 +102,27 @@ pg_array *pg_array_new(pg_context *context, PyArray_Descr *descr, int rank, cons
         Py_CLEAR(array);
     if (array && array->view.storage->promise)
         pg_note_origin(array->view.storage, pg_users_line());
+    return array;
+}
+
+pg_array *pg_array_computed(pg_context *context, PyArray_Descr *descr, int rank,
+                            const int64_t *shape, const int *axes, pg_operation operation,
+                            const pg_input *inputs) {
+    pg_array *array = shaped_array(descr, rank, shape);
+    if (!array)
+        return NULL;
+    pg_view *view = &array->view;
+    /* One turn of the lock does both steps, unless a promise must first get its origin. */
+    int status = PG_ALLOCATING(
+        context, !view->storage && pg_view_allocate(view, context, axes) < 0 ? -1
+                 : view->storage->promise                                    ? 1
+                                          : pg_record(operation, inputs, view->dtype, view));
+    if (status > 0) {
+        pg_note_origin(view->storage, pg_users_line());
+        status = PG_ALLOCATING(context, pg_record(operation, inputs, view->dtype, view));
+    }
+    if (status < 0)
+        Py_CLEAR(array);
     return array;
 }
 
@@ -153,16 +178,13 @@ pg_array *pg_array_new_rearranged(const pg_array *source, const pg_array *like, 
     return array;
 }
 
-pg_array *pg_array_alias(pg_array *parent) {
+pg_array *pg_array_view(pg_array *parent, const pg_view *part) {
     pg_array *array = blank_array(parent->descr);
     if (!array)
         return NULL;
-    pg_view_copy(&array->view, &parent->view);
+    pg_view_copy(&array->view, part);
     pg_storage_retain(array->view.storage);
-    /* The base given to GPUArray() may be an array on other storage. */
-    bool is_view = parent->base && pg_is_array(parent->base) &&
-                   ((pg_array *)parent->base)->view.storage == parent->view.storage;
-    array->base = Py_NewRef(is_view ? parent->base : (PyObject *)parent);
+    array->base = Py_NewRef(pg_array_root(parent));
     array->allocator = Py_XNewRef(parent->allocator);
     array->readonly = parent->readonly;
     array->mask = parent->mask;

@@ -54,6 +54,13 @@ static inline pg_context *pg_context_of(const pg_array *array) {
     return array->view.storage->context;
 }
 
+/* The base for a view of this array. One given to GPUArray() may be on other storage. */
+static inline pg_array *pg_array_root(pg_array *array) {
+    pg_array *base = (pg_array *)array->base;
+    return base && pg_is_array(array->base) && base->view.storage == array->view.storage ? base
+                                                                                         : array;
+}
+
 static inline int pg_refuse_structs(const pg_array *array) {
     return array->view.dtype == PG_OPAQUE ? pg_parse_dtype((PyObject *)array->descr, PG_BOOL) : 0;
 }
@@ -63,6 +70,9 @@ static inline int pg_refuse_structs(const pg_array *array) {
 /* Uninitialised, and dense in an axis order; NULL means C order. A large one is only promised. */
 pg_array *pg_array_new(pg_context *, PyArray_Descr *, int rank, const int64_t *shape,
                        const int *axes);
+/* The same, with the value of an operation. */
+pg_array *pg_array_computed(pg_context *, PyArray_Descr *, int rank, const int64_t *shape,
+                            const int *axes, pg_operation, const pg_input *);
 /* Bytes that have their block from the start, however many they are. */
 pg_array *pg_array_new_bytes(pg_context *, int64_t size);
 /* Gives promised storage its block, and its value if it has one. */
@@ -71,8 +81,12 @@ int pg_array_store(const pg_array *);
 pg_array *pg_array_new_like(const pg_array *, PyArray_Descr *, char order);
 /* The same, for elements of `source` in another arrangement: it has their dtype and byte order. */
 pg_array *pg_array_new_rearranged(const pg_array *source, const pg_array *like, char order);
+/* An array on some of another's elements. */
+pg_array *pg_array_view(pg_array *, const pg_view *part);
 /* A second array on the same elements, whose view the caller then changes. */
-pg_array *pg_array_alias(pg_array *);
+static inline pg_array *pg_array_alias(pg_array *array) {
+    return pg_array_view(array, &array->view);
+}
 /* An array on memory that `owner` keeps alive; NULL strides mean C order. */
 pg_array *pg_array_wrap(pg_context *, PyArray_Descr *, int rank, const int64_t *shape,
                         const int64_t *strides, pg_address, PyObject *owner);
@@ -153,8 +167,8 @@ void pg_keep_error(void);
 
 /* elements.c */
 
-/* The element that a 0-d view shows. */
-pg_array *pg_element_from(pg_array *view);
+/* The element that a 0-d view of the array shows. */
+pg_array *pg_element_from(pg_array *, const pg_view *place);
 /* For an element that is about to be written: makes it the view of its place in its array. */
 int pg_element_become_view(pg_array *);
 /* The array whose address stands for this one's; itself, unless it is an element. */

@@ -5,17 +5,28 @@
 #include "python/array/array.h"
 
 /* The copy goes on a tape, so it costs no launch unless something needs it in memory. */
-pg_array *pg_element_from(pg_array *view) {
-    pg_array *element = pg_array_astype(view, view->descr, 'C');
+static pg_array *copy_of(pg_array *array, const pg_view *place) {
+    pg_context *context = pg_context_of(array);
+    pg_input value = pg_array_input(place, place->dtype);
+    if (place->dtype != PG_OPAQUE)
+        return pg_array_computed(context, array->descr, 0, NULL, NULL, PG_OP_COPY, &value);
+    pg_array *bytes = pg_array_new(context, array->descr, 0, NULL, NULL);
+    if (bytes && PG_ALLOCATING(context, pg_record_copy(place, &bytes->view)) < 0)
+        Py_CLEAR(bytes);
+    return bytes;
+}
+
+pg_array *pg_element_from(pg_array *array, const pg_view *place) {
+    pg_array *element = copy_of(array, place), *root = pg_array_root(array);
     if (!element)
         return NULL;
     element->is_scalar = true;
-    element->readonly = view->readonly;
-    pg_array_declare(element, NULL);
-    if (((pg_array *)view->base)->source) /* an element's storage may change; keep no place in it */
+    element->readonly = array->readonly;
+    element->began_as_fortran = array->began_as_fortran;
+    if (root->source) /* an element's storage may change; keep no place in it */
         return element;
-    element->source_offset = view->view.offset;
-    if (!(element->source = PyWeakref_NewRef(view->base, NULL)))
+    element->source_offset = place->offset;
+    if (!(element->source = PyWeakref_NewRef((PyObject *)root, NULL)))
         Py_CLEAR(element);
     return element;
 }

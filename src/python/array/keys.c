@@ -176,13 +176,18 @@ static inline int keep_axes(pg_view *to, const pg_view *from, int first, int cou
     return 0;
 }
 
+static inline int add_sliced_axis(pg_view *to, const pg_view *from, int axis, Py_ssize_t start,
+                                  Py_ssize_t step, Py_ssize_t length) {
+    to->offset += length ? start * from->strides[axis] : 0;
+    return pg_add_axis(to, length, from->strides[axis] * (length > 1 ? step : 1));
+}
+
 static inline int apply_slice(pg_view *to, const pg_view *from, int axis, PyObject *slice) {
     Py_ssize_t start, stop, step;
     if (PySlice_Unpack(slice, &start, &stop, &step) < 0)
         return -1;
     Py_ssize_t length = PySlice_AdjustIndices(from->shape[axis], &start, &stop, step);
-    to->offset += length ? start * from->strides[axis] : 0;
-    return pg_add_axis(to, length, from->strides[axis] * (length > 1 ? step : 1));
+    return add_sliced_axis(to, from, axis, start, step, length);
 }
 
 static int apply_integer(pg_view *to, const pg_view *from, int axis, PyObject *integer) {
@@ -290,19 +295,60 @@ int pg_key_find_arrays(pg_index_arrays *found, pg_key *key, const pg_array *view
     return 0;
 }
 
-/* Only that axis changes, so it can do so in place. */
-pg_array *pg_slice_first_axis(pg_array *self, PyObject *slice) {
-    pg_array *result = pg_array_alias(self);
-    if (!result)
-        return NULL;
-    pg_view *view = &result->view;
-    int rank = view->rank;
-    view->rank = 0;
-    int status = apply_slice(view, view, 0, slice);
-    view->rank = rank;
-    if (status < 0)
-        Py_CLEAR(result);
-    return result;
+/* Plain keys */
+
+/* False unless it is one of Python's own integers, and fits. */
+static inline bool parse_plain_integer(PyObject *object, Py_ssize_t *value) {
+    int overflow = 1;
+    if (PyLong_CheckExact(object))
+        *value = PyLong_AsLongAndOverflow(object, &overflow);
+    return !overflow;
+}
+
+/* Leaves *end as it is for None. */
+static inline bool parse_plain_end(PyObject *object, Py_ssize_t extent, Py_ssize_t *end) {
+    if (object == Py_None)
+        return true;
+    if (!parse_plain_integer(object, end))
+        return false;
+    *end += *end < 0 ? extent : 0;
+    *end = *end < 0 ? 0 : *end < extent ? *end : extent;
+    return true;
+}
+
+static inline bool apply_plain_slice(pg_view *to, const pg_view *from, int axis,
+                                     const PySliceObject *slice) {
+    Py_ssize_t extent = from->shape[axis], start = 0, stop = extent, step = 1;
+    if (!parse_plain_end(slice->start, extent, &start) ||
+        !parse_plain_end(slice->stop, extent, &stop) ||
+        (slice->step != Py_None && (!parse_plain_integer(slice->step, &step) || step < 1)))
+        return false;
+    Py_ssize_t length = stop <= start ? 0
+                        : step == 1   ? stop - start
+                                      : (stop - start - 1) / step + 1;
+    return add_sliced_axis(to, from, axis, start, step, length) == 0;
+}
+
+bool pg_key_apply_if_plain(pg_view *to, const pg_view *from, PyObject *key) {
+    bool several = PyTuple_CheckExact(key);
+    PyObject *const *items = several ? ((PyTupleObject *)key)->ob_item : &key;
+    Py_ssize_t count = several ? PyTuple_GET_SIZE(key) : 1, index;
+    if (!count || count > from->rank || from->dtype == PG_OPAQUE)
+        return false;
+    to->storage = from->storage;
+    to->offset = from->offset;
+    to->dtype = from->dtype;
+    to->itemsize = from->itemsize;
+    to->rank = 0;
+    for (int axis = 0; axis < count; axis++) {
+        int64_t extent = from->shape[axis];
+        if (parse_plain_integer(items[axis], &index) && index >= -extent && index < extent)
+            to->offset += (index < 0 ? index + extent : index) * from->strides[axis];
+        else if (!PySlice_Check(items[axis]) ||
+                 !apply_plain_slice(to, from, axis, (PySliceObject *)items[axis]))
+            return false;
+    }
+    return keep_axes(to, from, (int)count, from->rank - (int)count) == 0;
 }
 
 static pg_array *checked_indices(PyObject *Py_UNUSED(module), PG_FASTCALL) {

@@ -61,8 +61,10 @@ static inline void pg_key_release(pg_key *key) {
         Py_XDECREF(key->arrays[i]->owned);
 }
 
-/* The view that the commonest key gives, with none of the steps. The array has an axis. */
-pg_array *pg_slice_first_axis(pg_array *, PyObject *slice);
+/* Most keys are plain: Python's own integers within range, and forward slices of such integers,
+ * in an array of numbers. They can neither fail nor run Python, and so need none of the steps.
+ * Returns false, with no exception, for any other key. */
+bool pg_key_apply_if_plain(pg_view *to, const pg_view *from, PyObject *key);
 
 /* It may be on the host. */
 static inline const int64_t *pg_shape_of_mask(PyObject *mask) {

@@ -25,7 +25,7 @@ static pg_array *from_basic_view(const pg_array *self, pg_array *view, bool is_e
     if (PyDataType_HASFIELDS(self->descr))
         view->is_scalar = is_element;
     else if (is_element)
-        Py_SETREF(view, pg_element_from(view));
+        Py_SETREF(view, pg_element_from(view, &view->view));
     else if (self->is_scalar)
         Py_SETREF(view, pg_array_astype(view, view->descr, 'C'));
     return view;
@@ -75,8 +75,9 @@ static PyObject *get_by_array(pg_array *self, pg_array *key) {
 }
 
 PyObject *pg_array_subscript(pg_array *self, PyObject *key) {
-    if (PySlice_Check(key) && self->view.rank)
-        return (PyObject *)pg_slice_first_axis(self, key);
+    pg_view part;
+    if (pg_key_apply_if_plain(&part, &self->view, key))
+        return (PyObject *)(part.rank ? pg_array_view(self, &part) : pg_element_from(self, &part));
     if (names_fields(self, key))
         return PG_CALL_PYTHON(structs, fields, "OO", self, key);
     return pg_is_array(key) ? get_by_array(self, (pg_array *)key)
@@ -90,8 +91,9 @@ PyObject *pg_array_item(pg_array *self, Py_ssize_t index) {
 }
 
 int pg_array_basic_view(pg_array *self, PyObject *given, pg_array **view) {
-    if (PySlice_Check(given) && self->view.rank)
-        return (*view = pg_slice_first_axis(self, given)) ? 1 : -1;
+    pg_view part;
+    if (pg_key_apply_if_plain(&part, &self->view, given) && part.rank)
+        return (*view = pg_array_view(self, &part)) ? 1 : -1;
     pg_key key; /* which will own nothing */
     int status = (*view = pg_array_alias(self))
                      ? pg_key_apply(&key, given, &(*view)->view, PG_KEY_IF_BASIC)
@@ -173,8 +175,9 @@ int pg_array_assign_subscript(pg_array *self, PyObject *key, PyObject *value) {
     }
     if (pg_array_claim(self) < 0)
         return -1;
-    if (PySlice_Check(key) && self->view.rank) {
-        pg_array *view = pg_slice_first_axis(self, key);
+    pg_view part;
+    if (pg_key_apply_if_plain(&part, &self->view, key)) {
+        pg_array *view = pg_array_view(self, &part);
         int status = view ? pg_assign(view, value) : -1;
         Py_XDECREF(view);
         return status;

@@ -153,27 +153,51 @@ static int fail_to_broadcast(const pg_view *const *views, int count, const pg_ar
     return -1;
 }
 
-static pg_array *prepare_output(const pg_operands *operands, pg_dtype dtype, pg_array *out) {
-    const pg_view *views[PG_MAX_ARITY];
-    int count = 0, rank = 0, axes[PG_MAX_RANK];
+/* What the operands broadcast to, with `out` if that is given. */
+typedef struct {
+    int rank, count;
+    const pg_view *views[PG_MAX_ARITY]; /* of the arrays among them */
     int64_t shape[PG_MAX_RANK];
-    bool is_alike = out != NULL;
-    for (int i = 0; is_alike && i < operands->count; i++)
-        is_alike = !operands->views[i] || operands->views[i] == &out->view ||
-                   pg_same_shape(operands->views[i], &out->view);
-    if (is_alike)
-        return pg_array_claim(out) < 0 ? NULL : (pg_array *)Py_NewRef(out);
-    bool fits = !out || pg_broadcast_shape(&rank, shape, &out->view);
-    for (int i = 0; i < operands->count; i++)
-        if (operands->views[i])
-            fits &= pg_broadcast_shape(&rank, shape, views[count++] = operands->views[i]);
-    if (!fits ||
-        (out && (rank != out->view.rank || !pg_same_extents(shape, out->view.shape, rank))))
-        return fail_to_broadcast(views, count, out), NULL;
+} common_shape;
+
+static inline int broadcast(common_shape *common, const pg_operands *operands,
+                            const pg_array *out) {
+    const pg_view *model = out ? &out->view : NULL;
+    bool are_alike = true; /* each has the model's shape, or no axes */
+    int count = 0;
+    for (int i = 0; i < operands->count; i++) {
+        const pg_view *view = operands->views[i];
+        if (!view)
+            continue;
+        common->views[count++] = view;
+        if (!model)
+            model = view->rank ? view : NULL;
+        else if (view->rank)
+            are_alike &= pg_same_shape(view, model);
+    }
+    common->count = count;
+    common->rank = model ? model->rank : 0;
+    for (int axis = 0; axis < common->rank; axis++)
+        common->shape[axis] = model->shape[axis];
+    if (are_alike)
+        return 0;
+    bool fits = true;
+    for (int i = 0; i < count; i++)
+        fits &= pg_broadcast_shape(&common->rank, common->shape, common->views[i]);
     if (out)
-        return pg_array_claim(out) < 0 ? NULL : (pg_array *)Py_NewRef(out);
-    pg_common_order(views, count, rank, axes);
-    pg_array *result = pg_array_new(operands->context, pg_descrs[dtype], rank, shape, axes);
+        fits &= common->rank == out->view.rank &&
+                pg_same_extents(common->shape, out->view.shape, common->rank);
+    return fits ? 0 : fail_to_broadcast(common->views, count, out);
+}
+
+static inline pg_array *compute_new(pg_operation operation, const pg_operands *operands,
+                                    const pg_input *inputs, pg_dtype dtype,
+                                    const common_shape *common) {
+    int rank = common->rank, axes[PG_MAX_RANK];
+    if (rank > 1)
+        pg_common_order(common->views, common->count, rank, axes);
+    pg_array *result = pg_array_computed(operands->context, pg_descrs[dtype], rank, common->shape,
+                                         rank > 1 ? axes : NULL, operation, inputs);
     if (!result)
         return NULL;
     result->is_scalar = rank == 0;
@@ -266,9 +290,13 @@ pg_array *pg_apply(pg_operation operation, const pg_operands *operands, const ui
         return NULL;
     if (operation == PG_OP_MULTIPLY && pg_is_complex(result))
         specialise_complex_product(&operation, operands, inputs);
-    pg_array *array = prepare_output(operands, result, out);
-    if (array &&
-        PG_ALLOCATING(operands->context, pg_record(operation, inputs, result, &array->view)) < 0)
-        Py_CLEAR(array);
-    return array;
+    common_shape common;
+    if (broadcast(&common, operands, out) < 0)
+        return NULL;
+    if (!out)
+        return compute_new(operation, operands, inputs, result, &common);
+    if (pg_array_claim(out) < 0 ||
+        PG_ALLOCATING(operands->context, pg_record(operation, inputs, result, &out->view)) < 0)
+        return NULL;
+    return (pg_array *)Py_NewRef(out);
 }
