@@ -1,6 +1,8 @@
 """Builds the one extension module, with the files of kernels/ embedded in it."""
 
 import os
+import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,9 @@ KERNELS = Path("kernels")
 SHARED_HEADERS = ["-idirafter", str(KERNELS)]
 # Recording an operation is many small calls, which these inline or make direct.
 OPTIMISATION = ["-O3", "-fvisibility=hidden", "-fno-plt"]
+# Each is used if the toolchain takes it. The first inlines from one file into another. The second
+# keeps loops over one or two axes from becoming calls of memcpy.
+OPTIONAL_OPTIMISATION = ["-flto=auto", "-fno-tree-loop-distribute-patterns"]
 
 
 def files(folder: Path, pattern: str) -> list[Path]:
@@ -33,6 +38,16 @@ def embedded_kernels() -> str:
 
 
 class BuildWithKernels(build_ext):
+    def works_with(self, flag: str) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            source, unit, library = (f"{folder}/probe.{suffix}" for suffix in ("c", "o", "so"))
+            Path(source).write_text("int probe(void) { return 0; }\n")
+            steps = [
+                [*self.compiler.compiler_so, "-Werror", flag, "-c", source, "-o", unit],
+                [*self.compiler.linker_so, flag, unit, "-o", library],
+            ]
+            return all(subprocess.run(step, capture_output=True).returncode == 0 for step in steps)
+
     def build_extension(self, extension: Extension) -> None:
         generated = Path(self.build_temp, "kernel_files.c")
         generated.parent.mkdir(parents=True, exist_ok=True)
@@ -40,6 +55,9 @@ class BuildWithKernels(build_ext):
         if not generated.exists() or generated.read_text() != source:
             generated.write_text(source)
         extension.sources.append(str(generated))
+        flags = list(filter(self.works_with, OPTIONAL_OPTIMISATION))
+        extension.extra_compile_args += flags
+        extension.extra_link_args += [*OPTIMISATION, *flags]
         compile_in_turn = self.compiler.compile
 
         def compile_in_parallel(sources: list[str], **options: Any) -> list[str]:
