@@ -1,14 +1,15 @@
 import os
 
 os.environ.setdefault("PYGPU_CPU_SHUFFLE", "1")
+# Else which kernel a test exercises would depend on when a compile ends.
+os.environ.setdefault("PYGPU_GENERAL_KERNEL", "0")
 
 import pytest
 
 import pygpu
 from pygpu import _core
 
-# A test run is one long compile, and must still exercise the fused kernels.
-_core.configure(compile_budget=float("inf"))
+KERNELS = "own" if os.environ["PYGPU_GENERAL_KERNEL"] == "0" else "either"
 
 
 def pytest_addoption(parser):
@@ -43,4 +44,4 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _default_settings():
     yield
-    _core.configure(fusion=True, compile_budget=float("inf"), large_bytes=1 << 20)
+    _core.configure(fusion=True, kernels=KERNELS, large_bytes=1 << 20)

@@ -115,4 +115,8 @@ def _renew_locks() -> None:
 
 
 os.register_at_fork(after_in_child=_renew_locks)
-_core.configure(fusion=os.environ.get("PYGPU_FUSION") != "0", cache_folder=cache_folder())
+_core.configure(
+    fusion=os.environ.get("PYGPU_FUSION") != "0",
+    kernels="own" if os.environ.get("PYGPU_GENERAL_KERNEL") == "0" else "either",
+    cache_folder=cache_folder(),
+)

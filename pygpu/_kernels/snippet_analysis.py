@@ -32,6 +32,9 @@ _THREAD_AWARE = _words(
 _COLLECTIVES = ("__sync", "__shfl", "__ballot", "__any", "__all", "__match", "__reduce")
 _UNREAD = _words("asm __asm__ __asm and_eq or_eq xor_eq bitand")  # these may write, or bind
 _UNSAFE_IN_MACROS = _WRITES | _JUMPS | _THREAD_AWARE | _words("& [ . -> ; { } i asm")
+# Loops, output, and ways to turn a number into an address without a cast.
+_UNPLAIN = _words("for while do goto printf assert clock clock64 -> typedef using union memcpy")
+_AFTER_TYPE = _words(") > const volatile __restrict__")
 # These define no macro or reference parameter that could reach a snippet's arrays.
 _PLAIN_HEADERS = _words(
     "pycuda-complex.hpp pyopencl-complex.h cuComplex.h math.h stdio.h stdint.h stdlib.h float.h "
@@ -112,6 +115,18 @@ def _is_dereference(tokens: list[Token], position: int) -> bool:
     left = _at(tokens, position - 1)
     is_product = _follows_a_type(tokens, position) or left in (")", "]") or left[:1].isdigit()
     return _at(tokens, position) == "*" and not is_product
+
+
+def _is_plain(tokens: list[Token]) -> bool:
+    """Whether it has nothing of _UNPLAIN, and no star like those of `*p` and `(float *)n`."""
+    stars = _positions(tokens, "*")
+    return (
+        _UNPLAIN.isdisjoint(tokens)
+        and not any(
+            _is_dereference(tokens, at) or _at(tokens, at + 1) in _AFTER_TYPE for at in stars
+        )
+        and all(_is_plain(tokenize(token[1:])) for token in tokens if token[0] == "#")
+    )
 
 
 def _is_accessed_through(tokens: list[Token], opening: int) -> bool:
@@ -197,6 +212,13 @@ class Analysis:
             and not self.knows_threads
             and {"return", "goto", "break"}.isdisjoint(self._body)
             and ("[", "=") not in pairwise(map(str, self._body))  # a lambda that copies
+        )
+        # Whether it is brief, and nothing but its arrays shows when it ran. It may then be batched.
+        self.is_plain = (
+            not self._opaque
+            and not self.knows_threads
+            and not any(each.dtype.fields for each in arguments)  # a member may be a pointer
+            and _is_plain(everything)
         )
         self.length = len(self._body)
         # Whether the body is one assignment, which reads all before it writes. Then an output may

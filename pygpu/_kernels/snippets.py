@@ -63,6 +63,7 @@ class Snippet(_core.SnippetKernel):
             source.parameters(),
             source.lanes,
             source.analysis.stores_last,
+            source.analysis.is_plain,
             result and result.dtype,
         )
 

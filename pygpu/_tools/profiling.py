@@ -65,7 +65,7 @@ def _unstored(value: object, depth: int = 4) -> list[_core.GPUArray]:
 def benchmark(
     function: Callable[..., Any], /, *args: Any, repeat: int = 7, number: int | None = None
 ) -> Timing:
-    """Time function(*args), after a first call that compiles its kernels.
+    """Time function(*args), once its kernels have been compiled.
 
     What the function returns is stored in device memory, and the clock stops when the device is
     idle. Each of `repeat` rounds makes `number` calls, by default enough for 50 ms.
@@ -94,9 +94,11 @@ def benchmark(
 
     _core.flush_what_fits()
     call = call_and_store if call_and_store() else partial(function, *args)
+    _core.finish_compiling()
     if number is None:
         counts = (digit * 10**power for power in itertools.count() for digit in (1, 2, 5))
         number = next(count for count in counts if seconds_for(count) >= _SECONDS_PER_ROUND)
+        _core.finish_compiling()  # later calls may differ from the first
     before = _core.stats()["launches"]
     times = tuple(seconds_for(number) / number for _ in range(repeat))
     return Timing(times, number, (_core.stats()["launches"] - before) / (repeat * number))
@@ -106,8 +108,9 @@ class Launch(NamedTuple):
     """One kernel, or one call of an NVIDIA library, in a profile.
 
     `seconds` is its time on the device. `nbytes` is what it has to read and write at the least; 0
-    if that is unknown. `reason` says why the deferred work ran at this point; None for work that is
-    never deferred.
+    if that is unknown. `reason` says why the deferred work ran at this point, and `ran_on` whether
+    on its "own kernel", on that "once compiled", or on the "general kernel". Both are None for work
+    that is never deferred.
     """
 
     name: str
@@ -117,6 +120,7 @@ class Launch(NamedTuple):
     source: str | None
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
+    ran_on: str | None = None
 
     @property
     def label(self) -> str:
@@ -159,18 +163,19 @@ class profile:
 
     def _rows(self) -> list[tuple[list[str], str | None]]:
         """The cells and the source of each distinct kernel, slowest first, under a heading."""
-        groups: dict[tuple[str, str | None, str | None], list[Launch]] = {}
+        groups: dict[tuple[str | None, ...], list[Launch]] = {}
         for kernel in self.kernels:
-            groups.setdefault((kernel.name, kernel.reason, kernel.source), []).append(kernel)
+            likeness = kernel.name, kernel.reason, kernel.source, kernel.ran_on
+            groups.setdefault(likeness, []).append(kernel)
         timed = [(sum(kernel.seconds for kernel in group), group) for group in groups.values()]
         rows: list[tuple[list[str], str | None]] = [
-            (["calls", "time", "GB/s", "kernel", "ran because"], None)
+            (["calls", "time", "GB/s", "kernel", "ran because", "ran on"], None)
         ]
         for seconds, group in sorted(timed, key=lambda pair: -pair[0]):
             nbytes, first = sum(kernel.nbytes for kernel in group), group[0]
             rate = f"{nbytes / seconds / 1e9:.1f}" if nbytes and seconds else ""
-            cells = [str(len(group)), _duration(seconds), rate, first.label, first.reason or ""]
-            rows.append((cells, first.source))
+            cells = [str(len(group)), _duration(seconds), rate, first.label]
+            rows.append(([*cells, first.reason or "", first.ran_on or ""], first.source))
         return rows
 
     def _transfer_rows(self) -> list[list[str]]:
@@ -189,7 +194,7 @@ class profile:
         return f"launches: {len(self.kernels)}, on the device: {_duration(self.seconds)}"
 
     def __repr__(self) -> str:
-        lines = [*_aligned([cells for cells, _ in self._rows()], ">>><<"), self._total()]
+        lines = [*_aligned([cells for cells, _ in self._rows()], ">>><<<"), self._total()]
         if self.transfers:
             lines += ["", *_aligned(self._transfer_rows(), ">><<<")]
         return "\n".join(lines)

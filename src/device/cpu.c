@@ -236,6 +236,10 @@ static const pg_backend backend = {
     .function_parameters = function_parameters,
     .function_attribute = function_attribute,
     .launch = launch,
+    .graph_create = pg_cpu_graph_create,
+    .graph_destroy = pg_cpu_graph_destroy,
+    .graph_set = pg_cpu_graph_set,
+    .graph_launch = pg_cpu_graph_launch,
 };
 
 int pg_cpu_open(pg_device *device) {

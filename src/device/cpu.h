@@ -20,5 +20,14 @@ int pg_cpu_compile(const pg_source *source, pg_bytes *image);
 int pg_cpu_load(const pg_bytes *image, void **module);
 /* Runs every thread of the grid before it returns. One launch runs at a time. */
 int pg_cpu_launch(const pg_cpu_kernel *kernel, const pg_grid *grid, void **arguments);
+/* So that a block of up to so many threads cannot fail for lack of memory. */
+int pg_cpu_reserve_stacks(unsigned threads);
+
+/* cpu_graph.c: the backend's calls of these names. */
+int pg_cpu_graph_create(pg_device *, void **graph);
+void pg_cpu_graph_destroy(pg_device *, void *graph);
+int pg_cpu_graph_set(pg_device *, void *graph, int number, void *function, const pg_grid *,
+                     void **arguments);
+int pg_cpu_graph_launch(pg_device *, void *graph);
 
 #endif

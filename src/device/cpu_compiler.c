@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -165,8 +166,17 @@ static int run_compiler(const char *folder, const char *from, const char *to, co
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, join(log_path, folder, "log"),
                                      O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    /* This thread blocks signals, and the compiler must not: Ctrl-C should end it too. */
+    sigset_t none;
+    sigemptyset(&none);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     pid_t child;
-    int failure = posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ);
+    int failure =
+        posix_spawnp(&child, arguments[0], &actions, &attributes, (char **)arguments, environ);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (failure)
         return pg_fail(PG_DEVICE_ERROR,
@@ -176,6 +186,8 @@ static int run_compiler(const char *folder, const char *from, const char *to, co
     int outcome = 0;
     while (waitpid(child, &outcome, 0) < 0 && errno == EINTR)
         continue;
+    if (WIFSIGNALED(outcome) && WTERMSIG(outcome) == SIGINT)
+        return pg_fail(PG_NOT_READY, "the compiler was interrupted");
     return outcome ? report_failure(outcome, log_path) : 0;
 }
 

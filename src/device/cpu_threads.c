@@ -186,6 +186,13 @@ static void *new_stack(void) {
     return NULL;
 }
 
+int pg_cpu_reserve_stacks(unsigned threads) {
+    for (fiber *f = fibers; f < fibers + threads && f < fibers + PG_MAX_BLOCK_THREADS; f++)
+        if (!f->stack && !(f->stack = new_stack()))
+            return pg_fail_host_memory();
+    return 0;
+}
+
 static int resume(fiber *next) {
     static ucontext_t start;
     if (!next->exists) {

@@ -1,6 +1,7 @@
 /* The cuda device: each backend call is one driver call in the primary context. */
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "device/cuda_driver.h"
 #include "device/error.h"
@@ -210,6 +211,56 @@ static int launch(pg_device *device, void *function, const pg_grid *grid, void *
                    arguments, NULL);
 }
 
+typedef struct {
+    CUgraph plan;
+    CUgraphExec ready; /* NULL until the first launch */
+    CUgraphNode nodes[PG_MAX_GRAPH_LAUNCHES];
+} cuda_graph;
+
+static int graph_create(pg_device *device, void **graph) {
+    cuda_graph *created = calloc(1, sizeof *created);
+    if (!created)
+        return pg_fail_host_memory();
+    if (PG_CUDA(device, cuGraphCreate, &created->plan, 0) < 0)
+        return free(created), -1;
+    *graph = created;
+    return 0;
+}
+
+static void graph_destroy(pg_device *device, void *graph) {
+    cuda_graph *own = graph;
+    if (own->ready)
+        DESTROY(device, cuGraphExecDestroy, own->ready);
+    DESTROY(device, cuGraphDestroy, own->plan);
+    free(own);
+}
+
+static int graph_set(pg_device *device, void *graph, int number, void *function,
+                     const pg_grid *grid, void **arguments) {
+    cuda_graph *own = graph;
+    const CUDA_KERNEL_NODE_PARAMS launch = {.func = function,
+                                            .gridDimX = grid->grid[0],
+                                            .gridDimY = grid->grid[1],
+                                            .gridDimZ = grid->grid[2],
+                                            .blockDimX = grid->block[0],
+                                            .blockDimY = grid->block[1],
+                                            .blockDimZ = grid->block[2],
+                                            .sharedMemBytes = grid->shared_bytes,
+                                            .kernelParams = arguments};
+    CUgraphNode *node = &own->nodes[number];
+    if (own->ready)
+        return PG_CUDA(device, cuGraphExecKernelNodeSetParams, own->ready, *node, &launch);
+    return PG_CUDA(device, cuGraphAddKernelNode, node, own->plan, number ? node - 1 : NULL,
+                   number > 0, &launch);
+}
+
+static int graph_launch(pg_device *device, void *graph) {
+    cuda_graph *own = graph;
+    if (!own->ready && PG_CUDA(device, cuGraphInstantiateWithFlags, &own->ready, own->plan, 0) < 0)
+        return own->ready = NULL, -1;
+    return PG_CUDA(device, cuGraphLaunch, own->ready, NULL);
+}
+
 static const pg_backend backend = {
     .allocate = allocate,
     .release = release,
@@ -244,6 +295,10 @@ static const pg_backend backend = {
     .function_parameters = function_parameters,
     .function_attribute = function_attribute,
     .launch = launch,
+    .graph_create = graph_create,
+    .graph_destroy = graph_destroy,
+    .graph_set = graph_set,
+    .graph_launch = graph_launch,
 };
 
 /* For calls that need no context. */

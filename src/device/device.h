@@ -22,7 +22,7 @@ typedef struct {
 enum { PG_MAX_DEVICES = 65 }; /* the cpu, then the GPUs */
 /* Of what CUDA allocates. The cpu device and the pool keep to it, as it shapes kernels. */
 enum { PG_ALIGNMENT = 256 };
-enum { PG_MAX_KERNEL_PARAMETERS = 1024 };
+enum { PG_MAX_KERNEL_PARAMETERS = 1024, PG_MAX_GRAPH_LAUNCHES = 32 };
 enum { PG_MAX_ARGUMENT_BYTES = 4096 }; /* of one launch: the most that every GPU takes */
 
 /* The values of CUfunction_attribute that pygpu itself reads. */
@@ -89,6 +89,14 @@ typedef struct {
     /* As `limit`, for a CUfunction_attribute. */
     int (*function_attribute)(pg_device *, void *function, int which, bool change, int *value);
     int (*launch)(pg_device *, void *function, const pg_grid *, void **arguments, void *stream);
+
+    /* A graph is launches that the default stream runs one after another, for one call. Before its
+     * first launch, set each in order. After it, set only those that change. */
+    int (*graph_create)(pg_device *, void **graph);
+    void (*graph_destroy)(pg_device *, void *graph);
+    int (*graph_set)(pg_device *, void *graph, int number, void *function, const pg_grid *,
+                     void **arguments);
+    int (*graph_launch)(pg_device *, void *graph);
 } pg_backend;
 
 struct pg_device {
@@ -101,6 +109,7 @@ struct pg_device {
     char name[128];
     char target[256]; /* names the compiler and what it compiles for, for the disk cache */
     void *native;     /* the primary context */
+    void *owner;      /* the runtime's record of it */
 };
 
 /* Calls a backend function: PG_CALL(device, copy, to, from, size, stream). */

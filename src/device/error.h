@@ -13,6 +13,7 @@ typedef enum {
     PG_DEVICE_ERROR,
     PG_LAUNCH_ERROR,
     PG_LOGIC_ERROR, /* the device was asked for something that makes no sense */
+    PG_NOT_READY,   /* no error for the user: wait for the compiler, and call again */
 } pg_error_kind;
 
 /* Records an error and returns -1. The arguments may include the previous message. */

@@ -108,10 +108,16 @@ int pg_copy_from_host(const pg_view *, const void *host);
  * the mapped `result_copy`, so that reading it back takes only a wait. */
 void pg_note_result_copied(pg_storage *);
 
+/* Orders the kernels that the general one has lately stood in for. */
+int pg_order_wanted_kernels(pg_context *);
+
+/* What tapes run on. With PG_GENERAL_KERNEL, which is for tests, they prefer that to their own. */
+typedef enum { PG_EITHER_KERNEL, PG_OWN_KERNELS, PG_GENERAL_KERNEL } pg_kernel_choice;
+
 typedef struct {
     bool fusion;
-    size_t large_bytes;    /* storage over this size starts out as a promise */
-    double compile_budget; /* seconds of compiling, past which unseen tapes run step by step */
+    size_t large_bytes; /* storage over this size starts out as a promise */
+    pg_kernel_choice kernels;
 } pg_engine_settings;
 
 extern pg_engine_settings pg_settings;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "engine/tape/promise.h"
+#include "runtime/backlog.h"
 #include "runtime/transfer.h"
 
 void pg_note_result_copied(pg_storage *storage) {
@@ -10,6 +11,8 @@ void pg_note_result_copied(pg_storage *storage) {
 }
 
 static int read_mapped(pg_context *context, void *host, const char *mapped, size_t size) {
+    if (pg_catch_up(context) < 0)
+        return -1;
     context->stats.downloads++;
     if (pg_wait(context, &context->default_stream) < 0)
         return -1;
@@ -61,9 +64,12 @@ int pg_copy_to_host(void *host, const pg_view *view) {
     pg_view packed;
     if (pg_view_allocate_like(&packed, view, view->dtype, 'C') < 0)
         return -1;
-    int status = pg_record_copy(view, &packed) < 0 ? -1 : pg_copy_to_host(host, &packed);
+    bool failed = pg_record_copy(view, &packed) < 0 ||
+                  pg_gate(packed.storage, PG_READ, &context->default_stream) < 0 ||
+                  pg_catch_up_unlocked(context) < 0 ||
+                  pg_download(context, host, pg_view_address(&packed), size) < 0;
     pg_storage_release(packed.storage);
-    return status;
+    return failed ? -1 : 0;
 }
 
 int pg_copy_from_host(const pg_view *view, const void *host) {

@@ -81,6 +81,8 @@ static int multiply(pg_context *context, const void *product) {
 }
 
 int pg_blas_gemm(pg_context *context, const pg_gemm *product) {
+    if (pg_catch_up_unlocked(context) < 0)
+        return -1;
     if (!context->device->is_cuda)
         return PG_UNLOCKED(context, pg_stand_ins.gemm(product));
     context->stats.launches++;

@@ -30,7 +30,8 @@ int pg_library_call(pg_context *context, pg_stream *stream, pg_library_work work
     bool traced = work.name && context->trace;
     if (traced)
         pg_trace_describe(context, work.name, NULL);
-    if (pg_cuda_bind(context->device) < 0 || (traced && pg_trace_begin(context, stream) < 0))
+    if (pg_cuda_bind(context->device) < 0 || pg_empty_backlog(context) < 0 ||
+        (traced && pg_trace_begin(context, stream) < 0))
         return -1;
     void *paused = pg_host.pause();
     int status = attempt(context, stream, &work);

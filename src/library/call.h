@@ -2,18 +2,7 @@
 #ifndef PG_CALL_H
 #define PG_CALL_H
 
-#include "runtime/context.h"
-
-/* Evaluates a call that runs Python outside the lock, to its status: loading a library, or one of
- * stand_ins.h. Other threads may use the device meanwhile, so load before passing the gates, and
- * hold a handle on each storage that a stand-in uses. */
-#define PG_UNLOCKED(context, call)                                                                 \
-    __extension__({                                                                                \
-        pg_unlock(context);                                                                        \
-        int unlocked_status_ = (call);                                                             \
-        pg_lock(context);                                                                          \
-        unlocked_status_;                                                                          \
-    })
+#include "runtime/backlog.h"
 
 typedef struct {
     const char *name; /* in a trace; NULL to leave it out */

@@ -202,6 +202,8 @@ static int execute(pg_context *context, const void *argument) {
 
 int pg_cufft_run(pg_context *context, const pg_fft_calls *calls, pg_address in, pg_address out,
                  bool inverse, pg_stream *stream, bool *started) {
+    if (pg_catch_up_unlocked(context) < 0)
+        return -1;
     context->stats.launches += (uint64_t)calls->count;
     if (!context->device->is_cuda) {
         *started = true;

@@ -137,12 +137,14 @@ static void *pointers_to(call *c, int array) {
     if (!c->block && reserve(c) < 0)
         return NULL;
     void *table = (char *)c->device + (size_t)array * table_bytes;
-    void *function = pg_kernel(c->context, &family, "", 1);
+    pg_kernel *kernel = pg_kernel_for(c->context, &family, "", 1);
     int64_t step = part_bytes(&c->problem->arrays[array]);
     pg_grid grid = {{(unsigned)pg_divide_up(c->count, 256), 1, 1}, {256, 1, 1}, 0};
     void *arguments[] = {&table, &c->arrays[array], &step, &c->count};
     /* Not through pg_launch: a trace counts it as part of the routine. */
-    return function && PG_CALL(c->context->device, launch, function, &grid, arguments, NULL) == 0
+    return kernel && pg_await_kernel(c->context, kernel) == 0 &&
+                   PG_CALL(c->context->device, launch, kernel->function, &grid, arguments, NULL) ==
+                       0
                ? table
                : NULL;
 }
@@ -375,6 +377,8 @@ static int run_calls(pg_context *context, const void *argument) {
 }
 
 int pg_solver_run(pg_context *context, const pg_problem *problem, bool *started) {
+    if (pg_catch_up_unlocked(context) < 0)
+        return -1;
     if (!context->device->is_cuda) {
         *started = true;
         return PG_UNLOCKED(context, pg_stand_ins.solve(problem));

@@ -10,7 +10,8 @@
  * user_kernels.h. Any other header serves just the few files on its subject.
  *
  * Functions here return NULL or -1 with a Python exception set. They take a device's lock only
- * through PG_LOCKED, and run no Python under it: not even a Py_DECREF, which may free an array. */
+ * through PG_LOCKED or PG_ALLOCATING, and run no Python under it: not even a Py_DECREF, which may
+ * free an array. */
 #ifndef PG_CORE_H
 #define PG_CORE_H
 
@@ -42,36 +43,49 @@
 /* Sets the exception for the error that a lower layer recorded. Returns -1. */
 int pg_raise(void);
 
-/* Evaluates a lower layer's call under the lock, to 0 or more, or to -1 with an exception.
+/* Evaluates a lower layer's call under the lock, to its status.
  * PYGPU_DEBUG waits here. Were it to wait after each launch instead, an error would come in the
  * middle of a flush, and the work just launched would stay on its tape and run again. */
-#define PG_LOCKED(context, call)                                                                   \
+#define PG_UNDER_LOCK(context, past_retrying, call)                                                \
     __extension__({                                                                                \
         pg_context *locked_ = (context);                                                           \
         pg_lock(locked_);                                                                          \
+        locked_->is_past_retrying = (past_retrying);                                               \
         int outcome_ = (call);                                                                     \
         if (locked_->debug && outcome_ >= 0 && pg_wait(locked_, NULL) < 0)                         \
             outcome_ = -1;                                                                         \
+        locked_->is_past_retrying = NULL;                                                          \
         pg_unlock(locked_);                                                                        \
-        outcome_ < 0 ? pg_raise() : outcome_;                                                      \
+        outcome_;                                                                                  \
     })
 
-/* If the exception is a MemoryError, clears it, frees the arrays in reference cycles and returns
- * true. */
-bool pg_collect_if_out_of_memory(void);
+/* The same, to 0 or more, or to -1 with an exception. */
+#define PG_LOCKED(context, call)                                                                   \
+    __extension__({                                                                                \
+        int result_ = PG_UNDER_LOCK(context, NULL, call);                                          \
+        result_ < 0 ? pg_raise() : result_;                                                        \
+    })
 
-/* PG_LOCKED for a call that may take device memory, as any does that records, flushes or passes the
- * gate. It must be one that can be made again if it fails: always, or until it has set `started`.
- */
-#define PG_ALLOCATING(context, call) PG_ALLOCATING_UNTIL(false, context, call)
+/* Waits until a compile has ended since pg_watch_jobs, or none is left. Ctrl-C ends the wait. */
+int pg_await_compiler(void);
+/* After a lower layer's failure: returns true once the compile that it needed has ended, or the
+ * first time that garbage has been collected for it. Otherwise it sets the exception. */
+bool pg_is_worth_retrying(bool started, bool *has_collected);
+
+/* PG_LOCKED for a call that may take device memory or need a kernel, as any does that records,
+ * flushes or passes the gate. It must be one that can be made again if it fails: always, or until
+ * it has set the bool `started`. */
+#define PG_ALLOCATING(context, call) PG_ALLOCATING_UNTIL(pg_never_started, context, call)
 #define PG_ALLOCATING_UNTIL(started, context, call)                                                \
     __extension__({                                                                                \
-        int result_, attempts_ = 0;                                                                \
+        int result_;                                                                               \
+        bool has_collected_ = false;                                                               \
         do                                                                                         \
-            result_ = PG_LOCKED(context, call);                                                    \
-        while (result_ < 0 && !(started) && !attempts_++ && pg_collect_if_out_of_memory());        \
+            result_ = PG_UNDER_LOCK(context, &(started), call);                                    \
+        while (result_ < 0 && pg_is_worth_retrying(started, &has_collected_));                     \
         result_;                                                                                   \
     })
+extern const bool pg_never_started;
 
 /* Drops the result of a call that was made for its effect. Returns 0, or -1 for NULL. */
 static inline int pg_status_of(PyObject *result) {

@@ -1,6 +1,8 @@
 /* What the lower layers get from the interpreter, and how their errors become exceptions. */
 #include "python/core.h"
 
+#include "runtime/compiler.h"
+
 static _Thread_local bool paused;
 
 static void *pause_python(void) {
@@ -46,15 +48,15 @@ int pg_raise(void) {
     /* Taken first, since Python code may record another error on this thread. */
     pg_error_kind kind = pg_last_error_kind();
     PyObject *message = PyUnicode_FromFormat("%s", pg_last_error_message());
-    /* Ctrl-C also ends the cpu device's compiler, whose failure is then no news. */
-    PyObject *type = message && PyErr_CheckSignals() == 0 ? exception_type(kind) : NULL;
+    PyObject *type = message ? exception_type(kind) : NULL;
     if (type)
         PyErr_SetObject(type, message);
     Py_XDECREF(message);
     return -1;
 }
 
-bool pg_collect_if_out_of_memory(void) {
+/* If the exception is a MemoryError, clears it and frees the arrays in reference cycles. */
+static bool collect_if_out_of_memory(void) {
     if (!PyErr_ExceptionMatches(PyExc_MemoryError))
         return false;
     PyErr_Clear();
@@ -63,6 +65,25 @@ bool pg_collect_if_out_of_memory(void) {
     if (!was_enabled)
         PyGC_Disable();
     return true;
+}
+
+int pg_await_compiler(void) {
+    static const double SLICE = 0.05;
+    while (!pg_wait_for_jobs(SLICE) && pg_unfinished_jobs(false))
+        if (PyErr_CheckSignals() < 0)
+            return -1;
+    return PyErr_CheckSignals();
+}
+
+const bool pg_never_started;
+
+bool pg_is_worth_retrying(bool started, bool *has_collected) {
+    if (!PyErr_Occurred() && pg_last_error_kind() == PG_NOT_READY)
+        return pg_await_compiler() == 0;
+    pg_raise();
+    if (started || *has_collected)
+        return false;
+    return *has_collected = collect_if_out_of_memory();
 }
 
 PyTypeObject *pg_add_type(PyObject *module, PyType_Spec *spec) {
@@ -103,5 +124,6 @@ static int register_fork_hooks(void) {
 
 int pg_interpreter_init(PyObject *Py_UNUSED(module)) {
     pg_host = (pg_host_calls){pause_python, resume_python, load_library};
+    Py_AtExit(pg_stop_compiling);
     return register_fork_hooks();
 }

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/kernel_cache.h"
+#include "runtime/backlog.h"
+#include "runtime/ordering.h"
 #include "runtime/pool.h"
 
 static pg_context *opened[PG_MAX_DEVICES];
@@ -46,10 +47,12 @@ pg_context *pg_context_open(int ordinal) {
     bool exact = context->debug || is_set("PYGPU_EXACT");
     if ((ordinal < 0 ? pg_cpu_open(device) : pg_cuda_open(device, ordinal)) < 0 ||
         !(context->pool = pg_pool_new(exact)) || !(context->kernels = pg_kernel_cache_new()) ||
+        !(context->backlog = pg_backlog_new()) ||
         PG_CALL(device, allocate_pinned, sizeof(pg_mapped), (void **)&context->mapped) < 0)
         goto fail;
     memset(context->mapped, 0, sizeof(pg_mapped));
     init_lock(context);
+    pg_keep_in_order(context);
     if (!opened_count)
         pthread_atfork(NULL, NULL, forget_threads);
     if (opened_count < PG_MAX_DEVICES)
@@ -59,6 +62,7 @@ fail:
     if (context) {
         free(context->pool);
         free(context->kernels);
+        free(context->backlog);
     }
     free(context);
     free(device);

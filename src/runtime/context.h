@@ -14,7 +14,8 @@
 #include "runtime/faults.h"
 
 typedef struct {
-    uint64_t launches, compiles, disk_hits, uploads, downloads, device_allocations;
+    uint64_t launches, general_launches, batches, compiles, disk_hits, uploads, downloads,
+        device_allocations;
     size_t bytes_in_use, bytes_reserved, peak_bytes_in_use;
 } pg_stats;
 
@@ -43,14 +44,19 @@ typedef struct pg_context {
     pg_mapped *mapped;
     struct pg_pool *pool;
     struct pg_kernel_cache *kernels;
+    struct pg_backlog *backlog;
+    uint64_t entries_added, entries_sent; /* to the backlog and from it, so far */
+    /* Whether the call that holds the lock can no longer be made again; NULL if it never can. */
+    const bool *is_past_retrying;
+    struct pg_batches *batches;
     struct pg_copiers *copiers;
     struct pg_engine *engine;
     struct pg_trace *trace; /* NULL unless a profile is being taken */
     bool debug;             /* PYGPU_DEBUG: nothing is deferred, and each call waits for its work */
     /* Set by layers above that cache device memory; called when the device has none left. */
     void (*drop_plans)(struct pg_context *);
-    double compile_seconds;
     pg_ticket_table tickets;
+    pg_backend ordered_backend, unordered_backend; /* see ordering.h; the device has the first */
 } pg_context;
 
 /* Opens cuda:ordinal, or the cpu device for -1. Needs no lock. */
@@ -69,6 +75,19 @@ static inline void pg_lock(pg_context *context) {
 
 static inline void pg_unlock(pg_context *context) { pthread_mutex_unlock(&context->lock); }
 
+/* Evaluates a call outside the lock, to its status: one that runs Python, or a wait for the
+ * compiler. Other threads may use the device meanwhile, so do it before passing the gates, or hold
+ * a handle on each storage whose address is kept. */
+#define PG_UNLOCKED(context, call)                                                                 \
+    __extension__({                                                                                \
+        const bool *is_past_retrying_ = (context)->is_past_retrying;                               \
+        pg_unlock(context);                                                                        \
+        int unlocked_status_ = (call);                                                             \
+        pg_lock(context);                                                                          \
+        (context)->is_past_retrying = is_past_retrying_;                                           \
+        unlocked_status_;                                                                          \
+    })
+
 /* A backend call that may block. Evaluates to its status. */
 #define PG_BLOCKING(context, function, ...)                                                        \
     __extension__({                                                                                \
@@ -77,8 +96,6 @@ static inline void pg_unlock(pg_context *context) { pthread_mutex_unlock(&contex
         pg_host.resume(paused_);                                                                   \
         status_;                                                                                   \
     })
-
-int pg_launch(pg_context *, void *function, const pg_grid *, void **arguments, pg_stream *);
 
 /* Waits for a stream, or for the whole device if it is NULL, then raises any fault that concerns
  * this thread. Needs no lock. */

@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#include "runtime/backlog.h"
+
 enum {
     ATOMIC_WORD = 4, /* an atomic on a narrower element takes the whole word around it */
     MEBIBYTE = 1 << 20,
@@ -20,6 +22,7 @@ typedef struct pg_slab {
     pg_address address;
     size_t size, blocks_in_all;
     int size_class, blocks_in_use;
+    uint64_t freed_after; /* as for its latest block */
     struct pg_slab *next;
     pg_block blocks[];
 } pg_slab;
@@ -68,6 +71,10 @@ static void trim_large(pg_context *context, size_t keep) {
         link = &(*link)->next;
     while (*link) {
         pg_block *block = *link;
+        if (block->freed_after > context->entries_sent) {
+            link = &block->next;
+            continue;
+        }
         *link = block->next;
         pool->large_cached_bytes -= block->size;
         release(context, block->address, block->size);
@@ -75,18 +82,22 @@ static void trim_large(pg_context *context, size_t keep) {
     }
 }
 
+static bool is_in_use(const pg_context *context, const pg_slab *slab) {
+    return slab->blocks_in_use || slab->freed_after > context->entries_sent;
+}
+
 void pg_pool_trim(pg_context *context) {
     struct pg_pool *pool = context->pool;
     trim_large(context, 0);
     for (int size_class = 0; size_class < CLASS_COUNT; size_class++)
         for (pg_block **link = &pool->small[size_class]; *link;)
-            if ((*link)->slab->blocks_in_use)
+            if (is_in_use(context, (*link)->slab))
                 link = &(*link)->next;
             else
                 *link = (*link)->next;
     for (pg_slab **link = &pool->slabs; *link;) {
         pg_slab *slab = *link;
-        if (slab->blocks_in_use) {
+        if (is_in_use(context, slab)) {
             link = &slab->next;
             continue;
         }
@@ -102,7 +113,9 @@ bool pg_make_room(pg_context *context) {
         return false;
     if (context->drop_plans)
         context->drop_plans(context);
-    pg_pool_trim(context);
+    pg_pool_trim(context); /* first, as the backlog's kernels may need room too */
+    if (context->entries_sent < context->entries_added && pg_empty_backlog(context) == 0)
+        pg_pool_trim(context);
     return true;
 }
 
@@ -257,10 +270,13 @@ pg_block *pg_pool_take(pg_context *context, size_t size) {
 void pg_pool_give(pg_context *context, pg_block *block) {
     struct pg_pool *pool = context->pool;
     pg_block **list = block->slab ? &pool->small[block->slab->size_class] : &pool->large;
-    if (block->slab)
+    if (block->slab) {
         block->slab->blocks_in_use--;
-    else
+        block->slab->freed_after = context->entries_added;
+    } else {
         pool->large_cached_bytes += block->size;
+        block->freed_after = context->entries_added;
+    }
     context->stats.bytes_in_use -= block->size;
     block->next = *list;
     *list = block;

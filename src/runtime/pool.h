@@ -13,6 +13,7 @@ typedef struct pg_block {
     pg_address address;
     size_t size;
     bool used_on_stream, used_by_peer;
+    uint64_t freed_after; /* so many entries of the backlog, which may still use it */
     struct pg_slab *slab; /* NULL for a large block, which is an allocation of its own */
     struct pg_block *next;
 } pg_block;
@@ -21,7 +22,7 @@ struct pg_pool *pg_pool_new(bool exact);
 /* When the device is full, drops cached blocks and plans and tries again. */
 pg_block *pg_pool_take(pg_context *, size_t size);
 void pg_pool_give(pg_context *, pg_block *);
-/* Returns every unused block to the device. */
+/* Returns every unused block to the device, but for those that the backlog may still use. */
 void pg_pool_trim(pg_context *);
 /* If the last error was a lack of memory, drops cached plans and blocks and returns true. */
 bool pg_make_room(pg_context *);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/backlog.h"
+
 enum {
     /* The driver sends a little pageable data along with its commands, which is quicker than the
      * DMA that it would start for page-locked data. More than that it would have to copy again. */
@@ -62,16 +64,16 @@ static int take_next_chunk(pg_device *device, pg_ring *ring, bool pinned) {
     return 0;
 }
 
-int pg_upload_staged(pg_device *device, pg_staging *staging, pg_address to, const void *host,
+int pg_upload_staged(pg_context *context, pg_staging *staging, pg_address to, const void *host,
                      size_t size) {
     bool pinned = size > MAX_PAGEABLE_UPLOAD;
     pg_ring *ring = pinned ? &staging->pinned : &staging->pageable;
     if (!ring->current || ring->used + size > chunk_size(pinned)) {
-        if (take_next_chunk(device, ring, pinned) < 0)
+        if (take_next_chunk(context->device, ring, pinned) < 0)
             return -1;
         ring->used = 0;
     }
     char *place = memcpy(ring->current->bytes + ring->used, host, size);
     ring->used += pg_round_up(size, CACHE_LINE);
-    return PG_CALL(device, copy, to, (pg_address)place, size, NULL);
+    return pg_queue_copy(context, to, (pg_address)place, size);
 }

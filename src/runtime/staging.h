@@ -21,6 +21,6 @@ typedef struct {
 } pg_staging;
 
 /* On the default stream. It waits only if tens of megabytes are still queued there. */
-int pg_upload_staged(pg_device *, pg_staging *, pg_address to, const void *host, size_t size);
+int pg_upload_staged(pg_context *, pg_staging *, pg_address to, const void *host, size_t size);
 
 #endif

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/backlog.h"
+
 int pg_trace_start(pg_context *context) {
     if (context->trace)
         return pg_fail(PG_VALUE_ERROR, "this device is being profiled already; end that first");
@@ -24,18 +26,22 @@ static void clear_entry(pg_context *context, pg_trace_entry *entry) {
 
 int pg_trace_stop(pg_context *context, pg_trace_entry **entries) {
     struct pg_trace *trace = context->trace;
-    *entries = trace ? trace->first : NULL;
-    if (trace) {
-        clear_entry(context, &trace->upcoming);
-        free(trace->spare);
-    }
-    free(trace);
+    *entries = NULL;
     context->trace = NULL;
+    if (!trace)
+        return 0;
+    int status = pg_empty_backlog(context);
+    if (status == 0) { /* else it still has their events, which must be left to it */
+        *entries = trace->first;
+        clear_entry(context, &trace->upcoming);
+    }
+    free(trace->spare);
+    free(trace);
     for (pg_trace_entry *entry = *entries; entry; entry = entry->next)
         if (PG_BLOCKING(context, event_synchronize, entry->end) < 0 ||
             PG_CALL(context->device, event_elapsed, entry->start, entry->end, &entry->milliseconds))
             return -1;
-    return 0;
+    return status;
 }
 
 void pg_trace_free(pg_context *context, pg_trace_entry *entries) {
@@ -56,6 +62,11 @@ void pg_trace_describe(pg_context *context, const char *name, const char *source
     entry->source = source ? strdup(source) : NULL;
 }
 
+static int record(pg_context *context, void *event, pg_stream *stream) {
+    return stream->native ? PG_CALL(context->device, event_record, event, stream->native)
+                          : pg_queue_event(context, event);
+}
+
 int pg_trace_begin(pg_context *context, pg_stream *stream) {
     pg_trace_entry *entry = &context->trace->upcoming;
     pg_device *device = context->device;
@@ -65,12 +76,12 @@ int pg_trace_begin(pg_context *context, pg_stream *stream) {
     if ((!entry->start && PG_CALL(device, event_create, true, &entry->start) < 0) ||
         (!entry->end && PG_CALL(device, event_create, true, &entry->end) < 0))
         return -1;
-    return PG_CALL(device, event_record, entry->start, stream->native);
+    return record(context, entry->start, stream);
 }
 
 int pg_trace_end(pg_context *context, pg_stream *stream) {
     struct pg_trace *trace = context->trace;
-    if (PG_CALL(context->device, event_record, trace->upcoming.end, stream->native) < 0)
+    if (record(context, trace->upcoming.end, stream) < 0)
         return -1;
     pg_trace_entry *entry = trace->spare;
     trace->spare = NULL;

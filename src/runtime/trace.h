@@ -8,6 +8,7 @@ typedef struct pg_trace_entry {
     struct pg_trace_entry *next;
     char *name, *source; /* NULL if nobody described the kernel */
     const char *reason;  /* why its tape was flushed, or NULL */
+    const char *how;     /* its tape ran, or NULL */
     size_t bytes;        /* that it must read and write at the least; 0 if unknown */
     pg_grid grid;
     float milliseconds; /* on the device; set by pg_trace_stop */
@@ -22,7 +23,8 @@ struct pg_trace {
 
 /* Fails if the device is being traced already. */
 int pg_trace_start(pg_context *);
-/* Waits for the traced kernels and hands over their list, oldest first, even if it fails. */
+/* Waits for the traced kernels and hands over their list, oldest first. The trace ends even if
+ * this fails. */
 int pg_trace_stop(pg_context *, pg_trace_entry **entries);
 /* Needs no lock. */
 void pg_trace_free(pg_context *, pg_trace_entry *entries);

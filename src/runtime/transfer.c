@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/backlog.h"
 #include "runtime/pool.h"
 #include "runtime/staging.h"
 
@@ -236,8 +237,10 @@ static int upload(pg_context *context, pg_address device, const void *host, size
     bool pinned = PG_CALL(target, is_pinned, host);
     if (!pinned && size < MIN_FOR_TEAM) {
         struct pg_copiers *team = team_of(context);
-        return team ? pg_upload_staged(target, &team->staging, device, host, size) : -1;
+        return team ? pg_upload_staged(context, &team->staging, device, host, size) : -1;
     }
+    if (pg_catch_up(context) < 0)
+        return -1;
     /* Earlier work may still be writing pinned memory, so it is read in the stream's order. */
     if (pinned || !target->is_cuda)
         return PG_CALL(target, copy, device, (pg_address)host, size, NULL) < 0
@@ -250,16 +253,18 @@ static int upload(pg_context *context, pg_address device, const void *host, size
 }
 
 int pg_upload(pg_context *context, pg_address device, const void *host, size_t size) {
-    context->stats.uploads++;
     void *paused = pg_host.pause();
     int status = upload(context, device, host, size);
     pg_host.resume(paused);
+    context->stats.uploads += status == 0;
     return status;
 }
 
 int pg_download(pg_context *context, void *host, pg_address device, size_t size) {
     pg_device *source = context->device;
     pg_stream *stream = &context->default_stream;
+    if (pg_catch_up(context) < 0)
+        return -1;
     context->stats.downloads++;
     void *paused = pg_host.pause();
     int status = -1;

@@ -153,14 +153,6 @@ def test_bounded_reads(name):
     assert_same(program(pygpu, pygpu.to_gpu(host)), program(np, host))
 
 
-@pytest.mark.parametrize("name", ["one lane", "in a split sum"])
-def test_bounded_reads_step_by_step(name):
-    shape, program = BOUNDED[name]
-    host = sample(shape, "i2")
-    _core.configure(compile_budget=0)
-    assert_same(program(pygpu, pygpu.to_gpu(host)), program(np, host))
-
-
 def test_a_bounded_read_moves_its_array_once():
     array = pygpu.to_gpu(sample((70001,), "i4"))
     with pygpu.profile() as profile:

@@ -4,10 +4,9 @@ import gc
 
 import numpy as np
 import pytest
-from common import assert_same, counting, sample
+from common import assert_same, counting, kernels_of, sample
 
 import pygpu
-from pygpu import _core
 
 
 @pytest.fixture
@@ -171,10 +170,6 @@ def test_no_contraction_and_no_signed_overflow():
     assert not ((top + 1) > top).any()
 
 
-def kernels_of(growth):
-    return growth.compiles + growth.disk_hits
-
-
 def test_changing_scalars_and_sizes_share_kernels():
     with counting() as growth:
         for step in range(2, 1000):
@@ -200,22 +195,6 @@ def test_a_long_loop_is_cut_at_one_point_of_its_body(period):
         result = run(pygpu)
     assert kernels_of(growth) <= 6
     assert_same(result, run(np))
-
-
-def test_past_the_compile_budget_new_tapes_compile_nothing(pair):
-    host, a = pair
-    _core.configure(compile_budget=0)
-
-    def chain(x, pattern):
-        for bit in range(8):
-            x = x + 2 if pattern >> bit & 1 else x * 2
-        return x - x.max(axis=0)
-
-    chain(a, 0b01).get(), chain(a, 0b10).get()
-    with counting() as growth:
-        for pattern in range(3, 20):
-            assert_same(chain(a, pattern), chain(host, pattern))
-    assert kernels_of(growth) == 0
 
 
 def test_more_shapes_and_results_than_tapes_hold():

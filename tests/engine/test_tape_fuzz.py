@@ -1,18 +1,42 @@
-"""Random programs give the same bits step by step, fused and unfused, and NumPy's values."""
+"""Random programs give the same bits however they are run, and NumPy's values."""
 
 import broken_rules
 import pytest
 import random_programs
 import unstored_programs
+from common import counting
+from random_programs import Program
+
+from pygpu import _core
 
 
-def test_every_mode_matches_numpy(program_seed):
-    random_programs.check(program_seed, random_programs.MODES)
+def float32_seed(number):
+    return len(random_programs.DTYPE_PAIRS) * number + 1
+
+
+def test_fused_and_unfused_match_numpy(program_seed):
+    random_programs.check(program_seed, ["fused", "unfused"])
 
 
 def test_fusion_keeps_the_bits_of_float_sums(program_seed):
-    seed = len(random_programs.DTYPE_PAIRS) * program_seed + 1  # float32 throughout
-    random_programs.check(seed, random_programs.MODES, float_sums=True)
+    random_programs.check(float32_seed(program_seed), ["fused", "unfused"], float_sums=True)
+
+
+def test_the_general_kernel_gives_the_same_bits(request):
+    count, plain, unstored = (
+        request.config.getoption("--programs"),
+        Program,
+        unstored_programs.Program,
+    )
+    programs = [(plain, seed, 1, False) for seed in range(count)]
+    programs += [(plain, float32_seed(number), 1, True) for number in range(count)]
+    programs += [(unstored, 0, 1, False), (unstored, 1, 1, True)]
+    random_programs.teach(*programs)
+    for kind, seed, scale, float_sums in programs:
+        with counting() as growth:
+            random_programs.check(seed, ["fused", "general", "switching"], scale, float_sums, kind)
+        assert growth.general_launches
+        _core.configure(large_bytes=1 << 20)
 
 
 @pytest.mark.parametrize("seed", [0, 2, 3])

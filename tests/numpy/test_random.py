@@ -79,9 +79,7 @@ def test_draws_do_not_depend_on_how_they_are_cut_or_fused(draw):
     assert_same(draw(random.default_rng(1), 9), whole[:9])
 
 
-@pytest.mark.parametrize("compile_budget", [float("inf"), -1])
-def test_a_broadcast_draw_is_drawn_once(compile_budget):
-    _core.configure(compile_budget=compile_budget)
+def test_a_broadcast_draw_is_drawn_once():
     ours, numpys = both(20)
     grids = [rng.random((7, 1)) * 3 - rng.random(9) + rng.random() for rng in (ours, numpys)]
     assert_same(*grids)

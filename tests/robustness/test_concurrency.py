@@ -131,7 +131,7 @@ def test_threads_that_share_tapes_lose_no_update():
                 assert int(own[0]) == (turn + 1) * number
         return int(own[-1])
 
-    _core.configure(compile_budget=0)  # the interleavings run step by step
+    _core.configure(kernels="either")  # each interleaving is a new tape
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(8), timeout=200)) == [2000 * k for k in range(8)]
     assert_same(shared, np.full(64, 16_000))

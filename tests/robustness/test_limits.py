@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from common import assert_same, counting, output_of
+from common import assert_same, counting, kernels_of, output_of, teach_general_kernel
 
 import pygpu
-from pygpu import ElementwiseKernel, _core
+from pygpu import ElementwiseKernel
 
 TOO_MANY_AXES = """
 pygpu.zeros((1,) * 33)
@@ -73,7 +73,7 @@ def test_a_long_expression_takes_launches_in_proportion_and_few_kernels():
 
 
 def test_more_kernels_than_the_table_holds():
-    """With no time to compile, each new expression takes an entry and runs step by step."""
+    """Each new expression takes an entry, and those that were never compiled make way first."""
     x = pygpu.to_gpu(np.zeros(2, "i8"))
 
     def run(pattern):
@@ -82,12 +82,13 @@ def test_more_kernels_than_the_table_holds():
             y = y + 2**bit if pattern >> bit & 1 else y ^ 0
         return y
 
-    _core.configure(compile_budget=0)
-    run(1).get()
+    teach_general_kernel(lambda: run(1).get())
+    x.cumsum().get()
     with counting() as growth:
         for pattern in range(8300):
             assert run(pattern).tolist() == [pattern] * 2
-    assert growth.compiles + growth.disk_hits > 0  # the steps' own kernels were dropped too
+        x.cumsum().get()
+    assert (kernels_of(growth), growth.general_launches) == (0, 8300)
 
 
 def test_the_disk_cache_drops_what_was_read_longest_ago(tmp_path):

@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pygpu
+from pygpu import _core
 
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 FLOATS = [np.dtype(name) for name in ("f2", "f4", "f8")]
@@ -82,6 +83,21 @@ def counting():
     yield growth
     pygpu.flush()
     vars(growth).update({name: value - before[name] for name, value in pygpu.stats().items()})
+
+
+def teach_general_kernel(run):
+    """Leaves the general kernel knowing all that run() does, and tapes preferring it."""
+    _core.configure(kernels="general")
+    for _ in range(2):  # a full repertoire starts afresh
+        run()
+        with counting() as growth:
+            pygpu.finish_compiling()
+        if not kernels_of(growth):
+            return
+
+
+def kernels_of(growth):
+    return growth.compiles + growth.disk_hits
 
 
 def run_python(code, **options):

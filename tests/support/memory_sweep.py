@@ -226,7 +226,6 @@ def measure(code, dtype, side):
 
 
 def main(dtype="u1", pattern="", side=512):
-    _core.configure(compile_budget=float("inf"))
     for code in CALLS + VAST_CALLS * (np.dtype(dtype).kind == "f"):
         if not re.search(pattern, code):
             continue

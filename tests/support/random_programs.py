@@ -14,7 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from common import sample
+from common import sample, teach_general_kernel
 from numpy.testing import assert_array_equal
 
 import pygpu
@@ -26,9 +26,14 @@ DTYPE_PAIRS = [
     ("i4", "i4"), ("f4", "f4"), ("i4", "i8"), ("f4", "f8"), ("u1", "i2"), ("f2", "i1"),
     ("c8", "f4"), ("u8", "u4"), ("c16", "f8"), ("u2", "f4"), ("?", "u1"),
 ]  # fmt: skip
-# Step by step, tapes are built as usual but share their kernels, so a long series compiles little.
-# It cannot show a race between the threads of one fused kernel.
-MODES = {"fused": {}, "unfused": {"fusion": False}, "stepwise": {"compile_budget": 0}}
+MODES = {
+    "fused": {},
+    "unfused": {"fusion": False},
+    "general": {"kernels": "general"},
+    "either": {"kernels": "either"},  # the default, in which compiles end when they will
+    "switching": {"switches": True},
+}
+TAUGHT_TOGETHER = 11
 COPY_BYTES = ElementwiseKernel("unsigned char *to, unsigned char *from", "to[i] = from[i]")
 KEEP_POINTER = ElementwiseKernel("long *table, unsigned char *row", "table[0] = (long)row")
 SWAP_THROUGH_POINTER = ElementwiseKernel(
@@ -272,11 +277,12 @@ class Program:
         else:
             target.set(host)
 
-    def run(self):
+    def run(self, between_steps=lambda: None):
         shapes = [(m * self.scale, n * self.scale) for m, n in self.random.sample(SHAPES, 2)]
         with np.errstate(all="ignore"):
             for _ in range(14):
                 self.step(self.random.choice(shapes))
+                between_steps()
         return self.seen + [np.array(array) for array in self.bases + self.kept]
 
 
@@ -285,9 +291,20 @@ def assert_same_results(actual, expected, seed):
         assert_array_equal(got, wanted, strict=True, err_msg=f"program {seed}")
 
 
-def results(kind, seed, scale=1, float_sums=False, **settings):
-    _core.configure(**{"fusion": True, "compile_budget": np.inf} | settings)
-    return kind(pygpu, seed, scale, float_sums).run()
+def results(kind, seed, scale=1, float_sums=False, switches=False, **settings):
+    choices = random.Random(seed)
+
+    def switch():
+        if switches:
+            _core.configure(kernels=choices.choice(["own", "general", "either"]))
+
+    _core.configure(**{"fusion": True, "kernels": "own"} | settings)
+    return kind(pygpu, seed, scale, float_sums).run(switch)
+
+
+def teach(*programs):
+    """Each program is the arguments of results(). The general kernel is compiled once for all."""
+    teach_general_kernel(lambda: [results(*each, kernels="general") for each in programs])
 
 
 def check(seed, modes, scale=1, float_sums=False, kind=Program):
@@ -310,7 +327,11 @@ def main(kind, description):
     parser.add_argument("--scale", type=int, default=1, help="multiplies the length of each axis")
     parser.add_argument("--float-sums", action="store_true")
     options = parser.parse_args()
-    for seed in range(options.first, options.end):
+    seeds = range(options.first, options.end)
+    for seed in seeds:
+        if {"general", "switching"} & {*options.modes} and seed in seeds[::TAUGHT_TOGETHER]:
+            group = range(seed, min(seed + TAUGHT_TOGETHER, options.end))
+            teach(*((kind, each, options.scale, options.float_sums) for each in group))
         check(seed, options.modes, options.scale, options.float_sums, kind)
     print(options.end - options.first, "programs agree;", pygpu.stats())
 

@@ -170,7 +170,7 @@ def growth_over(count):
 
 
 if __name__ == "__main__":
-    _core.configure(compile_budget=float("inf"))
+    _core.configure(kernels="own")
     growth = growth_over(int(sys.argv[1]))
     print(growth)
     sys.exit(any(growth[name] > slack for name, slack in SLACK.items()))

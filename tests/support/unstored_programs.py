@@ -196,8 +196,8 @@ class Program(random_programs.Program):
         elif self.xp is not np:
             pygpu.flush()
 
-    def run(self):
-        return super().run() + [np.array(array) for array in self.vectors + self.named]
+    def run(self, *hook):
+        return super().run(*hook) + [np.array(array) for array in self.vectors + self.named]
 
 
 if __name__ == "__main__":

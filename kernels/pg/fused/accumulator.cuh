@@ -2,7 +2,8 @@
 //
 // A reducer (math/reducers.cuh) knows how to take an element and how to merge. The accumulator
 // holds one for each lane, and merges them in a fixed order: lanes, then the threads of a block,
-// then the blocks of a split line. src/engine/tape/expression.c repeats that order for short sums.
+// then the blocks of a split line. general/kernel.cuh keeps to that order, as does
+// src/engine/tape/expression.c for short sums.
 #pragma once
 #include "pg/combine.cuh"
 #include "pg/math/reducers.cuh"
@@ -12,9 +13,7 @@ namespace pg {
 constexpr bool ALONG_Y = Layout::REDUCES_Y;
 constexpr int RESULTS = ALONG_Y ? LANES : 1;
 
-// A long running sum of floats drifts, as each small term is rounded to a large total. So a thread
-// sums this many terms from zero, and then sets that run aside by adding it to `earlier`.
-constexpr int RUN_LENGTH = 32;
+// Whether it sets each run of RUN_LENGTH terms aside, by adding it to `earlier`.
 template <class Reducer> constexpr bool drifts = false;
 template <class T> constexpr bool drifts<reducer::sum<T>> = !is_integer<T>;
 template <class T> constexpr bool drifts<reducer::signed_sum<T>> = true;

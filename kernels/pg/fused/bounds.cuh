@@ -26,21 +26,9 @@ template <pg_boundary rule, u32 axes, int first_word, int stride_word> struct Bo
         return coordinate(a, positions) < word(a, first_word + 1);
     }
 
-    // PG_CONSTANT leaves the coordinate as it is, which is right wherever the bound holds.
     static PG_DEVICE Count offset(const Arguments &a, const Count *positions) {
-        const Count extent = word(a, first_word + 1), repeats_edge = rule == PG_SYMMETRIC;
-        Count c = coordinate(a, positions);
-        if constexpr (rule == PG_WRAP) {
-            c += Index(c) < 0 ? extent : 0;
-            c -= c < extent ? 0 : extent;
-        } else if constexpr (rule == PG_EDGE) {
-            c = Index(c) < 0 ? 0 : c;
-            c = c < extent - 1 ? c : extent - 1;
-        } else if constexpr (rule != PG_CONSTANT) {
-            c = Index(c) < 0 ? -c - repeats_edge : c;
-            c = c < extent ? c : 2 * extent - 2 + repeats_edge - c;
-        }
-        return c * word(a, stride_word);
+        return bring_within(rule, coordinate(a, positions), word(a, first_word + 1)) *
+               word(a, stride_word);
     }
 };
 } // namespace pg

@@ -7,7 +7,7 @@
 //
 // The generated text before this file defines `Layout`, the constants of one kernel.
 #pragma once
-#include "pg/abi/fused.h"
+#include "pg/fused/positions.cuh"
 #include "pg/lanes.cuh"
 #include "pg/math/operations.cuh"
 
@@ -16,20 +16,12 @@ typedef Layout::Index Index;
 typedef wrapping<Index> Count;
 constexpr int LANES = Layout::LANES, RANK = Layout::RANK_X + Layout::RANK_Y;
 
-// Division by multiplication, exact for dividends below half of Count's range.
-struct Divisor {
-    Count PG_DIVISOR_COUNTS;
-    PG_DEVICE Count quotient(Count n) const {
-        return (Count(sizeof n == 8 ? __umul64hi(n, magic) : __umulhi(n, magic)) + n) >> shift;
-    }
-};
-
 // The types of the kinds of field in PG_FUSED_ARGUMENTS.
 namespace field {
 typedef char *address;
 typedef u64 word;
 typedef Count count;
-typedef Divisor divisor;
+typedef Divisor<Count> divisor;
 typedef Index stride;
 } // namespace field
 

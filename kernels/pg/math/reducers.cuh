@@ -5,6 +5,12 @@
 #include "pg/math/operations.cuh"
 #include "pg/math/scaled.cuh"
 
+namespace pg {
+// A long running sum of floats drifts, as each small term is rounded to a large total. So a thread
+// sums this many terms from zero, and then adds that run to the earlier ones.
+constexpr int RUN_LENGTH = 32;
+} // namespace pg
+
 namespace pg::reducer {
 template <class T> PG_DEVICE T extreme(bool highest) {
     if constexpr (is_complex<T>)

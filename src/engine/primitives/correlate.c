@@ -28,9 +28,10 @@ int pg_correlate(const pg_view *signal, const pg_view *taps, int64_t first, cons
     PG_SCRATCH_EXPECT(&scratch, signal, taps);
     pg_address x = pg_scratch_input(&scratch, signal), y = pg_scratch_input(&scratch, taps);
     pg_address to = pg_scratch_output(&scratch, out);
+    scratch.work += (double)size * (double)tap_count;
     pg_scratch_launch_grid(
         &scratch, pg_scratch_kernel(&scratch, &family, &out->dtype, sizeof out->dtype),
         (pg_grid){{(unsigned)pg_divide_up(size, teams), 1, 1}, {team, teams, 1}, 0},
-        (void *[]){&x, &length, &y, &tap_count, &first, &to, &size});
+        PG_VALUES(x, length, y, tap_count, first, to, size));
     return pg_scratch_release(&scratch);
 }

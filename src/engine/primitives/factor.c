@@ -65,7 +65,7 @@ int pg_factor_small(const char *routine, const pg_view *a, const pg_view *b, con
     p.first = pg_scratch_output(&scratch, first);
     p.second = pg_scratch_output(&scratch, second);
     pg_scratch_launch_grid(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key),
-                           grid_for(&p, lanes), (void *[]){&p});
+                           grid_for(&p, lanes), PG_VALUES(p));
     return pg_scratch_release(&scratch);
 }
 

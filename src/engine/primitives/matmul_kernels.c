@@ -46,10 +46,12 @@ static int launch(pg_context *context, const pg_matmul *p, kernel_key key, pg_gr
                                .m = rows(&p->c),
                                .n = columns(&p->c),
                                .k = columns(&p->a)};
-    void *function = pg_kernel(context, &family, &key, sizeof key);
-    return function
-               ? pg_launch(context, function, &grid, (void *[]){&given}, &context->default_stream)
-               : -1;
+    pg_scratch scratch = {.context = context, .stream = &context->default_stream};
+    scratch.is_urgent = p->a.storage->escaped || p->b.storage->escaped || p->c.storage->escaped;
+    scratch.work = (double)(given.count * given.m * given.n) * (double)given.k * p->c.itemsize;
+    pg_scratch_launch_grid(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key), grid,
+                           PG_VALUES(given));
+    return pg_scratch_release(&scratch);
 }
 
 int pg_matmul_launch(pg_context *context, const pg_matmul *p) {

@@ -2,13 +2,13 @@
  * sorting, searching, counting, updates and correlation. Larger algorithms, such as fft.h, have
  * headers beside this one.
  *
- * Each launches at once. Inputs have any layout, and are copied first where a kernel needs them
+ * None is deferred. Inputs have any layout, and are copied first where a kernel needs them
  * dense. Outputs are dense in C order, not empty, and apart from the inputs. */
 #ifndef PG_PRIMITIVES_H
 #define PG_PRIMITIVES_H
 
 #include "engine/storing.h"
-#include "runtime/kernel_cache.h"
+#include "runtime/backlog.h"
 
 /* fold.c */
 
@@ -109,6 +109,8 @@ typedef struct {
     pg_context *context;
     pg_stream *stream;
     bool failed;
+    bool is_urgent; /* its launches cannot stay in the backlog */
+    double work;    /* for pg_duration_of: the bytes of its operands, and any more that is known */
     int count;
     pg_storage *held[PG_MAX_SCRATCH];
 } pg_scratch;
@@ -138,10 +140,11 @@ pg_address pg_scratch_input(pg_scratch *, const pg_view *);
 pg_address pg_scratch_copy(pg_scratch *, const pg_view *);
 pg_address pg_scratch_output(pg_scratch *, const pg_view *);
 void pg_scratch_clear(pg_scratch *, pg_address, int64_t size);
-void pg_scratch_launch_grid(pg_scratch *, void *function, pg_grid, void **arguments);
-void pg_scratch_launch(pg_scratch *, void *function, int64_t blocks, int threads, void **arguments);
-/* pg_kernel, or NULL after a failure. */
-void *pg_scratch_kernel(pg_scratch *, const pg_kernel_family *, const void *key, size_t key_size);
+void pg_scratch_launch_grid(pg_scratch *, pg_kernel *, pg_grid, const pg_value *);
+void pg_scratch_launch(pg_scratch *, pg_kernel *, int64_t blocks, int threads, const pg_value *);
+/* pg_kernel_for, or NULL after a failure. */
+pg_kernel *pg_scratch_kernel(pg_scratch *, const pg_kernel_family *, const void *key,
+                             size_t key_size);
 /* Returns 0, or -1 if anything failed. */
 int pg_scratch_release(pg_scratch *);
 

@@ -27,10 +27,10 @@ int pg_note_latest(const pg_view *indices, int64_t extent, const pg_view *table,
     pg_address entries = pg_scratch_output(&scratch, table);
     pg_address places = slots ? pg_scratch_output(&scratch, slots) : 0;
     pg_scratch_clear(&scratch, entries, capacity * table->itemsize);
-    void *function = pg_scratch_kernel(&scratch, &family, &key, sizeof key);
-    if (function)
+    pg_kernel *kernel = pg_scratch_kernel(&scratch, &family, &key, sizeof key);
+    if (kernel)
         pg_trace_describe(scratch.context, "repeated indices", NULL);
-    pg_scratch_launch(&scratch, function, pg_divide_up(count, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
-                      (void *[]){&from, &count, &extent, &entries, &capacity, &places});
+    pg_scratch_launch(&scratch, kernel, pg_divide_up(count, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
+                      PG_VALUES(from, count, extent, entries, capacity, places));
     return pg_scratch_release(&scratch);
 }

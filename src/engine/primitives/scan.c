@@ -48,14 +48,14 @@ static void scan_rows(pg_scratch *scratch, void *function, const scan_key *key, 
                       pg_address from, pg_address to, int64_t size, int64_t length) {
     int64_t tiles = pg_divide_up(size, PG_TILE_THREADS * PG_SCAN_VALUES(value_size));
     pg_address progress = new_progress(scratch, tiles, value_size);
-    if (!function)
-        function = pg_scratch_kernel(scratch, &rows_family, key, sizeof *key);
-    pg_scratch_launch(scratch, function, tiles, PG_TILE_THREADS,
-                      (void *[]){&from, &to, &size, &length, &progress});
+    pg_kernel users = {.function = function};
+    pg_scratch_launch(
+        scratch, function ? &users : pg_scratch_kernel(scratch, &rows_family, key, sizeof *key),
+        tiles, PG_TILE_THREADS, PG_VALUES(from, to, size, length, progress));
 }
 
 int pg_scan_with(void *function, const pg_view *in, const pg_view *out, pg_stream *stream) {
-    pg_scratch scratch = {.context = out->storage->context, .stream = stream};
+    pg_scratch scratch = {.context = out->storage->context, .stream = stream, .is_urgent = true};
     bool direct =
         pg_is_plain_buffer(out) && (pg_views_coincide(in, out) || !pg_views_may_overlap(in, out));
     pg_view result;
@@ -74,15 +74,16 @@ int pg_scan_with(void *function, const pg_view *in, const pg_view *out, pg_strea
 
 static int scan_columns(const pg_scratch *parent, scan_key key, pg_address from, pg_address to,
                         int64_t outer, int64_t length, int64_t inner) {
-    pg_scratch scratch = {parent->context, parent->stream, parent->failed, 0, {0}};
+    pg_scratch scratch = *parent;
+    scratch.count = 0;
     int64_t columns = outer * inner, piece = length;
     if (pg_is_associative(key.fold.operation) && length > 4 * MIN_PIECE &&
         (columns < ENOUGH_COLUMNS || inner < NARROW))
         piece = MIN_PIECE * (inner < NARROW ? 1 : 1 + columns * length / WANTED_PIECES / MIN_PIECE);
     int64_t pieces = pg_divide_up(length, piece), threads = columns * pieces;
     pg_address totals = 0, ends = 0, target = 0; /* with no target, a launch stores only totals */
-    void *arguments[] = {&from,   &target, &totals, &ends,  &threads,
-                         &length, &inner,  &piece,  &pieces};
+    const pg_value *arguments =
+        PG_VALUES(from, target, totals, ends, threads, length, inner, piece, pieces);
     if (pieces > 1) {
         uint16_t value = (uint16_t)pg_fold_dtype(&key.fold);
         totals = pg_scratch_bytes(&scratch, threads * pg_fold_bytes(&key.fold), false);
@@ -140,7 +141,7 @@ static int move_chosen(const pg_view *mask, const pg_view *in, const pg_view *ou
     pg_address to = pg_scratch_output(&scratch, out);
     pg_address progress = new_progress(&scratch, tiles, sizeof(int64_t));
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key), tiles,
-                      PG_TILE_THREADS, (void *[]){&flags, &from, &to, &size, &capacity, &progress});
+                      PG_TILE_THREADS, PG_VALUES(flags, from, to, size, capacity, progress));
     return pg_scratch_release(&scratch);
 }
 

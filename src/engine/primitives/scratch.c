@@ -3,7 +3,11 @@
 
 static pg_address gated(pg_scratch *scratch, pg_storage *storage, pg_intent intent) {
     scratch->failed = scratch->failed || pg_gate(storage, intent, scratch->stream) < 0;
-    return scratch->failed ? 0 : storage->address;
+    if (scratch->failed)
+        return 0;
+    scratch->is_urgent |= storage->escaped != 0;
+    scratch->work += (double)storage->size;
+    return storage->address;
 }
 
 pg_address pg_scratch_bytes(pg_scratch *scratch, int64_t size, bool zeroed) {
@@ -55,25 +59,36 @@ pg_address pg_scratch_output(pg_scratch *scratch, const pg_view *view) {
     return gated(scratch, view->storage, PG_WRITE) + (pg_address)view->offset;
 }
 
-void *pg_scratch_kernel(pg_scratch *scratch, const pg_kernel_family *family, const void *key,
-                        size_t key_size) {
-    return scratch->failed ? NULL : pg_kernel(scratch->context, family, key, key_size);
+pg_kernel *pg_scratch_kernel(pg_scratch *scratch, const pg_kernel_family *family, const void *key,
+                             size_t key_size) {
+    return scratch->failed ? NULL : pg_kernel_for(scratch->context, family, key, key_size);
 }
 
 void pg_scratch_clear(pg_scratch *scratch, pg_address address, int64_t size) {
-    scratch->failed = scratch->failed || PG_BLOCKING(scratch->context, fill, address, 0, 1,
-                                                     (size_t)size, scratch->stream->native) < 0;
+    pg_context *context = scratch->context;
+    if (scratch->failed)
+        return;
+    int status = scratch->is_urgent ? PG_BLOCKING(context, fill, address, 0, 1, (size_t)size,
+                                                  scratch->stream->native)
+                                    : pg_queue_clear(context, address, (size_t)size);
+    scratch->failed = status < 0;
 }
 
-void pg_scratch_launch_grid(pg_scratch *scratch, void *function, pg_grid grid, void **arguments) {
-    scratch->failed = scratch->failed || !function ||
-                      pg_launch(scratch->context, function, &grid, arguments, scratch->stream) < 0;
+void pg_scratch_launch_grid(pg_scratch *scratch, pg_kernel *kernel, pg_grid grid,
+                            const pg_value *values) {
+    enum { LEAST_DURATION = 2 }; /* these kernels go through memory or a barrier several times */
+    unsigned duration =
+        scratch->is_urgent ? PG_AT_ONCE : LEAST_DURATION + pg_duration_of(scratch->work);
+    scratch->failed =
+        scratch->failed || !kernel ||
+        pg_launch(scratch->context,
+                  &(pg_launch_request){kernel, NULL, grid, values, scratch->stream, duration}) < 0;
 }
 
-void pg_scratch_launch(pg_scratch *scratch, void *function, int64_t blocks, int threads,
-                       void **arguments) {
+void pg_scratch_launch(pg_scratch *scratch, pg_kernel *kernel, int64_t blocks, int threads,
+                       const pg_value *values) {
     pg_grid grid = {{(unsigned)blocks, 1, 1}, {(unsigned)threads, 1, 1}, 0};
-    pg_scratch_launch_grid(scratch, function, grid, arguments);
+    pg_scratch_launch_grid(scratch, kernel, grid, values);
 }
 
 int pg_scratch_release(pg_scratch *scratch) {

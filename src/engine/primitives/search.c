@@ -31,7 +31,7 @@ int pg_search_sorted(const pg_view *sorted, const pg_view *queries, pg_dtype com
     pg_address wanted = pg_scratch_input(&scratch, queries), to = pg_scratch_output(&scratch, out);
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key),
                       pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
-                      (void *[]){&entries, &count, &wanted, &size, &side, &to});
+                      PG_VALUES(entries, count, wanted, size, side, to));
     return pg_scratch_release(&scratch);
 }
 
@@ -53,6 +53,6 @@ int pg_repeat(const pg_view *in, const pg_view *ends, const pg_view *out) {
     pg_scratch_launch(&scratch,
                       pg_scratch_kernel(&scratch, &family, &in->itemsize, sizeof in->itemsize),
                       pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
-                      (void *[]){&from, &limits, &count, &to, &size});
+                      PG_VALUES(from, limits, count, to, size));
     return pg_scratch_release(&scratch);
 }

@@ -50,7 +50,7 @@ static void launch(pg_scratch *scratch, const segments_key *key, pg_segments *jo
                    int64_t threads) {
     static const pg_kernel_family family = {"pygpu_segments", write_segments};
     pg_scratch_launch(scratch, pg_scratch_kernel(scratch, &family, key, sizeof *key),
-                      pg_divide_up(threads, PG_BLOCK_THREADS), PG_BLOCK_THREADS, (void *[]){job});
+                      pg_divide_up(threads, PG_BLOCK_THREADS), PG_BLOCK_THREADS, PG_VALUES(*job));
 }
 
 /* Neighbouring columns already make a warp's loads adjacent, so there a team grows only while the

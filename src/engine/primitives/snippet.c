@@ -7,11 +7,15 @@
 #include "engine/storing.h"
 #include "engine/tuning.h"
 #include "pg/abi/snippet.h"
+#include "runtime/backlog.h"
 #include "runtime/trace.h"
 
 /* The plain loop has PyCUDA's geometry. Snippets can see it, and may count on its limits. */
 enum { PLAIN_BLOCK = 128, PLAIN_BLOCKS_PER_MULTIPROCESSOR = 32 };
 
+enum { WORK_OF_A_TURN = 32 }; /* of a snippet without loops, at a guess */
+
+_Static_assert(PG_MAX_SNIPPET_PARAMETERS + 2 <= PG_MAX_VALUES, "ours and the user's make a list");
 _Static_assert(sizeof(pg_snippet_loop) + PG_MAX_SNIPPET_BYTES <= PG_MAX_ARGUMENT_BYTES,
                "the user's parameters leave room for ours");
 
@@ -214,20 +218,26 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
                             .stop = call->stop,
                             .step = call->step};
     pg_address addresses[PG_MAX_SNIPPET_PARAMETERS];
-    void *values[1 + PG_MAX_SNIPPET_PARAMETERS];
-    values[0] = &loop;
+    pg_value values[PG_MAX_VALUES];
+    values[0] = PG_VALUE(loop);
+    values[1 + snippet->count] = PG_NO_MORE_VALUES;
     size_t traffic = 0;
+    bool checked = call->variant & PG_SNIPPET_CHECKED;
+    bool is_urgent = !snippet->is_plain || call->is_first || checked ||
+                     (snippet->reduces && call->result->storage->escaped);
     if (pass_gates(context, snippet, call, staged) < 0)
         return -1;
     for (int k = 0; k < snippet->count; k++) {
         const pg_snippet_argument *argument = &call->arguments[k];
         const pg_snippet_parameter *parameter = &snippet->parameters[k];
-        values[1 + k] = argument->view ? &addresses[k] : argument->value;
+        values[1 + k] = argument->view ? PG_VALUE(addresses[k])
+                                       : (pg_value){argument->value, (size_t)parameter->itemsize};
         if (!argument->view)
             continue;
         const pg_view *view = view_seen(argument, staged);
         if (parameter->shows_address)
             pg_note_known_to_kernels(view->storage);
+        is_urgent |= parameter->shows_address || view->storage->escaped;
         addresses[k] = pg_view_address(view);
         traffic += parameter->unconditional ? (size_t)(call->count * parameter->itemsize) : 0;
     }
@@ -236,7 +246,6 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
         return -1;
 
     /* Whoever uses the readback buffer waits for the kernel before giving up the lock. */
-    bool checked = call->variant & PG_SNIPPET_CHECKED;
     for (int k = 0; checked && k < snippet->count; k++) {
         const pg_view *view = call->arguments[k].view;
         loop.bounds = (pg_address)context->mapped->readback;
@@ -247,7 +256,11 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
         pg_trace_describe(context, snippet->name, source);
         context->trace->upcoming.bytes = traffic;
     }
-    if (pg_launch(context, function, &grid, values, call->stream) < 0)
+    unsigned duration =
+        is_urgent ? PG_AT_ONCE : pg_duration_of((double)call->count * WORK_OF_A_TURN);
+    if (pg_bound_backlog(context) < 0 ||
+        pg_launch(context,
+                  &(pg_launch_request){NULL, function, grid, values, call->stream, duration}) < 0)
         return -1;
     call->launched = true;
     if (loop.result_copy)

@@ -32,6 +32,7 @@ typedef struct {
     int count, first_array;
     int lanes;        /* the elements that a thread can take at once */
     bool stores_last; /* its one store follows all loads, so an output may be an input too */
+    bool is_plain;    /* it has no loop, prints nothing, and reaches only its own arrays */
     bool reduces;
     pg_snippet_parameter *parameters;
 } pg_snippet;
@@ -59,6 +60,7 @@ typedef struct {
     pg_stream *stream;
     const pg_view *result; /* a reduction writes its first element */
     unsigned variant;      /* set by pg_snippet_plan */
+    bool is_first;         /* of its kernel, which may yet fail to launch */
     bool launched;         /* set by pg_snippet_launch, even if it then fails */
 } pg_snippet_call;
 

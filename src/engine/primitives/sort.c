@@ -38,7 +38,7 @@ static void write_sort(FILE *out, const void *key_bytes) {
             (const char *[]){"block", "count", "radix"}[key->step]);
 }
 
-static void *kernel_for(pg_scratch *scratch, sort_key key, sort_step step) {
+static pg_kernel *kernel_for(pg_scratch *scratch, sort_key key, sort_step step) {
     static const pg_kernel_family families[] = {{"pygpu_sort_block", write_sort},
                                                 {"pygpu_sort_count", write_sort},
                                                 {"pygpu_sort_radix", write_sort}};
@@ -56,7 +56,7 @@ static void sort_short_rows(pg_scratch *scratch, sort_key key, pg_address from, 
         threads *= 2;
     pg_scratch_launch(scratch, kernel_for(scratch, key, BLOCK),
                       pg_divide_up(rows, threads * PG_SORT_RUN >> row_bits), threads,
-                      (void *[]){&from, &to, &rows, &length, &row_bits, &descending});
+                      PG_VALUES(from, to, rows, length, row_bits, descending));
 }
 
 static void sort_long_rows(pg_scratch *scratch, sort_key key, pg_address from, pg_address to,
@@ -83,8 +83,8 @@ static void sort_long_rows(pg_scratch *scratch, sort_key key, pg_address from, p
     uint32_t blocks_per_row = (uint32_t)pg_counting_blocks(scratch, length, COUNT_BATCH, rows);
     pg_scratch_launch(scratch, kernel_for(scratch, key, COUNT), rows * blocks_per_row,
                       PG_SORT_COUNT_THREADS,
-                      (void *[]){&from, &counts, &length, &blocks_per_row, &descending});
-    void *function = kernel_for(scratch, key, RADIX);
+                      PG_VALUES(from, counts, length, blocks_per_row, descending));
+    pg_kernel *kernel = kernel_for(scratch, key, RADIX);
     pg_radix_pass pass = {.to = from,
                           .counts = counts,
                           .length = length,
@@ -101,7 +101,7 @@ static void sort_long_rows(pg_scratch *scratch, sort_key key, pg_address from, p
             pg_scratch_clear(scratch, pass.statuses, per_digit * tiles);
         pass.tiles_claimed = claims + sizeof(uint32_t) * (size_t)byte;
         pass.byte = (uint32_t)byte;
-        pg_scratch_launch(scratch, function, tiles, PG_SORT_RADIX_THREADS, (void *[]){&pass});
+        pg_scratch_launch(scratch, kernel, tiles, PG_SORT_RADIX_THREADS, PG_VALUES(pass));
     }
 }
 

@@ -57,7 +57,7 @@ static int add_part(tally *t, const pg_view *in, const pg_view *weights) {
         pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &t->key, sizeof t->key),
                           pg_counting_blocks(&scratch, size, PG_TALLY_LOADS * PG_TALLY_THREADS, 1),
                           PG_TALLY_THREADS,
-                          (void *[]){&elements, &amounts, &size, &limits, &count, &totals});
+                          PG_VALUES(elements, amounts, size, limits, count, totals));
     return pg_scratch_release(&scratch);
 }
 

@@ -63,7 +63,7 @@ static int launch_update(const pg_kernel_family *family, pg_operation operation,
     pg_address to = pg_scratch_output(&scratch, target);
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, family, &key, sizeof key),
                       pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
-                      (void *[]){&to, &places, &from, &step, &run, &size});
+                      PG_VALUES(to, places, from, step, run, size));
     return pg_scratch_release(&scratch);
 }
 

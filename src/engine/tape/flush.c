@@ -1,5 +1,6 @@
 /* When tapes run: a flush of one, a flush of all, and the gate. */
 #include "engine/tape/promise.h"
+#include "runtime/backlog.h"
 
 static int flush_once(pg_context *context, pg_tape *tape, const pg_demand *demand) {
     for (int i = 0; i < tape->write_count; i++)
@@ -90,7 +91,7 @@ int pg_flush(pg_context *context) {
             return -1;
         else
             recipe = engine->recipes;
-    return 0;
+    return pg_catch_up(context);
 }
 
 int pg_gate(pg_storage *storage, pg_intent intent, pg_stream *stream) {
@@ -101,7 +102,8 @@ int pg_gate(pg_storage *storage, pg_intent intent, pg_stream *stream) {
         flush_tapes(context, storage->writers | (intent == PG_READ ? 0 : storage->readers),
                     &demand) < 0 ||
         (storage->promise && pg_give_memory(storage) < 0) ||
-        (storage->dependents && intent != PG_READ && pg_recipes_release(storage) < 0))
+        (storage->dependents && intent != PG_READ && pg_recipes_release(storage) < 0) ||
+        ((storage->escaped || stream->native) && pg_catch_up(context) < 0))
         return -1;
     pg_storage_note_use(storage);
     if (intent != PG_READ)
@@ -135,7 +137,8 @@ int pg_gate_kept_pointers(pg_context *context, pg_stream *stream) {
 }
 
 int pg_gate_escape(pg_storage *storage) {
-    if (pg_gate(storage, PG_WRITE, &storage->context->default_stream) < 0)
+    if (pg_gate(storage, PG_WRITE, &storage->context->default_stream) < 0 ||
+        pg_catch_up(storage->context) < 0)
         return -1;
     storage->escaped++;
     if (storage->block)

@@ -211,9 +211,7 @@ size_t pg_partial_bytes(const pg_reduction_plan *plan, const int64_t *shape, int
     count_lines(plan->axes, shape, rank, &lines, &length);
     int64_t lines_per_block = plan->along_y ? plan->block[0] * plan->lanes : plan->block[1];
     int64_t partials = pg_divide_up(lines, lines_per_block) * lines_per_block * plan->splits;
-    int size = pg_dtypes[dtype].size; /* a sum holds one number, in whole words */
-    return (size_t)(partials *
-                    (reducer == PG_REDUCER_SUM ? pg_round_up(size, 4) : PG_REDUCER_BYTES(size)));
+    return (size_t)(partials * pg_reducer_bytes(reducer, dtype));
 }
 
 static int64_t stride_of(const pg_operand *operand, int axis) {

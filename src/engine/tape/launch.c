@@ -3,8 +3,6 @@
 
 #include "engine/tape/program.h"
 #include "engine/tape/promise.h"
-#include "runtime/kernel_cache.h"
-#include "runtime/trace.h"
 
 _Static_assert(offsetof(pg_program, nodes) == sizeof(pg_key), "nodes follow the key directly");
 
@@ -98,18 +96,22 @@ static void pack_address(packer *to, pg_address address) { pack_word(to, address
 static void pack_stride(packer *to, int64_t stride) { pack_count(to, stride); }
 
 /* Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994). */
-static void pack_divisor(packer *to, int64_t value) {
+pg_divisor pg_divisor_of(int64_t value, bool wide) {
     PG_ASSUME(value > 0);
     uint64_t divisor = (uint64_t)value;
     int shift = divisor > 1 ? 64 - __builtin_clzll(divisor - 1) : 0;
     uint64_t excess = (UINT64_C(1) << shift) - divisor;
-    uint64_t fraction = !excess    ? 0
-                        : to->wide ? (uint64_t)(((__uint128_t)excess << 64) / divisor)
-                                   : (excess << 32) / divisor;
+    uint64_t fraction = !excess ? 0
+                        : wide  ? (uint64_t)(((__uint128_t)excess << 64) / divisor)
+                                : (excess << 32) / divisor;
     int64_t magic = (int64_t)(fraction + 1);
-    const int64_t counts[] = {PG_DIVISOR_COUNTS};
-    for (size_t i = 0; i < PG_COUNT(counts); i++)
-        pack_count(to, counts[i]);
+    return (pg_divisor){{PG_DIVISOR_COUNTS}};
+}
+
+static void pack_divisor(packer *to, int64_t value) {
+    pg_divisor divisor = pg_divisor_of(value, to->wide);
+    for (size_t i = 0; i < PG_COUNT(divisor.counts); i++)
+        pack_count(to, divisor.counts[i]);
 }
 
 static void pack_arguments(packer *to, pg_program *program) {
@@ -156,9 +158,9 @@ static size_t elements_touched(const pg_operand *operand, const pg_tape *tape) {
     return spanned < least ? spanned : least; /* as for overlapping windows */
 }
 
-/* The bytes that the kernel must move, for the profiler. Each array counts once, however many views
- * a stencil takes of it. A load with a condition fills in a border, and counts for nothing. */
-static size_t least_traffic(const pg_program *program, const pg_tape *tape) {
+/* Each array counts once, however many views a stencil takes of it. A load with a condition fills
+ * in a border, and counts for nothing. */
+size_t pg_least_traffic(const pg_program *program, const pg_tape *tape) {
     const pg_key *key = &program->key;
     size_t total = 0;
     for (int i = 0; i < key->operand_count; i++) {
@@ -175,34 +177,39 @@ static size_t least_traffic(const pg_program *program, const pg_tape *tape) {
     return total;
 }
 
-static int find_kernel(pg_context *context, const pg_tape *tape, unsigned min_repeats,
-                       pg_program *program, void **function) {
+static bool touches_escaped_memory(const pg_program *program) {
+    for (int i = 0; i < program->key.operand_count; i++) {
+        const pg_storage *storage = program->operands[i]->view.storage;
+        if (storage && storage->escaped)
+            return true;
+    }
+    return false;
+}
+
+pg_kernel *pg_make_program(pg_context *context, const pg_tape *tape, pg_program *program) {
     select_needed(program, tape);
     pg_choose_geometry(program, tape);
     const pg_key *key = &program->key;
+    program->is_urgent = touches_escaped_memory(program);
+    program->workspace = 0;
+    if (key->split &&
+        !(program->workspace = pg_stream_workspace(context, &context->default_stream)))
+        return NULL;
     size_t key_size = (size_t)((char *)(pg_key_bounds(key) + key->bound_count) - (char *)key);
-    return pg_kernel_if_recurring(context, &family, key, key_size, min_repeats, function);
+    return pg_kernel_entry(context, &family, key, key_size);
 }
 
-int pg_tape_compile(pg_context *context, const pg_tape *tape) {
-    pg_program program;
-    void *function;
-    return find_kernel(context, tape, 0, &program, &function);
-}
-
-int pg_tape_launch(pg_context *context, const pg_tape *tape, unsigned min_repeats) {
-    pg_program program;
-    void *function;
-    int found = find_kernel(context, tape, min_repeats, &program, &function);
-    if (found <= 0)
-        return found;
-    pg_stream *stream = &context->default_stream;
-    program.workspace = 0;
-    if (program.key.split && !(program.workspace = pg_stream_workspace(context, stream)))
-        return -1;
-    if (context->trace)
-        context->trace->upcoming.bytes = least_traffic(&program, tape);
+int pg_launch_program(pg_context *context, pg_program *program, pg_kernel *own) {
+    enum { OPERAND_BYTES = 4 };
     _Alignas(16) char arguments[PG_MAX_ARGUMENT_BYTES];
-    pack_arguments(&(packer){arguments, program.key.wide}, &program);
-    return pg_launch(context, function, &program.grid, (void *[]){arguments}, stream) < 0 ? -1 : 1;
+    packer to = {arguments, program->key.wide};
+    pack_arguments(&to, program);
+    if ((to.next - arguments) % 8) /* a struct with addresses in it is whole words */
+        pack_count(&to, 0);
+    const pg_value values[] = {{arguments, (size_t)(to.next - arguments)}, PG_NO_MORE_VALUES};
+    double work = (double)(program->elements[0] * program->elements[1]) *
+                  (OPERAND_BYTES * program->key.operand_count + program->cost);
+    return pg_launch(
+        context, &(pg_launch_request){own, NULL, program->grid, values, &context->default_stream,
+                                      program->is_urgent ? PG_AT_ONCE : pg_duration_of(work)});
 }

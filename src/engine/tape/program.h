@@ -8,6 +8,8 @@
 #include <stdio.h>
 
 #include "engine/tape/tape.h"
+#include "pg/abi/script.h"
+#include "runtime/backlog.h"
 
 /* A reducing kernel is compiled for blocks of up to this many threads, which leaves each thread 128
  * registers, unless its key asks for a large block, which leaves 64. */
@@ -65,7 +67,8 @@ typedef struct {
     const pg_operand *operands[PG_MAX_OPERANDS];
     uint64_t scalars[PG_MAX_SCALAR_WORDS + 1];
     int cost;
-    bool draws; /* whether it makes random numbers */
+    bool draws;     /* whether it makes random numbers */
+    bool is_urgent; /* it touches escaped memory, and so cannot stay in the backlog */
 
     /* Set by pg_choose_geometry, as PG_FUSED_ARGUMENTS describes them. x's axes come before y's. */
     pg_grid grid;
@@ -114,6 +117,27 @@ static inline int pg_lane_axis(const pg_key *key) {
  * margin is for the threads and lanes that lie past the end of the data. */
 enum { PG_NARROW_LIMIT = INT32_MAX - (1 << 24) };
 
+/* What the program costs the general kernel, for pg_duration_of. A node takes it some thirty
+ * instructions, and a thread waits for each. */
+static inline double pg_general_work(const pg_program *program) {
+    enum { WORK_OF_A_NODE = 3, THREADS_AT_ONCE = 1 << 16 };
+    double elements = (double)program->elements[0] * (double)program->elements[1];
+    return (elements + THREADS_AT_ONCE) *
+           (WORK_OF_A_NODE * program->key.node_count + program->cost / 8.);
+}
+
+/* launch.c */
+/* Returns the entry of its own kernel, which may not be ready; or NULL. */
+pg_kernel *pg_make_program(pg_context *, const pg_tape *, pg_program *);
+int pg_launch_program(pg_context *, pg_program *, pg_kernel *own);
+/* The bytes that its kernel must move, for the profiler. */
+size_t pg_least_traffic(const pg_program *, const pg_tape *);
+typedef struct {
+    int64_t counts[3];
+} pg_divisor;
+/* With `wide`, for counts of 64 bits. */
+pg_divisor pg_divisor_of(int64_t value, bool wide);
+
 /* geometry.c */
 void pg_choose_geometry(pg_program *, const pg_tape *);
 /* Whether every thread's adjacent lanes are contiguous and aligned in this operand. */
@@ -132,7 +156,6 @@ bool pg_packs_on_plain_path(pg_program *);
 void pg_place_bounds(pg_program *);
 
 /* stages.c */
-enum { PG_FINISH = 7 }; /* in place of a stage: what happens once for each line */
 
 /* For each node, a bit for each stage that works it out, and for each that finds it held. */
 typedef struct {
@@ -142,7 +165,7 @@ typedef struct {
 static inline bool pg_writes_in(const pg_key *key, const pg_key_operand *operand, int stage) {
     int last = key->stages ? key->stages - 1 : 0;
     return operand->role >= PG_ROLE_STORE &&
-           stage == (operand->role == PG_ROLE_STORE_PER_LINE ? PG_FINISH : last);
+           stage == (operand->role == PG_ROLE_STORE_PER_LINE ? PG_FINISH_STAGE : last);
 }
 
 static inline bool pg_accumulates_in(const pg_node *node, int stage) {

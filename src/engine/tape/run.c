@@ -1,55 +1,76 @@
-/* Running a tape: as one kernel if the compile budget allows, and otherwise step by step. */
-#include <limits.h>
-
-#include "device/clock.h"
+/* Running a tape: on its own kernel if that is ready, and otherwise on the general one, with the
+ * same bits. Only where neither is ready does the launch wait in the backlog for a compile. */
 #include "engine/tape/promise.h"
+#include "engine/tape/script.h"
+#include "engine/tuning.h"
 #include "runtime/trace.h"
 
-/* The share of wall time that compiling may take once the budget is spent. */
-static const double COMPILE_SHARE = 0.25;
+enum {
+    /* The general kernel takes some microseconds longer over a small tape, which only a loop
+     * notices. A compile takes a core for a tenth of a second. */
+    MISSES_BEFORE_COMPILING = 8,
+    /* In microseconds on a large GPU. On a small one it would outlast a compile. */
+    MAX_GENERAL_DURATION = 20000,
+};
 
-/* How often a tape must have come before to be worth a compile. Compiling runs up a debt, which
- * passing time pays off. With a budget of 10 s, a debt of 9 s asks for none, and 25 s for two. */
-static unsigned min_repeats(struct pg_engine *engine) {
-    if (engine->compile_debt < pg_settings.compile_budget)
-        return 0;
-    double now = pg_seconds();
-    engine->compile_debt -= COMPILE_SHARE * (now - engine->debt_time);
-    engine->compile_debt = engine->compile_debt > 0 ? engine->compile_debt : 0;
-    engine->debt_time = now;
-    double owed = engine->compile_debt / pg_settings.compile_budget;
-    return owed < UINT_MAX ? (unsigned)owed : UINT_MAX;
+static void note_how(pg_context *context, const char *how) {
+    if (context->trace)
+        context->trace->upcoming.how = how;
 }
 
-/* Whether a value of the tape's shape would dwarf the arrays that it reads and writes. */
-static bool is_too_large_for_steps(const pg_tape *tape) {
-    enum { HARMLESS_ELEMENTS = 1 << 20, RATIO = 4 };
-    size_t elements = (size_t)pg_shape_size(tape->shape, tape->rank);
-    for (int i = 0; i < tape->read_count + tape->write_count; i++) {
-        const pg_view *view =
-            i < tape->read_count ? &tape->reads[i].view : &tape->writes[i - tape->read_count].view;
-        if (view->storage && view->storage->size / (size_t)view->itemsize >= elements / RATIO)
-            return false;
-    }
-    return elements > HARMLESS_ELEMENTS;
+/* Returns 1 if it has launched the general kernel, 0 if the program's own is to run, or -1. */
+static int run_in_general(pg_context *context, pg_program *program, pg_kernel *own) {
+    bool is_large = program->elements[0] * program->elements[1] > PG_SMALL_KERNEL_ELEMENTS;
+    bool may_choose = pg_settings.kernels == PG_EITHER_KERNEL;
+    /* A look on disk costs more than a small tape does, and most never come twice. */
+    if (may_choose && (is_large || own->misses || !pg_has_general_kernel(context)))
+        pg_kernel_seek_on_disk(context, own);
+    /* If the backlog holds the kernel, it is waiting for it anyway. */
+    if ((may_choose && (pg_kernel_is_ready(context, own) || own->holders)) ||
+        pg_duration_of(pg_general_work(program)) > MAX_GENERAL_DURATION)
+        return 0;
+
+    uint16_t opcodes[PG_MAX_NODES];
+    own->holders++;
+    pg_kernel *general = pg_general_kernel_for(context, &program->key, opcodes);
+    if (general && may_choose && !general->function)
+        pg_kernel_seek_on_disk(context, own);
+    note_how(context, "general kernel");
+    int status = general && (general->function || !own->function)
+                     ? pg_launch_script(context, program, general, opcodes)
+                     : 0;
+    own->holders--;
+    if (status <= 0 || !may_choose)
+        return status;
+    pg_kernel_note_miss(context, own);
+    if (is_large ? own->misses == 1 : own->misses == MISSES_BEFORE_COMPILING)
+        pg_kernel_order(context, own, false); /* it can do without */
+    return 1;
 }
 
 int pg_tape_run_in_memory(pg_context *context, const pg_tape *tape, const char *reason) {
-    struct pg_engine *engine = context->engine;
-    double spent_before = context->compile_seconds;
-    if (context->trace)
+    pg_program program;
+    pg_kernel *own =
+        pg_bound_backlog(context) < 0 ? NULL : pg_make_program(context, tape, &program);
+    if (!own)
+        return -1;
+    if (context->trace) {
+        pg_kernel_describe(context, own);
         context->trace->upcoming.reason = reason;
-    int status = pg_tape_launch(context, tape, min_repeats(engine));
-    if (status == 0 && is_too_large_for_steps(tape))
-        status = pg_tape_launch(context, tape, 0);
-    else if (status == 0 && pg_tape_launch_stepwise(context, tape) < 0)
-        status = pg_last_error_kind() == PG_MEMORY_ERROR ? pg_tape_launch(context, tape, 0) : -1;
-    if (context->compile_seconds > spent_before) {
-        if (engine->compile_debt == 0)
-            engine->debt_time = pg_seconds();
-        engine->compile_debt += context->compile_seconds - spent_before;
+        context->trace->upcoming.bytes = pg_least_traffic(&program, tape);
     }
-    return status < 0 ? -1 : 0;
+    if (own->function ? pg_settings.kernels == PG_GENERAL_KERNEL
+                      : pg_settings.kernels != PG_OWN_KERNELS) {
+        int status = run_in_general(context, &program, own);
+        context->stats.general_launches += status > 0;
+        if (status)
+            return status < 0 ? -1 : 0;
+    }
+    if (!own->function && pg_kernel_order(context, own, true) < 0)
+        return -1;
+    note_how(context,
+             pg_kernel_is_ready(context, own) ? "own kernel" : "own kernel, once compiled");
+    return pg_launch_program(context, &program, own);
 }
 
 int pg_tape_run(pg_context *context, const pg_tape *tape, const char *reason) {
@@ -61,4 +82,10 @@ int pg_tape_run(pg_context *context, const pg_tape *tape, const char *reason) {
         if (pg_recipes_release(tape->writes[i].view.storage) < 0)
             return -1;
     return pg_tape_run_in_pieces(context, tape, reason);
+}
+
+int pg_order_wanted_kernels(pg_context *context) {
+    if (pg_settings.kernels == PG_GENERAL_KERNEL)
+        pg_extend_repertoire(context);
+    return pg_order_missed_kernels(context);
 }

@@ -15,10 +15,13 @@
  * With reductions there is an accumulator aN for each, a load and a step for each stage and for the
  * finish, and reduction_kernel.cuh at the end. Values then also has the nodes that are held from
  * one stage to another (stages.c). bN is the batch of random numbers that node N's lanes share. BN
- * is the type of operand N's bounds, and PN the same on the plain path (edges.c). */
+ * is the type of operand N's bounds, and PN the same on the plain path (edges.c).
+ *
+ * The general kernel's generated part is here too, since it has the same line for each operation.
+ */
 #include <string.h>
 
-#include "engine/tape/program.h"
+#include "engine/tape/script.h"
 
 #define NAMED(constant) [constant] = #constant
 static const char *const access_names[] = {NAMED(PG_ACCESS_EACH), NAMED(PG_ACCESS_PACKED),
@@ -135,7 +138,8 @@ static void write_plain_loads(FILE *out, const pg_key *key, const bool *loaded) 
 }
 
 static void write_signature(FILE *out, const char *name, int stage) {
-    fprintf(out, stage == PG_FINISH ? "PG_DEVICE void %s(Finish" : "PG_DEVICE void %s(Stage<%d>",
+    fprintf(out,
+            stage == PG_FINISH_STAGE ? "PG_DEVICE void %s(Finish" : "PG_DEVICE void %s(Stage<%d>",
             name, stage);
     fputs(", const Cursor &at, Values &in) {\n", out);
 }
@@ -262,6 +266,15 @@ static void write_bounds_types(FILE *out, const pg_key *key) {
 }
 
 /* Only the headers that the key uses, since parsing is much of a small kernel's compile. */
+static void write_headers_for(FILE *out, bool uses_complex, int flags) {
+    if (uses_complex)
+        fputs("#include \"pycuda-complex.hpp\"\n", out);
+    if (flags & PG_SPECIAL)
+        fputs("#include \"pg/math/special.cuh\"\n", out);
+    if (flags & PG_RANDOM)
+        fputs("#include \"pg/math/random.cuh\"\n", out);
+}
+
 static void write_math_headers(FILE *out, const pg_key *key) {
     bool uses_complex = false;
     int flags = 0;
@@ -269,12 +282,7 @@ static void write_math_headers(FILE *out, const pg_key *key) {
         uses_complex |= pg_is_complex(pg_key_nodes(key)[i].dtype);
         flags |= flags_of(&pg_key_nodes(key)[i]);
     }
-    if (uses_complex)
-        fputs("#include \"pycuda-complex.hpp\"\n", out);
-    if (flags & PG_SPECIAL)
-        fputs("#include \"pg/math/special.cuh\"\n", out);
-    if (flags & PG_RANDOM)
-        fputs("#include \"pg/math/random.cuh\"\n", out);
+    write_headers_for(out, uses_complex, flags);
 }
 
 void pg_write_program_source(FILE *out, const void *key_bytes) {
@@ -308,9 +316,68 @@ void pg_write_program_source(FILE *out, const void *key_bytes) {
     for (int stage = 0; stage == 0 || stage < key->stages; stage++)
         write_stage(out, key, &schedule, stage);
     if (key->stages) {
-        write_stage(out, key, &schedule, PG_FINISH);
+        write_stage(out, key, &schedule, PG_FINISH_STAGE);
         write_accumulators(out, key);
         write_batches(out, key, &schedule);
     }
     fprintf(out, "};\n}\n#include \"pg/fused/%s_kernel.cuh\"\n", key->stages ? "reduction" : "map");
+}
+
+/* As the last node of a program whose other nodes are its arguments. */
+static void write_operation_case(FILE *out, const pg_signature_of_node *signature) {
+    struct {
+        pg_key key;
+        pg_node nodes[PG_MAX_ARITY + 1];
+    } program = {.key.node_count = PG_MAX_ARITY + 1};
+    pg_node *node = &program.nodes[PG_MAX_ARITY];
+    *node = (pg_node){signature->kind, signature->code, signature->dtype, signature->arity,
+                      .arguments = {0, 1, 2, 3}};
+    for (int i = 0; i < node->arity; i++) {
+        const char *type = type_of(program.nodes[i].dtype = signature->argument_dtypes[i]);
+        fprintf(out, "            const %s v%d = at.argument<%s>(%d);\n", type, i, type, i);
+    }
+    if (flags_of(node) & PG_RANDOM)
+        fprintf(out, "            random::Batch<%s> b%d;\n", type_of(node->dtype), PG_MAX_ARITY);
+    write_value(out, &program.key, PG_MAX_ARITY);
+    fprintf(out, "            return at.give(v%d);\n", PG_MAX_ARITY);
+}
+
+static void write_reducer_case(FILE *out, const pg_signature_of_node *signature) {
+    const pg_reducer_facts *facts = &pg_reducers[signature->code];
+    fprintf(out, "            return act<reducer::%s, %s, %s, %d>(action, own, other);\n",
+            facts->name, type_of(signature->argument_dtypes[0]), type_of(signature->dtype),
+            facts->positional);
+}
+
+static void write_cases(FILE *out, const pg_general_key *key, pg_node_kind kind) {
+    for (uint64_t i = 0; i < key->count; i++)
+        if (key->signatures[i].kind == kind) {
+            fprintf(out, "        case %d: {\n", PG_FIRST_OPCODE + (int)i);
+            (kind == PG_NODE_OPERATION ? write_operation_case
+                                       : write_reducer_case)(out, &key->signatures[i]);
+            fputs("        }\n", out);
+        }
+}
+
+void pg_write_general_source(FILE *out, const void *key_bytes) {
+    const pg_general_key *key = key_bytes;
+    bool uses_complex = false;
+    int flags = 0;
+    for (const pg_signature_of_node *s = key->signatures; s < key->signatures + key->count; s++) {
+        uses_complex |= pg_is_complex(s->dtype);
+        for (int i = 0; i < s->arity; i++)
+            uses_complex |= pg_is_complex(s->argument_dtypes[i]);
+        flags |= flags_of(&(pg_node){.kind = s->kind, .code = s->code});
+    }
+    write_headers_for(out, uses_complex, flags);
+    fputs("#include \"pg/general/values.cuh\"\nnamespace pg {\n"
+          "PG_DEVICE void operate(Call &at) {\n"
+          "    constexpr int lane = 0;\n    switch (at.instruction.opcode) {\n",
+          out);
+    write_cases(out, key, PG_NODE_OPERATION);
+    fputs("    }\n}\nPG_RARE Any reduce(u32 opcode, Action action, Any own, Any other) {\n"
+          "    switch (opcode) {\n",
+          out);
+    write_cases(out, key, PG_NODE_REDUCTION);
+    fputs("    }\n    return own;\n}\n}\n#include \"pg/general/kernel.cuh\"\n", out);
 }

@@ -56,7 +56,7 @@ static void schedule_stage(pg_schedule *schedule, const pg_key *key, int stage, 
             needed[operands[i].offset_node] |= operands[i].role == PG_ROLE_SCATTER;
         }
     for (int i = key->node_count - 1; i >= 0; i--) {
-        bool is_held = worth[i] && schedule->computed[i] && stage != PG_FINISH;
+        bool is_held = worth[i] && schedule->computed[i] && stage != PG_FINISH_STAGE;
         (is_held ? schedule->reused : schedule->computed)[i] |= (uint8_t)(needed[i] << stage);
         if (nodes[i].kind == PG_NODE_REDUCTION ? pg_accumulates_in(&nodes[i], stage)
                                                : needed[i] && !is_held)
@@ -72,7 +72,7 @@ void pg_schedule_stages(pg_schedule *schedule, const pg_key *key) {
     memset(schedule->reused, 0, key->node_count);
     for (int stage = 0; stage == 0 || stage < key->stages; stage++)
         schedule_stage(schedule, key, stage, worth);
-    schedule_stage(schedule, key, PG_FINISH, worth);
+    schedule_stage(schedule, key, PG_FINISH_STAGE, worth);
 }
 
 /* What a node takes in registers for one step. A register has four bytes. */

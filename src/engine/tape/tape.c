@@ -5,7 +5,7 @@
 #include <string.h>
 
 /* Up to a mebibyte, a block is carved from a slab at less cost than a promise would have. */
-pg_engine_settings pg_settings = {.fusion = true, .large_bytes = 1 << 20, .compile_budget = 10};
+pg_engine_settings pg_settings = {.fusion = true, .large_bytes = 1 << 20};
 
 enum { MAX_SPARE_TAPES = 16 };
 

@@ -165,9 +165,8 @@ struct pg_engine {
     pg_tape *recipes, *spare_tapes; /* lists */
     int recipe_count, spare_tape_count;
     pg_storage *readback; /* the mapped buffer of that name, as something that a tape can write */
-    pg_storage *copied_result; /* whose contents the mapped `result_copy` holds, or NULL */
-    double compile_debt;       /* seconds of compiling that count against the budget */
-    double debt_time;          /* when that was last brought up to date */
+    pg_storage *copied_result;        /* whose contents the mapped `result_copy` holds, or NULL */
+    struct pg_repertoire *repertoire; /* of the general kernel; NULL until that is wanted */
     /* For memory that is known to users' kernels: the tapes that touch any, the newest version
      * that such a kernel may have outdated, and whether one has left the default stream. */
     uint8_t tapes_on_known_memory;
@@ -312,16 +311,13 @@ void pg_rename_commit(pg_storage *storage, pg_storage *prepared);
 /* geometry.c */
 enum { PG_SHORT_LINE = 8 }; /* a line of up to so many elements is reduced by one thread */
 void pg_plan_reduction(pg_reduction_plan *, const pg_view *input, uint32_t axes, pg_dtype);
+/* The most that one partial result takes, in whole words of 32 bits. */
+static inline int pg_reducer_bytes(pg_reducer reducer, pg_dtype dtype) {
+    int size = pg_dtypes[dtype].size; /* a sum holds one number */
+    return reducer == PG_REDUCER_SUM ? (int)pg_round_up((size_t)size, 4) : PG_REDUCER_BYTES(size);
+}
 /* The most workspace that one reduction of this dtype takes. */
 size_t pg_partial_bytes(const pg_reduction_plan *, const int64_t *shape, int rank, pg_reducer,
                         pg_dtype);
-
-/* launch.c: compiles only a tape that has come `min_repeats` times before. Returns 1, or 0 if it
- * declined, or -1. */
-int pg_tape_launch(pg_context *, const pg_tape *, unsigned min_repeats);
-/* Only compiles, so that a launch of the same tape cannot fail for that. */
-int pg_tape_compile(pg_context *, const pg_tape *);
-/* stepwise.c: one kernel for each node, with the same bits. */
-int pg_tape_launch_stepwise(pg_context *, const pg_tape *);
 
 #endif

@@ -40,8 +40,9 @@ PyObject *pg_select_by_mask(pg_array *array, pg_array *mask) {
     int withdrawn =
         is_temporary ? PG_LOCKED(pg_context_of(mask), pg_withdraw_widened_bools(&mask->view)) : 0;
     PyObject *items = withdrawn < 0 ? NULL : pg_array_subscript(array, truths);
+    bool has_failed = !items;
     if (withdrawn > 0 &&
-        PG_ALLOCATING_UNTIL(!items, pg_context_of(mask),
+        PG_ALLOCATING_UNTIL(has_failed, pg_context_of(mask),
                             pg_record_copy(&((pg_array *)truths)->view, &mask->view)) < 0)
         Py_CLEAR(items);
     if (withdrawn > 0)

@@ -1,6 +1,7 @@
 /* The driver interface's copies and memsets: raw bytes, with sizes checked where they are known. */
 #include "python/driver/driver.h"
 
+#include "runtime/backlog.h"
 #include "runtime/transfer.h"
 
 static int start_copy(const pg_pointer *pointer, pg_address host, size_t size, bool upward,
@@ -72,6 +73,8 @@ static int copy_now(const pg_pointer *pointer, void *host, size_t size, bool upw
         return -1;
     if (!size)
         return 0;
+    if (!pointer->storage && pg_catch_up(context) < 0) /* another library may own the memory */
+        return -1;
     return upward ? pg_upload(context, pg_pointer_address(pointer), host, size)
                   : pg_download(context, host, pg_pointer_address(pointer), size);
 }

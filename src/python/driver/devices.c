@@ -127,6 +127,18 @@ static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ig
     return !context || pg_synchronize(context, NULL) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+static PyObject *finish_compiling(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    pg_context *context = pg_current_context();
+    if (!context ||
+        PG_ALLOCATING(context,
+                      pg_flush_what_fits(context) < 0 ? -1 : pg_order_wanted_kernels(context)) < 0)
+        return NULL;
+    while (pg_watch_jobs(), pg_unfinished_jobs(false))
+        if (pg_await_compiler() < 0)
+            return NULL;
+    Py_RETURN_NONE;
+}
+
 static int trim(pg_context *context) {
     if (pg_flush_what_fits(context) < 0)
         return -1;
@@ -149,20 +161,33 @@ static PyObject *stats(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)
     pg_stats now = context->stats;
     pg_unlock(context);
 #define FIELD(name) #name, (unsigned long long)now.name
-    return Py_BuildValue("{sKsKsKsKsKsKsKsKsK}", FIELD(launches), FIELD(compiles), FIELD(disk_hits),
-                         FIELD(uploads), FIELD(downloads), FIELD(device_allocations),
-                         FIELD(bytes_in_use), FIELD(bytes_reserved), FIELD(peak_bytes_in_use));
+    return Py_BuildValue("{sKsKsKsKsKsKsKsKsKsKsK}", FIELD(launches), FIELD(general_launches),
+                         FIELD(batches), FIELD(compiles), FIELD(disk_hits), FIELD(uploads),
+                         FIELD(downloads), FIELD(device_allocations), FIELD(bytes_in_use),
+                         FIELD(bytes_reserved), FIELD(peak_bytes_in_use));
 #undef FIELD
 }
 
+static int parse_kernel_choice(PyObject *name, void *choice) {
+    static const char *const names[] = {
+        [PG_EITHER_KERNEL] = "either", [PG_OWN_KERNELS] = "own", [PG_GENERAL_KERNEL] = "general"};
+    for (size_t i = 0; PyUnicode_Check(name) && i < PG_COUNT(names); i++)
+        if (PyUnicode_CompareWithASCIIString(name, names[i]) == 0) {
+            *(pg_kernel_choice *)choice = (pg_kernel_choice)i;
+            return 1;
+        }
+    PyErr_Format(PyExc_ValueError, "kernels is %R, and must be 'either', 'own' or 'general'", name);
+    return 0;
+}
+
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs) {
-    static char *names[] = {"fusion",      "compile_budget", "cache_folder",
-                            "cross_check", "large_bytes",    NULL};
+    static char *names[] = {"fusion",      "kernels",     "cache_folder",
+                            "cross_check", "large_bytes", NULL};
     int fusion = pg_settings.fusion, architecture = -1;
     Py_ssize_t large_bytes = (Py_ssize_t)pg_settings.large_bytes;
     PyObject *folder = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|$pdO&in", names, &fusion,
-                                     &pg_settings.compile_budget, PyUnicode_FSConverter, &folder,
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|$pO&O&in", names, &fusion, parse_kernel_choice,
+                                     &pg_settings.kernels, PyUnicode_FSConverter, &folder,
                                      &architecture, &large_bytes))
         return NULL;
     pg_settings.fusion = fusion;
@@ -173,7 +198,7 @@ static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args, PyObject
     if (architecture > 0 && pg_nvrtc_load() < 0)
         return pg_raise(), NULL;
     if (architecture >= 0)
-        pg_cross_check_with_nvrtc(architecture);
+        pg_cross_check_architecture = architecture;
     Py_RETURN_NONE;
 }
 
@@ -184,7 +209,7 @@ static PyMethodDef functions[] = {
     {"set_thread_device", set_thread_device, METH_O,
      "Make a device current on this thread, or the default one for None."},
     {"configure", (PyCFunction)(void (*)(void))configure, METH_VARARGS | METH_KEYWORDS,
-     "Set fusion, compile_budget, cache_folder, cross_check or large_bytes for the process."},
+     "Set fusion, kernels, cache_folder, cross_check or large_bytes for the process."},
     {"current_device", current_device, METH_NOARGS,
      "current_device()\n--\n\nThe device on which this thread creates arrays."},
     {"flush", flush, METH_NOARGS,
@@ -194,6 +219,9 @@ static PyMethodDef functions[] = {
     {"synchronize", synchronize, METH_NOARGS,
      "synchronize()\n--\n\nLaunch deferred work as flush() does, and wait until the device is "
      "idle."},
+    {"finish_compiling", finish_compiling, METH_NOARGS,
+     "finish_compiling()\n--\n\nWait until the work of late has its own kernels, and so its full "
+     "speed."},
     {"free_cached_memory", free_cached_memory, METH_NOARGS,
      "free_cached_memory()\n--\n\nReturn unused memory and cached plans to the device."},
     {"stats", stats, METH_NOARGS,

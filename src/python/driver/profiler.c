@@ -22,10 +22,10 @@ static PyObject *stop_trace(PyObject *Py_UNUSED(module), PyObject *device) {
     PyObject *list = flushed < 0 || stopped < 0 ? NULL : PyList_New(0);
     for (const pg_trace_entry *entry = entries; entry && list; entry = entry->next) {
         const unsigned *grid = entry->grid.grid, *block = entry->grid.block;
-        PyObject *row =
-            Py_BuildValue("sdnzz(III)(III)", entry->name ? entry->name : "kernel",
-                          1e-3 * entry->milliseconds, (Py_ssize_t)entry->bytes, entry->reason,
-                          entry->source, grid[0], grid[1], grid[2], block[0], block[1], block[2]);
+        PyObject *row = Py_BuildValue("sdnzz(III)(III)z", entry->name ? entry->name : "kernel",
+                                      1e-3 * entry->milliseconds, (Py_ssize_t)entry->bytes,
+                                      entry->reason, entry->source, grid[0], grid[1], grid[2],
+                                      block[0], block[1], block[2], entry->how);
         if (!row || PyList_Append(list, row) < 0)
             Py_CLEAR(list);
         Py_XDECREF(row);
@@ -40,7 +40,7 @@ int pg_profiler_init(PyObject *module) {
          "start_trace(device, /)\n--\n\nRecord the kernels that the device runs from now on."},
         {"stop_trace", stop_trace, METH_O,
          "stop_trace(device, /)\n--\n\nWait for the recorded kernels, and list their name, "
-         "seconds, bytes, reason, source, grid and block."},
+         "seconds, bytes, reason, source, grid, block and how each ran."},
         {0},
     };
     return PyModule_AddFunctions(module, functions);

@@ -1,8 +1,6 @@
 /* Compiling and loading one variant of a snippet. */
 #include "python/kernels/snippets.h"
 
-#include "runtime/kernel_cache.h"
-
 static const char capsule_name[] = "pygpu.snippet";
 
 static void unload(pg_loaded_snippet *loaded) {
@@ -22,10 +20,10 @@ static void destroy_capsule(PyObject *capsule) {
 
 static int build(pg_loaded_snippet *loaded, const char *symbol, const char *const *options) {
     const pg_source source = {loaded->source, options, (const char *const[]){symbol, NULL}};
-    if (pg_module_build(loaded->context, &source, &loaded->module, NULL) < 0)
+    if (pg_build_module(loaded->context, &source, &loaded->module, NULL) < 0)
         return -1;
-    return PG_NEEDING_ROOM(loaded->context, module_function, loaded->module, symbol,
-                           &loaded->function);
+    return PG_LOCKED(loaded->context, PG_NEEDING_ROOM(loaded->context, module_function,
+                                                      loaded->module, symbol, &loaded->function));
 }
 
 static PyObject *load_snippet(PyObject *Py_UNUSED(module), PyObject *args) {
@@ -45,7 +43,7 @@ static PyObject *load_snippet(PyObject *Py_UNUSED(module), PyObject *args) {
     }
     loaded->context = context;
     strcpy(loaded->source, source);
-    if (PG_LOCKED(context, build(loaded, symbol, words)) == 0)
+    if (build(loaded, symbol, words) == 0)
         capsule = PyCapsule_New(loaded, capsule_name, destroy_capsule);
 done:
     if (loaded && !capsule)
@@ -54,7 +52,7 @@ done:
     return capsule;
 }
 
-const pg_loaded_snippet *pg_snippet_in(PyObject *capsule) {
+pg_loaded_snippet *pg_snippet_in(PyObject *capsule) {
     return PyCapsule_GetPointer(capsule, capsule_name);
 }
 

@@ -8,7 +8,7 @@ enum { VALUE_ALIGNMENT = 16 };
 typedef struct variant {
     struct variant *next;
     unsigned bits;
-    const pg_loaded_snippet *loaded;
+    pg_loaded_snippet *loaded;
     PyObject *capsule;
 } variant;
 
@@ -16,8 +16,8 @@ static size_t value_bytes(const pg_snippet_parameter *parameter) {
     return ((size_t)parameter->itemsize + VALUE_ALIGNMENT - 1) & -(size_t)VALUE_ALIGNMENT;
 }
 
-static const pg_loaded_snippet *find_variant(pg_snippet_kernel *self, pg_context *context,
-                                             unsigned bits) {
+static pg_loaded_snippet *find_variant(pg_snippet_kernel *self, pg_context *context,
+                                       unsigned bits) {
     for (const variant *known = self->variants; known; known = known->next)
         if (known->bits == bits && known->loaded->context == context)
             return known->loaded;
@@ -25,7 +25,7 @@ static const pg_loaded_snippet *find_variant(pg_snippet_kernel *self, pg_context
         (PyObject *)self, "_load", "ONNN", pg_device_object(context),
         PyBool_FromLong(bits & PG_SNIPPET_LANES), PyBool_FromLong(bits & PG_SNIPPET_RANGED),
         PyBool_FromLong(bits & PG_SNIPPET_CHECKED));
-    const pg_loaded_snippet *loaded = capsule ? pg_snippet_in(capsule) : NULL;
+    pg_loaded_snippet *loaded = capsule ? pg_snippet_in(capsule) : NULL;
     variant *added = loaded ? PyMem_Malloc(sizeof *added) : NULL;
     if (!added) {
         if (loaded)
@@ -104,12 +104,16 @@ static PyObject *call_kernel(PyObject *object, PyObject *const *args, size_t fla
         pg_raise();
         goto done;
     }
-    const pg_loaded_snippet *kernel = find_variant(self, context, call.variant);
-    if (kernel &&
-        PG_ALLOCATING_UNTIL(
+    pg_loaded_snippet *kernel = find_variant(self, context, call.variant);
+    if (!kernel)
+        goto done;
+    call.is_first = !kernel->has_run;
+    if (PG_ALLOCATING_UNTIL(
             call.launched, context,
-            pg_snippet_launch(context, snippet, &call, kernel->function, kernel->source)) == 0 &&
-        (!elements || pg_pass_on_writes(elements) == 0))
+            pg_snippet_launch(context, snippet, &call, kernel->function, kernel->source)) < 0)
+        goto done;
+    kernel->has_run |= call.launched;
+    if (!elements || pg_pass_on_writes(elements) == 0)
         outcome = Py_NewRef(result ? (PyObject *)result : Py_None);
 done:
     Py_XDECREF(elements);
@@ -170,19 +174,20 @@ static int describe_parameters(pg_snippet *snippet, PyObject *parameters) {
 static int kernel_init(pg_snippet_kernel *self, PyObject *args, PyObject *Py_UNUSED(kwargs)) {
     pg_snippet snippet = {0};
     PyObject *parameters, *result;
-    int stores_last;
+    int stores_last, is_plain;
     if (self->description) { /* another thread may be calling it */
         PyErr_SetString(PyExc_TypeError, "a kernel cannot be changed; make a new one");
         return -1;
     }
-    if (!PyArg_ParseTuple(args, "sO!ipO", &snippet.name, &PyTuple_Type, &parameters, &snippet.lanes,
-                          &stores_last, &result) ||
+    if (!PyArg_ParseTuple(args, "sO!ippO", &snippet.name, &PyTuple_Type, &parameters,
+                          &snippet.lanes, &stores_last, &is_plain, &result) ||
         describe_parameters(&snippet, parameters) < 0 ||
         (result != Py_None && !(self->result = pg_parse_descr(result, NULL)))) {
         PyMem_Free(snippet.parameters);
         return -1;
     }
     snippet.stores_last = stores_last;
+    snippet.is_plain = is_plain;
     snippet.reduces = self->result;
     self->snippet = snippet;
     self->parameters = parameters;

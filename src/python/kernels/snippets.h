@@ -11,6 +11,7 @@
 typedef struct {
     pg_context *context;
     void *module, *function;
+    bool has_run;
     char source[];
 } pg_loaded_snippet;
 
@@ -27,7 +28,7 @@ typedef struct {
 /* snippet_loading.c */
 
 /* What a capsule from load_snippet holds, valid while the capsule lives. */
-const pg_loaded_snippet *pg_snippet_in(PyObject *capsule);
+pg_loaded_snippet *pg_snippet_in(PyObject *capsule);
 
 /* snippet_arguments.c: `number` counts the kernel's parameters. */
 

@@ -2,6 +2,7 @@
 #include "python/kernels/user_kernels.h"
 
 #include "device/clock.h"
+#include "runtime/backlog.h"
 #include "runtime/trace.h"
 
 typedef struct {
@@ -99,7 +100,7 @@ static int gate_and_launch(const function_object *self, const char *name, const 
         return 0;
     if (self->context->trace)
         pg_trace_describe(self->context, name, NULL);
-    return pg_launch(self->context, self->native, grid, bytes, stream);
+    return pg_launch_whole_kernel(self->context, self->native, grid, bytes, stream);
 }
 
 /* If `seconds` is not NULL, waits for the kernel and gives the time that it took. */

@@ -1,7 +1,7 @@
 /* Module: a user's compiled source on one device. Its functions and variables keep it alive. */
 #include "python/kernels/user_kernels.h"
 
-#include "runtime/kernel_cache.h"
+#include "runtime/modules.h"
 
 typedef struct loaded_module {
     struct loaded_module *next;
@@ -45,11 +45,8 @@ static PyObject *build(pg_context *context, PyObject *text, PyObject *options, v
     if (!PyArg_Parse(text, "s", &source.text) ||
         !(source.options = list = pg_parse_strings(options)))
         return NULL;
-    pg_bytes image = {0};
-    PyObject *result = PG_LOCKED(context, pg_module_build(context, &source, module, &image)) < 0
-                           ? NULL
-                           : PyBytes_FromStringAndSize(image.data, (Py_ssize_t)image.size);
-    free(image.data);
+    PyObject *result = NULL;
+    pg_build_module(context, &source, module, &result);
     PyMem_Free(list);
     return result;
 }
@@ -59,8 +56,8 @@ static PyObject *load(loaded_module *module, PyObject *code, PyObject *options) 
     if (!PyBytes_Check(code))
         return build(module->context, code, options, &module->native);
     pg_bytes image = {PyBytes_AS_STRING(code), (size_t)PyBytes_GET_SIZE(code)};
-    if (PG_ALLOCATING(module->context,
-                      PG_NEEDING_ROOM(module->context, module_load, &image, &module->native)) < 0)
+    if (PG_ALLOCATING(module->context, pg_module_load(module->context, &image, &module->native)) <
+        0)
         return NULL;
     return Py_NewRef(code);
 }

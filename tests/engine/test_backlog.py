@@ -1,0 +1,237 @@
+"""Launches are held back while they are brief or their kernels compile, and nobody can tell."""
+
+import numpy as np
+import pytest
+from common import assert_same, counting, output_of, sample
+
+import pygpu
+from pygpu import ElementwiseKernel, ReductionKernel, driver
+from pygpu.compiler import SourceModule
+
+ADD = ElementwiseKernel("int n, int *z", "z[i] = 3 * z[i] + n")
+
+
+def held_work(size=8):
+    """An array with two launches in the backlog, and its value."""
+    z = pygpu.to_gpu(np.zeros(size, "i4"))
+    ADD(0, z)  # a kernel's first launch is never held
+    pygpu.synchronize()
+    ADD(1, z), ADD(2, z)
+    return z, np.full(size, 5, "i4")
+
+
+def batches():
+    return pygpu.stats()["batches"]
+
+
+def test_a_loop_goes_out_in_batches_with_each_launch_s_own_arguments():
+    host = sample(100, "i4")
+    z = pygpu.to_gpu(host)
+    with counting() as growth:
+        for n in range(1000):
+            ADD(n % 77, z[: 1 + n % 100])
+            host[: 1 + n % 100] = 3 * host[: 1 + n % 100] + n % 77
+    assert_same(z, host)
+    assert growth.launches == 1000
+    assert 1000 // 32 <= growth.batches <= 1000 // 25
+
+
+def test_tapes_snippets_and_primitives_keep_their_order():
+    def run(xp, add, z):
+        for n in range(150):
+            z = xp.cumsum(z, dtype="i4") if n % 3 else xp.sort(z)[::-1] + z.max()
+            add(n, z)
+        return z
+
+    host = sample(300, "i4")
+    with counting() as growth:
+        result = run(pygpu, ADD, pygpu.to_gpu(host))
+    assert_same(result, run(np, lambda n, z: np.add(3 * z, n, out=z), host))
+    assert 0 < growth.batches < growth.launches / 4
+
+
+def launch_whole_kernel():
+    SourceModule("__global__ void idle() {}").get_function("idle")(block=(1, 1, 1))
+
+
+SENDERS = {
+    "flush": lambda z: pygpu.flush(),
+    "event": lambda z: driver.Event().record(),
+    "wait": lambda z: driver.Stream().synchronize(),
+    "question": lambda z: driver.Stream().is_done(),
+    "export": lambda z: z.__dlpack__(),
+    "address": lambda z: z.ptr,
+    "another stream": lambda z: ADD(0, pygpu.empty(1, "i4"), stream=driver.Stream()),
+    "whole kernel": lambda z: launch_whole_kernel(),
+    "library": lambda z: pygpu.fft.fft(pygpu.empty(8, "c8")),
+    "upload": lambda z: pygpu.to_gpu(np.ones(3)),
+    "long kernel": lambda z: ADD(0, pygpu.empty(1 << 22, "i4")),
+}
+
+
+@pytest.mark.parametrize("name", SENDERS)
+def test_what_sends_the_backlog(name):
+    z, expected = held_work()
+    before = batches()
+    SENDERS[name](z)
+    assert batches() == before + 1
+    assert_same(z, expected)
+
+
+def test_work_on_escaped_memory_is_never_held():
+    z, _ = held_work()
+    assert z.ptr
+    with counting() as growth:
+        for _ in range(40):
+            ADD(1, z)
+            z += 1
+    assert growth.batches == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "preamble", "is_held"),
+    [
+        ("z[i] = twice(z[i]) * n", "__device__ long twice(long x) { return 2 * x; }", True),
+        ("for (int k = 0; k < n; k++) z[i] += k", "", False),
+        ("z[i] = n ? *(long *)n : 0", "", False),
+        ("z[i] = n ? AT(n) : 0", "#define AT(x) *(long *)(x)", False),
+        ('if (n) printf("!")', "", False),
+    ],
+)
+def test_only_plain_snippets_are_held(body, preamble, is_held):
+    kernel, z = ElementwiseKernel("long n, long *z", body, preamble=preamble), pygpu.zeros(3, "i8")
+    with counting() as growth:
+        for _ in range(10):
+            kernel(0, z)
+    assert (growth.batches > 0) == is_held
+
+
+def test_each_held_reduction_keeps_its_result():
+    dot = ReductionKernel("i4", "0", "a + b", "x[i] * x[i]", "int *x")
+    x = pygpu.to_gpu(np.arange(50, dtype="i4"))
+    results = [dot(x[:n]) for n in range(1, 50)]
+    assert [int(each) for each in results[::-1]] == list(np.cumsum(np.arange(49) ** 2))[::-1]
+
+
+def test_a_kernel_may_be_dropped_while_its_launches_are_held():
+    z = pygpu.zeros(4, "i4")
+    for n in range(3):
+        kernel = ElementwiseKernel("int *z", f"z[i] += {n}")
+        for _ in range(9):
+            kernel(z)
+        del kernel
+        pygpu._kernels.snippet_source._load_remembered.cache_clear()
+    assert z.tolist() == [27] * 4
+
+
+def test_memory_that_held_launches_use_is_not_given_back():
+    x = pygpu.to_gpu(np.arange(300_000, dtype="i4"))
+    for _ in range(3):
+        sums = pygpu.cumsum(x[:5] * 2)
+        last = pygpu.cumsum(sums)
+        del sums
+        pygpu.free_cached_memory()
+        assert last.tolist() == [0, 2, 8, 20, 40]
+
+
+# The compiler notes each start, and then waits for the file `go`.
+GATED_COMPILER = """#!/bin/sh
+touch "$GATE/started.$$"
+while [ ! -e "$GATE/go" ]; do sleep 0.02; done
+exec c++ "$@"
+"""
+GATED = """
+import os, pathlib, signal, threading, time
+gate = pathlib.Path(os.environ["GATE"])
+def started(count):
+    while len(list(gate.glob("started.*"))) < count:
+        time.sleep(0.01)
+def go():
+    (gate / "go").touch()
+x = pygpu.to_gpu(np.arange(4))
+"""
+
+
+@pytest.fixture
+def gated(tmp_path):
+    """Runs a program on the cpu device, with an empty cache and a compiler that waits for go()."""
+    compiler = tmp_path / "compiler"
+    compiler.write_text(GATED_COMPILER)
+    compiler.chmod(0o755)
+    settings = {"CXX": str(compiler), "GATE": str(tmp_path), "PYGPU_CACHE_DIR": str(tmp_path)}
+    return lambda code: output_of(GATED + code, PYGPU_DEVICE="cpu", **settings).split("\n")[:-1]
+
+
+def test_a_program_goes_on_while_its_kernels_compile_side_by_side(gated):
+    assert gated("""
+y = pygpu.cumsum(x * 2)
+y[:2] = pygpu.to_gpu(np.array([7, 8]))
+z = pygpu.sort(y)
+started(2)
+print(pygpu.stats()["launches"])
+go()
+print(z.tolist())
+""") == ["4", "[6, 7, 8, 12]"]
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "(x + 1).get()",
+        "pygpu.cumsum(x).get()",
+        "y = x + 1; pygpu.synchronize()",
+        "pygpu.fft.fft(x)",
+        "(x + 1).__dlpack__()",
+        "pygpu.ElementwiseKernel('long *z', 'z[i] = 1')(x)",
+        "SourceModule('__global__ void idle() {}')",
+    ],
+)
+def test_no_lock_is_held_during_a_compile(gated, wait):
+    assert gated(f"""
+thread = threading.Thread(target=exec, args=({wait!r}, globals()))
+thread.start()
+started(1)
+time.sleep(0.1)
+print(pygpu.empty(3).shape, (x[:2] * 3).shape, pygpu.stats()["compiles"])
+go()
+thread.join()
+""") == ["(3,) (2,) 1"]
+
+
+def test_ctrl_c_ends_a_wait_for_the_compiler_and_loses_nothing(gated):
+    assert gated("""
+signal.signal(signal.SIGINT, signal.default_int_handler)
+y = pygpu.cumsum(x)
+x += 1
+threading.Thread(target=lambda: (started(1), os.kill(os.getpid(), signal.SIGINT))).start()
+try:
+    x.get()
+except KeyboardInterrupt:
+    print("interrupted")
+go()
+print(x.tolist(), y.tolist())
+""") == ["interrupted", "[1, 2, 3, 4] [0, 1, 3, 6]"]
+
+
+def test_a_forked_child_finishes_the_compiles_that_were_in_flight(gated):
+    assert gated("""
+import warnings; warnings.simplefilter("ignore", DeprecationWarning)
+y = pygpu.cumsum(x)
+started(1)
+if not os.fork():
+    go()
+    os._exit(y.tolist() != [0, 1, 3, 6])
+print(os.wait()[1], y.tolist())
+""") == ["0 [0, 1, 3, 6]"]
+
+
+def test_exit_waits_for_the_compiles_that_have_begun_and_for_no_more(gated, tmp_path):
+    assert gated("""
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+results = [pygpu.cumsum(x, dtype=dtype) for dtype in "bhilfd"]
+started(2)
+time.sleep(0.2)
+print(pygpu.stats()["compiles"])
+import subprocess; subprocess.Popen(["sh", "-c", 'sleep 1; touch "$GATE/go"'])
+""") == ["6"]
+    assert len(list(tmp_path.glob("started.*"))) == len(list(tmp_path.glob("*.kernel"))) == 2
