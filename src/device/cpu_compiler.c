@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "device/cpu.h"
@@ -116,8 +117,20 @@ static int report_failure(int outcome, const char *log_path) {
     return -1;
 }
 
+/* Returns waitpid's outcome. */
+static int wait_for_child(pid_t child, const _Atomic bool *is_cancelled) {
+    static const struct timespec nap = {.tv_nsec = 2000000};
+    int outcome = 0;
+    while (!waitpid(child, &outcome, WNOHANG)) {
+        if (is_cancelled && *is_cancelled)
+            kill(child, SIGTERM);
+        nanosleep(&nap, NULL);
+    }
+    return outcome;
+}
+
 static int run_compiler(const char *folder, const char *from, const char *to, const char *mode,
-                        const char *const *options) {
+                        const pg_source *source) {
     char input[PATH_MAX], output[PATH_MAX], log_path[PATH_MAX], exports[PATH_MAX];
     const char *arguments[MAX_ARGUMENTS] = {pg_cpu_compiler(),
                                             "-std=c++17",
@@ -155,7 +168,7 @@ static int run_compiler(const char *folder, const char *from, const char *to, co
         count++;
     if (strcmp(mode, "-E") == 0)
         arguments[count++] = "-DPG_CPU_FIRST_PASS";
-    for (const char *const *option = options; *option; option++) {
+    for (const char *const *option = source->options; *option; option++) {
         if (count > MAX_ARGUMENTS - 5)
             return pg_fail(PG_VALUE_ERROR, "a kernel takes under %d options", MAX_ARGUMENTS);
         if (is_portable(*option))
@@ -183,9 +196,7 @@ static int run_compiler(const char *folder, const char *from, const char *to, co
                        "the cpu device needs a C++ compiler, and '%s' does not start: %s; install "
                        "g++ or set CXX",
                        arguments[0], strerror(failure));
-    int outcome = 0;
-    while (waitpid(child, &outcome, 0) < 0 && errno == EINTR)
-        continue;
+    int outcome = wait_for_child(child, source->is_cancelled);
     if (WIFSIGNALED(outcome) && WTERMSIG(outcome) == SIGINT)
         return pg_fail(PG_NOT_READY, "the compiler was interrupted");
     return outcome ? report_failure(outcome, log_path) : 0;
@@ -194,7 +205,7 @@ static int run_compiler(const char *folder, const char *from, const char *to, co
 static int build_named_kernels(const char *folder, const pg_source *source) {
     if (write_program(folder, "kernel.cpp", NUMBERED_PRELUDE, source->text, false, source->kernels))
         return -1;
-    return run_compiler(folder, "kernel.cpp", "kernel.so", "-fvisibility=hidden", source->options);
+    return run_compiler(folder, "kernel.cpp", "kernel.so", "-fvisibility=hidden", source);
 }
 
 static int keep_in_step(pg_bytes *text) {
@@ -215,7 +226,7 @@ static int build_whole_module(const char *folder, const pg_source *source) {
     char path[PATH_MAX];
     pg_bytes expanded = {0};
     if (write_program(folder, "first.cpp", NUMBERED_PRELUDE, source->text, false, none) < 0 ||
-        run_compiler(folder, "first.cpp", "expanded", "-E", source->options) < 0)
+        run_compiler(folder, "first.cpp", "expanded", "-E", source) < 0)
         return -1;
     if (pg_read_file(join(path, folder, "expanded"), &expanded) < 0)
         return fail_on_file(path);
@@ -225,7 +236,8 @@ static int build_whole_module(const char *folder, const pg_source *source) {
     free(expanded.data);
     return status < 0
                ? -1
-               : run_compiler(folder, "kernel.cpp", "kernel.so", "-fvisibility=default", none);
+               : run_compiler(folder, "kernel.cpp", "kernel.so", "-fvisibility=default",
+                              &(pg_source){.options = none, .is_cancelled = source->is_cancelled});
 }
 
 int pg_cpu_compile(const pg_source *source, pg_bytes *image) {

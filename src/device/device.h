@@ -34,6 +34,7 @@ typedef struct {
     /* The extern "C" kernels that will be asked for, ended by NULL. With none, any kernel or
      * variable may be, which costs the cpu device a pass of the preprocessor. */
     const char *const *kernels;
+    const _Atomic bool *is_cancelled; /* may be NULL; once it is set, a compile may fail early */
 } pg_source;
 
 /* Owned by whoever receives it; release with free(data). */

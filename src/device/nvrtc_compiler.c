@@ -18,7 +18,9 @@ enum { MAX_OPTIONS = 256, MAX_ARCHITECTURES = 128 };
 
 typedef struct {
 #define PG_FUNCTION(name, parameters) nvrtcResult(*name) parameters;
+#define PG_RECENT_FUNCTION PG_FUNCTION
 #include "device/nvrtc_functions.def"
+#undef PG_RECENT_FUNCTION
 #undef PG_FUNCTION
 } nvrtc_functions;
 
@@ -28,18 +30,24 @@ static int version, architecture_count, architectures[MAX_ARCHITECTURES];
 int pg_nvrtc_load(void) {
     static const pg_symbol symbols[] = {
 #define PG_FUNCTION(name, parameters) {#name, offsetof(nvrtc_functions, name)},
+#define PG_RECENT_FUNCTION PG_FUNCTION
 #include "device/nvrtc_functions.def"
+#undef PG_RECENT_FUNCTION
 #undef PG_FUNCTION
     };
+    enum { RECENT = 1, OLDER = PG_COUNT(symbols) - RECENT }; /* the recent ones come last */
     if (version)
         return version;
-    if (pg_load_symbols("nvrtc", symbols, PG_COUNT(symbols), &nvrtc) < 0)
+    if (pg_load_symbols("nvrtc", symbols, OLDER, &nvrtc) < 0)
         return -1;
     int major, minor;
     if (nvrtc.nvrtcVersion(&major, &minor) ||
         nvrtc.nvrtcGetNumSupportedArchs(&architecture_count) ||
         architecture_count > MAX_ARCHITECTURES || nvrtc.nvrtcGetSupportedArchs(architectures))
         return pg_fail(PG_DEVICE_ERROR, "NVRTC does not report its version; reinstall it");
+    if (100 * major + minor >= 1208 &&
+        pg_load_symbols("nvrtc", symbols + OLDER, RECENT, &nvrtc) < 0)
+        return -1;
     return version = 100 * major + minor;
 }
 
@@ -60,6 +68,11 @@ static int read_output(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram
         return pg_fail_host_memory();
     read(program, output->data);
     return 0;
+}
+
+static int should_cancel(void *source, void *unused) {
+    (void)unused;
+    return *((const pg_source *)source)->is_cancelled;
 }
 
 int pg_nvrtc_compile(const pg_source *source, int architecture, pg_bytes *image) {
@@ -87,6 +100,8 @@ int pg_nvrtc_compile(const pg_source *source, int architecture, pg_bytes *image)
     if (nvrtc.nvrtcCreateProgram(&program, source->text, "kernel.cu", pg_kernel_file_count,
                                  pg_kernel_file_texts, pg_kernel_file_names))
         return pg_fail_host_memory();
+    if (source->is_cancelled && nvrtc.nvrtcSetFlowCallback)
+        nvrtc.nvrtcSetFlowCallback(program, should_cancel, (void *)source);
     int status = -1;
     pg_bytes log = {0};
     if (!nvrtc.nvrtcCompileProgram(program, count, options))

@@ -16,7 +16,7 @@ enum {
     MAX_ALLOWANCE = PG_MAX_BATCH,
     /* Past either of these, a stalled backlog makes the program wait. */
     MAX_BYTES = 16 << 20,
-    MAX_JOBS_PER_THREAD = 4,
+    MAX_JOBS = 48,
     RESTING_BYTES = 256 << 10,
 };
 
@@ -134,8 +134,9 @@ static int send_next(pg_context *context, bool waits) {
         if (batch[count]->kind != PG_ENTRY_LAUNCH || resolve(context, batch[count], false) <= 0)
             break;
     }
-    /* A batch takes memory of the driver's, so where it fails, single launches may not. */
-    if (count > 1 && pg_send_batch(context, batch, count) == 0) {
+    /* Even one launch starts sooner as a batch. But that takes memory of the driver's, so where it
+     * fails, a plain launch may not. */
+    if (batch[0]->kind == PG_ENTRY_LAUNCH && pg_send_batch(context, batch, count) == 0) {
         backlog->start = end;
         context->entries_sent += (uint64_t)count;
         return 1;
@@ -236,8 +237,8 @@ int pg_bound_backlog(pg_context *context) {
     const struct pg_backlog *backlog = context->backlog;
     while (backlog->is_stalled) {
         int status = pg_send_backlog(context);
-        if (status || (backlog->end - backlog->start < MAX_BYTES &&
-                       pg_unfinished_jobs(true) < MAX_JOBS_PER_THREAD * pg_compiler_threads()))
+        if (status ||
+            (backlog->end - backlog->start < MAX_BYTES && pg_unfinished_jobs(true) < MAX_JOBS))
             return status < 0 ? -1 : 0;
         if (wait_or_give_up(context) < 0)
             return -1;

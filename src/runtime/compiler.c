@@ -19,7 +19,7 @@ struct pg_job {
     pg_job *next; /* among the unfinished, oldest first */
     int holders;
     bool awaited, has_begun;
-    _Atomic bool is_done;
+    _Atomic bool is_done, is_cancelled;
     pg_device *device;
     pg_source source;
     pg_bytes key, image;
@@ -180,6 +180,7 @@ static pg_job *new_job(pg_device *device, const pg_source *source, const pg_byte
         return pg_fail_host_memory(), NULL;
     char **pointers = job->copies, *bytes = (char *)(pointers + pointer_count);
     job->device = device;
+    job->source.is_cancelled = &job->is_cancelled;
     job->source.text = *copy_list(text, &pointers, &bytes);
     job->source.options = copy_list(source->options, &pointers, &bytes);
     job->source.kernels = copy_list(source->kernels, &pointers, &bytes);
@@ -189,7 +190,8 @@ static pg_job *new_job(pg_device *device, const pg_source *source, const pg_byte
 }
 
 static bool has_key(const pg_job *job, const pg_bytes *key) {
-    return key && job->key.size == key->size && memcmp(job->key.data, key->data, key->size) == 0;
+    return key && !job->is_cancelled && job->key.size == key->size &&
+           memcmp(job->key.data, key->data, key->size) == 0;
 }
 
 pg_job *pg_job_start(pg_device *device, const pg_source *source, const pg_bytes *key,
@@ -238,7 +240,8 @@ void pg_job_release(pg_job *job) {
     if (!job)
         return;
     lock();
-    if (!--job->holders && (job->is_done || !job->has_begun)) {
+    job->is_cancelled |= !--job->holders;
+    if (!job->holders && (job->is_done || !job->has_begun)) {
         if (!job->is_done)
             unlist(job);
         free_job(job);
@@ -276,6 +279,8 @@ bool pg_wait_for_jobs(double seconds) {
 void pg_stop_compiling(void) {
     lock();
     has_stopped = true;
+    for (pg_job *job = unfinished; job; job = job->next)
+        job->is_cancelled |= job->awaited;
     while (threads)
         pthread_cond_wait(&ended, &mutex);
     unlock();

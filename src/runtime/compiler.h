@@ -21,7 +21,7 @@ bool pg_job_is_done(const pg_job *);
 /* Of a job that is done: its image, which stays the job's, or NULL with its error recorded. That is
  * PG_NOT_READY if a Ctrl-C ended the compiler, and the source should be given again. */
 const pg_bytes *pg_job_image(const pg_job *);
-/* A job that nobody holds is dropped, unless it has begun. Takes NULL. */
+/* A job that nobody holds is dropped or cancelled. Takes NULL. */
 void pg_job_release(pg_job *);
 
 /* How many jobs are unfinished: all, or only the awaited ones. */
@@ -34,8 +34,9 @@ void pg_watch_jobs(void);
 /* Blocks until a job has ended since this thread's pg_watch_jobs, and returns true, or until so
  * many seconds have passed. */
 bool pg_wait_for_jobs(double seconds);
-/* For the end of the process, as NVRTC must not be running when its destructors do. Waits for the
- * jobs that have begun, and begins no more. */
+/* For the end of the process, as NVRTC must not be running when its destructors do. It begins no
+ * more jobs, and cancels the awaited ones. Any others that have begun are kernels that proved worth
+ * having, and are left to reach the disk. */
 void pg_stop_compiling(void);
 
 /* Makes the cpu device also compile every source with NVRTC for this architecture, so that a

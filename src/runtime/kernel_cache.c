@@ -81,7 +81,8 @@ static int write_source(written_source *written, const pg_kernel *kernel) {
     /* Contraction would make a fused a * b + c differ from its two separate steps. */
     static const char *const options[] = {"--std=c++17",     "--fmad=false", "--minimal",
                                           "-default-device", "-w",           NULL};
-    *written = (written_source){{NULL, options, written->names}, {kernel->family->name}, {0}};
+    *written = (written_source){
+        {.options = options, .kernels = written->names}, {kernel->family->name}, {0}};
     FILE *out = open_memstream(&written->text.data, &written->text.size);
     if (out)
         kernel->family->write_source(out, kernel->key);

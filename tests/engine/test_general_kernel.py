@@ -148,7 +148,7 @@ def test_tapes_stop_waiting_and_get_kernels_once_they_are_worth_it(tmp_path):
     def ways(size, program):
         return json.loads(output_of(NEW_EXPRESSIONS.replace("SIZE", size) + program, **settings))
 
-    first = ways("9", "print(json.dumps([run(k) for k in range(3)]))")
+    first = ways("9", "print(json.dumps([run(k) for k in range(3)])); pygpu.finish_compiling()")
     assert all(way.startswith("own kernel") for way in first)
     # The first process has left a general kernel on disk.
     once, compiles, recurring, afterwards = ways(

@@ -8,15 +8,18 @@
 #include "runtime/hash.h"
 
 enum {
-    /* With more, the kernel takes several seconds to compile. The repertoire then starts afresh. */
     MAX_SIGNATURES = 512,
     SLOTS = 2 * MAX_SIGNATURES,
-    /* A general kernel takes as long to compile as five to ten others, and the process cannot end
-     * meanwhile. So a short script orders none. */
+    /* A signature takes NVRTC about a millisecond for each unit of its cost, and a few for its
+     * case. Past the limit the repertoire starts afresh, and the dearest signatures never enter it.
+     */
+    COST_OF_A_CASE = 6,
+    MAX_COST = 3500,
+    MAX_COST_OF_ONE = 300,
+    /* A general kernel takes as long to compile as five to ten others. So it is for a process that
+     * has waited for a few in turn, or that awaits many at once. */
     MIN_WAITS = 3,
-    MIN_AWAITED_TO_ORDER = 4,
-    MIN_AWAITED_TO_USE = 8,
-    ROUNDS_TO_USE = 3, /* of all the compiler's threads */
+    MIN_CROWD = 8,
 };
 
 /* What is kept on disk. Signatures are only added, so each kernel knows the first so many. */
@@ -30,6 +33,7 @@ struct pg_repertoire {
     record known;
     uint16_t slots[SLOTS];     /* a hash table of places in the record, plus one */
     pg_kernel *ready, *coming; /* held, or NULL */
+    int cost;                  /* of all its signatures */
     int waits;                 /* of this process, for kernels that a general one could spare it */
 };
 
@@ -43,12 +47,18 @@ static uint16_t *slot_of(struct pg_repertoire *r, const pg_signature_of_node *wa
     return &r->slots[slot];
 }
 
+static int cost_of(const pg_signature_of_node *signature) {
+    int operation = signature->kind == PG_NODE_OPERATION ? signature->code : PG_OP_DIVIDE;
+    return COST_OF_A_CASE + pg_operation_cost(operation, signature->argument_dtypes[0]);
+}
+
 /* Returns its place, which is MAX_SIGNATURES if there is no room. */
 static unsigned learn(struct pg_repertoire *r, pg_signature_of_node signature) {
     uint16_t *slot = slot_of(r, &signature);
     if (!*slot && r->known.count < MAX_SIGNATURES) {
         r->known.signatures[r->known.count++] = signature;
         *slot = (uint16_t)r->known.count;
+        r->cost += cost_of(&signature);
     }
     return *slot ? *slot - 1u : MAX_SIGNATURES;
 }
@@ -208,8 +218,8 @@ void pg_extend_repertoire(pg_context *context) {
     save(context, &r->known);
 }
 
-/* Returns how many signatures a kernel must know to run the program. */
-static unsigned learn_program(struct pg_repertoire *r, const pg_key *key, uint16_t *opcodes) {
+/* Returns how many signatures a kernel must know to run the program, or -1 if none should. */
+static int learn_program(struct pg_repertoire *r, const pg_key *key, uint16_t *opcodes) {
     const pg_node *nodes = pg_key_nodes(key);
     unsigned needed = 0;
     for (int i = 0; i < key->node_count; i++) {
@@ -219,11 +229,13 @@ static unsigned learn_program(struct pg_repertoire *r, const pg_key *key, uint16
         pg_signature_of_node signature = {node->kind, node->code, node->dtype, node->arity, {0}};
         for (int k = 0; k < node->arity; k++)
             signature.argument_dtypes[k] = nodes[node->arguments[k]].dtype;
+        if (cost_of(&signature) > MAX_COST_OF_ONE && pg_settings.kernels != PG_GENERAL_KERNEL)
+            return -1;
         unsigned place = learn(r, signature);
         opcodes[i] = (uint16_t)(PG_FIRST_OPCODE + place);
         needed = place < needed ? needed : place + 1;
     }
-    return needed;
+    return (int)needed;
 }
 
 static void start_afresh(struct pg_repertoire *r) {
@@ -232,32 +244,38 @@ static void start_afresh(struct pg_repertoire *r) {
     memset(r, 0, sizeof *r);
 }
 
+/* Where tapes come faster than the threads can compile them, the program needs a general kernel
+ * soon, and so one that knows little. A tape that finds the threads idle is one of a slow trickle.
+ * Returns whether the coming kernel is likely to be ready before one more of a tape's own. */
+static bool order_if_worthwhile(pg_context *context, struct pg_repertoire *r) {
+    int awaited = pg_unfinished_jobs(true) - (r->coming != NULL);
+    bool is_crowded = awaited >= MIN_CROWD && awaited >= pg_compiler_threads() - 1;
+    if (!awaited && ++r->waits >= MIN_WAITS && !r->coming)
+        learn_everyday_work(r);
+    else if (!is_crowded)
+        return false;
+    order_kernel(context, r);
+    return is_crowded;
+}
+
 pg_kernel *pg_general_kernel_for(pg_context *context, const pg_key *key, uint16_t *opcodes) {
     struct pg_repertoire *r = repertoire_of(context);
     if (!r)
         return NULL;
-    uint64_t known_before = r->known.count;
-    unsigned needed = learn_program(r, key, opcodes);
-    if (r->ready && needed <= r->known.ready_count)
+    uint64_t count_before = r->known.count;
+    const pg_kernel *coming_before = r->coming;
+    int needed = learn_program(r, key, opcodes);
+    if (needed < 0)
+        return NULL;
+    if (r->ready && needed <= (int)r->known.ready_count)
         return r->ready;
-    if (needed > MAX_SIGNATURES) {
+    bool is_test = pg_settings.kernels == PG_GENERAL_KERNEL; /* which says when to compile */
+    if (needed > MAX_SIGNATURES || (r->cost > MAX_COST && !is_test)) {
         start_afresh(r);
         return NULL;
     }
-    if (pg_settings.kernels == PG_GENERAL_KERNEL) /* a test says when to compile */
-        return NULL;
-    /* Where tapes come faster than the threads can compile them, the program needs a general kernel
-     * soon, and so one that knows little. A tape that finds them idle is one of a slow trickle. */
-    int awaited = pg_unfinished_jobs(true) - (r->coming != NULL), threads = pg_compiler_threads();
-    bool was_coming = r->coming;
-    if (awaited >= MIN_AWAITED_TO_ORDER && awaited >= threads - 1) {
-        order_kernel(context, r);
-    } else if (!awaited && ++r->waits >= MIN_WAITS && !r->coming) {
-        learn_everyday_work(r);
-        order_kernel(context, r);
-    }
-    if (r->known.count > known_before || (r->coming && !was_coming))
+    bool is_sooner = !is_test && order_if_worthwhile(context, r);
+    if (r->known.count > count_before || r->coming != coming_before)
         save(context, &r->known);
-    bool is_sooner = awaited >= MIN_AWAITED_TO_USE && awaited >= ROUNDS_TO_USE * threads;
-    return is_sooner && r->coming && needed <= r->known.coming_count ? r->coming : NULL;
+    return is_sooner && needed <= (int)r->known.coming_count ? r->coming : NULL;
 }

@@ -19,7 +19,7 @@ static void destroy_capsule(PyObject *capsule) {
 }
 
 static int build(pg_loaded_snippet *loaded, const char *symbol, const char *const *options) {
-    const pg_source source = {loaded->source, options, (const char *const[]){symbol, NULL}};
+    const pg_source source = {loaded->source, options, (const char *const[]){symbol, NULL}, NULL};
     if (pg_build_module(loaded->context, &source, &loaded->module, NULL) < 0)
         return -1;
     return PG_LOCKED(loaded->context, PG_NEEDING_ROOM(loaded->context, module_function,
