@@ -209,6 +209,14 @@ static int repeat_face(const pg_overlay *o, int axis) {
     return submit_whole(o, PG_OP_COPY, &input, shifts);
 }
 
+/* whole = where(inside the part, value, whole) */
+static int choose_within_part(const pg_overlay *o, const pg_input *value) {
+    pg_input inputs[] = {{.kind = PG_INPUT_INSIDE, .dtype = PG_BOOL, .view = &o->part},
+                         *value,
+                         pg_array_input(&o->whole, o->whole.dtype)};
+    return submit_whole(o, PG_OP_WHERE, inputs, o->start);
+}
+
 /* `value` has the shape of the request's output. */
 static int lay_over(const pg_overlay *o, const pg_view *value) {
     pg_view part;
@@ -220,17 +228,28 @@ static int lay_over(const pg_overlay *o, const pg_view *value) {
             axis++;
         part.strides[own] = part.shape[own] > 1 ? value->strides[axis++] : 0;
     }
-    pg_input inputs[] = {{.kind = PG_INPUT_INSIDE, .dtype = PG_BOOL, .view = &part},
-                         {.kind = PG_INPUT_SHIFTED, .dtype = part.dtype, .view = &part},
-                         pg_array_input(&o->whole, part.dtype)};
-    return submit_whole(o, PG_OP_WHERE, inputs, o->start);
+    return choose_within_part(o, &(pg_input){PG_INPUT_SHIFTED, part.dtype, &part, {{0}}});
+}
+
+/* The request's scalar, if it only fills its output with one; else NULL. */
+static const pg_input *constant_of(const pg_request *r) {
+    bool copies = r->node.kind == PG_NODE_OPERATION && r->node.code == PG_OP_COPY;
+    return copies && r->inputs->kind == PG_INPUT_SCALAR && r->inputs->dtype == r->out->dtype
+               ? r->inputs
+               : NULL;
 }
 
 int pg_record_overlay(const pg_overlay *o, const pg_request *r) {
+    const pg_input *constant = constant_of(r);
     pg_request plain = *r;
     plain.is_plain = true;
-    if (o->widens && !widen(&o->whole))
+    if ((o->is_border && !pg_lends_to_borders(r->out->storage) && pg_reads_own_array(r)) ||
+        (o->widens && !widen(&o->whole)))
         return pg_submit(&plain);
+    if (constant) {
+        int status = choose_within_part(o, constant);
+        return status == PG_GAVE_UP ? pg_submit(&plain) : status;
+    }
     int axis = axis_of_repeated_face(o, r), status = axis < 0 ? PG_GAVE_UP : repeat_face(o, axis);
     if (status != PG_GAVE_UP)
         return status;

@@ -125,10 +125,7 @@ static bool place_per_line(const pg_request *r, placement *p, const pg_view *inp
 RARE static bool would_spoil_pieces(const pg_request *r, const pg_tape *tape) {
     if (!r->context->engine->recipes || !pg_reads_recipes(tape))
         return false;
-    bool updates = r->out->storage->readers & tape->bit;
-    for (int i = 0; i < r->input_count; i++)
-        updates |= pg_reads_memory(&r->inputs[i]) && r->inputs[i].view->storage == r->out->storage;
-    return updates;
+    return r->out->storage->readers & tape->bit || pg_reads_own_array(r);
 }
 
 static int place(const pg_request *r, placement *p) {
