@@ -6,6 +6,7 @@ import pickle
 
 import numpy as np
 import pytest
+from common import assert_same, counting, sample
 
 import pygpu
 from pygpu import driver
@@ -108,3 +109,27 @@ def test_an_unpickled_scalar_is_a_scalar(protocol):
     x += 1
     assert y == 6 and pygpu.isscalar(y)
     assert not pygpu.isscalar(pickle.loads(pickle.dumps(pygpu.zeros(()), protocol)))
+
+
+def test_an_element_beside_pending_writes_needs_no_launch_of_its_own():
+    def eliminate(a):
+        for i in range(1, 5):
+            a[i, 1:] -= a[i, 0] * a[0, 1:]
+        return a
+
+    host = sample((5, 6), "f8")
+    a = pygpu.asarray(host)
+    with counting() as growth:
+        eliminate(a)
+    assert growth.launches == 1
+    assert_same(a, eliminate(host))
+
+
+@pytest.mark.parametrize("write", ["a[1] = 7", "a[:] = 7", "a[1] = b[0]; b[0] = 7"])
+def test_an_element_that_is_broadcast_later_has_its_old_value(write):
+    results = []
+    for xp in np, pygpu:
+        names = {"a": xp.asarray(sample(4, "f8")), "b": xp.asarray(sample(4, "f8", 1))}
+        exec(f"e = a[1]; {write}; b *= e; a *= a[1]", names)
+        results.append(xp.stack([names["a"], names["b"]]))
+    assert_same(results[1], results[0])

@@ -1,6 +1,7 @@
 """Indexing with arrays, masks and fields, and the functions that take and put."""
 # ruff: noqa: E501
 
+import itertools
 import sys
 import threading
 
@@ -346,3 +347,12 @@ def test_positions_beyond_32_bits():
     assert pygpu.roll(a, 1)[[0, 2**31 + 1, 2**32 + 1]].tolist() == [2, 1, 3]
     a += 1
     assert a.sum().item() == size + 6
+
+
+def test_slices_of_every_small_start_stop_and_step():
+    host = np.arange(12).reshape(3, 4)
+    a = pygpu.asarray(host)
+    ends = [None, -(2**70), -(2**63), -5, -4, -1, 0, 1, 4, 5, 2**63 - 1, 2**70]
+    for start, stop, step in itertools.product(ends, ends, [None, 1, 3, -1, 2**63 - 1, 2**70]):
+        key = -2, slice(start, stop, step)
+        assert a[key].tolist() == host[key].tolist(), key

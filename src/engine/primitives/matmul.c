@@ -355,6 +355,8 @@ int pg_contract(const pg_view *a, const pg_view *b, int batch_axes, int summed_a
 
 int pg_multiply_matrices(const pg_view *a, const pg_view *b, pg_dtype dtype, const pg_view *c) {
     bool has_rows = a->rank > 1, has_columns = b->rank > 1;
+    if (!has_rows && !has_columns && !c->rank && a->shape[0] > 1)
+        return pg_dot_on_tape(a, b, dtype, c);
     int batch_rank = c->rank - has_rows - has_columns;
     pg_matmul stacks;
     stacks.dtype = dtype;

@@ -46,9 +46,11 @@ static inline int64_t group_size(const pg_matmul *p, pg_axis_group group) {
 }
 
 /* The dtype in which partial sums are kept. */
-static inline pg_dtype working_dtype(const pg_matmul *p) {
-    return p->dtype == PG_FLOAT16 ? PG_FLOAT32 : p->dtype;
+static inline pg_dtype widened_half(pg_dtype dtype) {
+    return dtype == PG_FLOAT16 ? PG_FLOAT32 : dtype;
 }
+
+static inline pg_dtype working_dtype(const pg_matmul *p) { return widened_half(p->dtype); }
 
 /* For stacks of matrices. */
 static inline int64_t rows(const pg_view *view) { return view->shape[view->rank - 2]; }
@@ -77,6 +79,8 @@ int pg_matmul_in_memory(pg_matmul *);
 /* These return 1 when done, 0 to leave the product untouched to another method, or -1. */
 int pg_matmul_on_tape(pg_matmul *);
 int pg_matmul_in_blocks(pg_matmul *);
+/* For two vectors, which leave no method to choose. Returns 0 or -1. */
+int pg_dot_on_tape(const pg_view *a, const pg_view *b, pg_dtype, const pg_view *c);
 /* Whether a copy of the operand would be larger than the memory that it spans, as for windows. */
 bool pg_matmul_repeats_memory(const pg_matmul *, const pg_view *operand);
 

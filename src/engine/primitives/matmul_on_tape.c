@@ -63,6 +63,15 @@ static int sum_terms(const pg_matmul *p) {
     return pg_record_sum_of_products(factors, (uint32_t)summed, &sums);
 }
 
+int pg_dot_on_tape(const pg_view *a, const pg_view *b, pg_dtype dtype, const pg_view *c) {
+    pg_view sum;
+    pg_view_copy(&sum, c);
+    pg_view_insert_axis(&sum, 0, 1);
+    pg_input factors[] = {pg_array_input(a, widened_half(dtype)),
+                          pg_array_input(b, widened_half(dtype))};
+    return pg_record_sum_of_products(factors, 1, &sum);
+}
+
 /* A sum for each position along the axes from `axis` up to `end`. The sums have one shape, so they
  * share a kernel, which loads or computes the large operand once. */
 static int sum_each_vector(pg_matmul *p, int axis, int end) {

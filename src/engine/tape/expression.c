@@ -2,7 +2,7 @@
 
 #include "engine/tape/promise.h"
 
-static bool visit(pg_node_set *set, int node) {
+static inline bool visit(pg_node_set *set, unsigned node) {
     bool is_new = !pg_has_node(set, node);
     set->words[node / 64] |= UINT64_C(1) << node % 64;
     return is_new;
@@ -57,8 +57,6 @@ static bool survey(const surveyor *s, pg_node_set *seen, int number, int copies)
     const pg_tape *from = s->expression->from;
     const pg_node *node = &from->nodes[number];
     pg_survey *found = s->found;
-    if (!visit(seen, number))
-        return true;
     visit(&found->nodes, number);
     if ((found->room.nodes += copies) > s->max_nodes)
         return false;
@@ -88,7 +86,7 @@ static bool survey(const surveyor *s, pg_node_set *seen, int number, int copies)
                survey(s, &(pg_node_set){0}, node->arguments[0], copies * terms);
     }
     for (int i = 0; i < node->arity; i++)
-        if (!survey(s, seen, node->arguments[i], copies))
+        if (visit(seen, node->arguments[i]) && !survey(s, seen, node->arguments[i], copies))
             return false;
     return true;
 }

@@ -32,7 +32,7 @@ typedef struct {
     uint64_t words[PG_MAX_NODES / 64];
 } pg_node_set;
 
-static inline bool pg_has_node(const pg_node_set *set, int node) {
+static inline bool pg_has_node(const pg_node_set *set, unsigned node) {
     return set->words[node / 64] >> node % 64 & 1;
 }
 

@@ -26,6 +26,15 @@ static inline bool is_ordinary(const pg_storage *storage, const pg_context *cont
              storage->freed | storage->lent_to_host);
 }
 
+/* An element, as in a[i], is a pending copy on the tape without axes. Returns the place that it is
+ * copied from, or NULL for any other value. */
+static inline const pg_view *place_of_element(source from, const pg_view *view) {
+    if (from.tape->rank || view->rank || !pg_has_view(from.write, view))
+        return NULL;
+    const pg_node *node = &from.tape->nodes[from.write->node];
+    return node->kind == PG_NODE_LOAD ? &from.tape->reads[node->slot].view : NULL;
+}
+
 /* Gives a view the tape's shape. */
 static inline void embed(pg_view *to, const pg_view *from, const placement *p, int rank) {
     to->storage = from->storage;
@@ -58,7 +67,7 @@ static inline bool match_axes(placement *p, pg_tape *tape, uint32_t skipped) {
     return pg_shape_size(out->shape + axis, out->rank - axis) == 1;
 }
 
-/* On the tape that has an input's value, or else on the one of the output's shape. */
+/* On the tape with axes that has an input's value, or else on the one of the output's shape. */
 static inline bool place(placement *p, source pending, pg_context *context) {
     p->role = PG_ROLE_STORE;
     if (pending.write) {
@@ -96,19 +105,24 @@ __attribute__((noinline)) static bool is_free_to_write(const placement *p, const
 
 /* `rank` is the tape's. */
 static inline bool append(const placement *p, int rank, pg_operation operation, int arity,
-                          const pg_input *inputs, const source *sources, pg_dtype result) {
+                          const pg_input *inputs, source *sources, pg_dtype result) {
     pg_tape *tape = p->tape;
     pg_view views[PG_MAX_ARITY], out;
     embed(&out, p->out, p, rank);
     for (int i = 0; i < arity; i++) {
         if (inputs[i].kind == PG_INPUT_SCALAR)
             continue;
+        const pg_view *view = inputs[i].view;
+        if (sources[i].write && sources[i].tape != tape) { /* an element is loaded again */
+            if (!(view = place_of_element(sources[i], view)) ||
+                !is_ordinary(view->storage, out.storage->context) ||
+                (sources[i].write = pg_pending_write_under(view, NULL, &sources[i].tape)))
+                return false;
+        }
         const pg_operand *write = sources[i].write;
-        embed(&views[i], inputs[i].view, p, rank);
-        if (write
-                ? sources[i].tape != tape || write->role == PG_ROLE_SCATTER ||
-                      !pg_has_view(write, &views[i])
-                : views[i].storage == out.storage && !pg_read_is_safe(&views[i], NULL, &out, true))
+        embed(&views[i], view, p, rank);
+        if (write ? write->role == PG_ROLE_SCATTER || !pg_has_view(write, &views[i])
+                  : view->storage == out.storage && !pg_read_is_safe(&views[i], NULL, &out, true))
             return false;
     }
     if ((out.storage->readers | out.storage->writers && !is_free_to_write(p, &out)) ||
@@ -143,7 +157,8 @@ static inline bool record(pg_operation operation, int arity, const pg_input *inp
             continue;
         if (inputs[i].kind != PG_INPUT_ARRAY || !is_ordinary(inputs[i].view->storage, context))
             return false;
-        if ((sources[i].write = pg_pending_write_under(inputs[i].view, NULL, &sources[i].tape)))
+        sources[i].write = pg_pending_write_under(inputs[i].view, NULL, &sources[i].tape);
+        if (sources[i].write && sources[i].tape->rank)
             pending = sources[i];
     }
     placement p;
@@ -164,6 +179,6 @@ __attribute__((flatten)) bool pg_take_shortcut(pg_operation operation, const pg_
     switch (pg_operations[operation].arity) {
     case 1: return record(operation, 1, inputs, result, out);
     case 2: return record(operation, 2, inputs, result, out);
-    default: return false;
+    default: return record(operation, pg_operations[operation].arity, inputs, result, out);
     }
 }

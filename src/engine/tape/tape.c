@@ -211,7 +211,8 @@ pg_operand *pg_sole_pending_write(const pg_storage *storage, pg_tape **tape) {
 pg_operand *pg_pending_write_under(const pg_view *view, const pg_bounds *bounds, pg_tape **found) {
     const pg_storage *storage = view->storage;
     pg_operand *sole = pg_sole_pending_write(storage, found);
-    if (!storage->writers || (sole && sole->view.offset == view->offset))
+    if (!storage->writers || (sole && sole->view.offset == view->offset) ||
+        (sole && sole->role == PG_ROLE_STORE && pg_view_bytes(&sole->view) == storage->size))
         return sole;
     pg_span span = pg_span_of(view, bounds);
     for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
