@@ -1,6 +1,5 @@
 """Making device arrays of what the extension does not take itself, and host arrays of anything."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,33 +12,8 @@ from pygpu._core import GPUArray, asarray
 __all__ = ["asnumpy"]
 
 
-_MAX_RANK = 32
-
-
-def _blocks(nested: Any, depth: int = 0) -> Iterator[Any]:
-    """The leaves of nested lists, with an array for each."""
-    if not isinstance(nested, list | tuple):
-        yield nested
-    elif depth == _MAX_RANK:
-        raise ValueError(f"the lists are nested more than {_MAX_RANK} deep")
-    else:
-        for item in nested:
-            yield from _blocks(item, depth + 1)
-
-
-def _stack_nested(nested: Any, dtype: Any, device: Any) -> GPUArray:
-    if isinstance(nested, list | tuple) and any(isinstance(b, GPUArray) for b in _blocks(nested)):
-        pieces = [_stack_nested(item, dtype, device) for item in nested]
-        return _core.stack(pieces, dtype=dtype, casting="unsafe")
-    return nested if isinstance(nested, GPUArray) else asarray(nested, dtype, device=device)
-
-
 def from_any(source: Any, dtype: Any, device: Any) -> GPUArray:
-    """asarray of lists that hold device arrays, of other libraries' arrays, and of the rest."""
-    if isinstance(source, list | tuple) and (dtype is None or dtype.names is None):
-        first = next(b for b in _blocks(source) if isinstance(b, GPUArray))
-        stacked = _stack_nested(source, dtype, first.device if device is None else device)
-        return stacked if stacked._is_c_contiguous else stacked.copy("C")
+    """asarray of other libraries' arrays, and of anything else that the extension does not know."""
     foreign = None if isinstance(source, np.ndarray) else exchange.import_array(source, True)
     if foreign is not None:
         return foreign

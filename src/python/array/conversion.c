@@ -3,22 +3,25 @@
 
 #include "python/compute/compute.h"
 
-/* Whether nested lists and tuples hold a GPUArray. Past NumPy's limit on depth, as in a list that
- * holds itself, the answer is yes: the caller has to stop looking. */
-static bool holds_array(PyObject *object, int depth) {
+static bool is_list(PyObject *object) { return PyList_Check(object) || PyTuple_Check(object); }
+
+/* The first GPUArray in nested lists and tuples, borrowed, or NULL. Past NumPy's limit on depth, as
+ * in a list that holds itself, it gives the list: the caller has to stop looking. */
+static PyObject *first_array(PyObject *object, int depth) {
     if (PyFloat_CheckExact(object) || PyLong_CheckExact(object))
-        return false;
-    if (!PyList_Check(object) && !PyTuple_Check(object))
-        return pg_is_array(object);
-    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(object); i++)
-        if (depth == NPY_MAXDIMS || holds_array(PySequence_Fast_GET_ITEM(object, i), depth + 1))
-            return true;
-    return false;
+        return NULL;
+    if (!is_list(object))
+        return pg_is_array(object) ? object : NULL;
+    PyObject *found = NULL;
+    for (Py_ssize_t i = 0; !found && i < PySequence_Fast_GET_SIZE(object); i++)
+        found = depth == NPY_MAXDIMS ? object
+                                     : first_array(PySequence_Fast_GET_ITEM(object, i), depth + 1);
+    return found;
 }
 
 static bool is_host_data(PyObject *object) {
-    if (PyList_Check(object) || PyTuple_Check(object))
-        return !holds_array(object, 0);
+    if (is_list(object))
+        return !first_array(object, 0);
     return PyArray_CheckExact(object) || PyArray_IsAnyScalar(object);
 }
 
@@ -43,6 +46,33 @@ pg_array *pg_plain_view(pg_array *array) {
     return view;
 }
 
+static pg_array *convert(PyObject *, PyArray_Descr *, pg_context *);
+
+/* For lists that hold device arrays, as in array([v, -sin(x)]). */
+static pg_array *stack_nested(PyObject *nested, PyArray_Descr *descr, pg_context *context,
+                              int depth) {
+    if (pg_is_array(nested))
+        return (pg_array *)Py_NewRef(nested);
+    PyObject *first = first_array(nested, 0);
+    if (!first)
+        return convert(nested, descr, context);
+    if (depth == PG_MAX_RANK || !pg_is_array(first))
+        return (pg_array *)PyErr_Format(PyExc_ValueError, "the lists are nested more than %d deep",
+                                        PG_MAX_RANK);
+    context = context ? context : pg_context_of((pg_array *)first);
+    PyObject *pieces = PySequence_List(nested);
+    for (Py_ssize_t i = 0; pieces && i < PyList_GET_SIZE(pieces); i++) {
+        pg_array *piece = stack_nested(PyList_GET_ITEM(pieces, i), descr, context, depth + 1);
+        if (!piece || PyList_SetItem(pieces, i, (PyObject *)piece) < 0)
+            Py_CLEAR(pieces);
+    }
+    pg_array *stacked = pieces ? pg_array_stack(pieces, descr) : NULL;
+    Py_XDECREF(pieces);
+    if (stacked && !depth && !pg_view_is_contiguous(&stacked->view, 'C'))
+        Py_SETREF(stacked, pg_array_astype(stacked, stacked->descr, 'C'));
+    return stacked;
+}
+
 /* A GPUArray keeps its dtype, and so may a foreign device array. Others take `descr`, if given. */
 static pg_array *convert(PyObject *object, PyArray_Descr *descr, pg_context *context) {
     if (Py_IS_TYPE(object, pg_array_type))
@@ -53,6 +83,8 @@ static pg_array *convert(PyObject *object, PyArray_Descr *descr, pg_context *con
         return from_number(object, descr, context);
     if (is_host_data(object))
         return pg_array_from_host(object, descr, context);
+    if (is_list(object) && !(descr && PyDataType_HASFIELDS(descr)))
+        return stack_nested(object, descr, context, 0);
     return (pg_array *)PG_CALL_PYTHON(conversion, from_any, "OOO", object,
                                       descr ? (PyObject *)descr : Py_None,
                                       context ? pg_device_object(context) : Py_None);

@@ -83,6 +83,11 @@ static inline pg_array *pg_in_place_target(PyObject *left) {
 /* An operator's result, which is new if `out` is NULL, or NotImplemented. */
 PyObject *pg_operate(pg_operation, PyObject *left, PyObject *right, pg_array *out);
 
+/* joining.c */
+
+/* The arrays joined along a new first axis, and cast to the dtype if one is given. */
+pg_array *pg_array_stack(PyObject *sequence, PyArray_Descr *);
+
 /* offsets.c */
 
 /* The elements of `source` at int64 byte offsets from its first. */

@@ -192,17 +192,15 @@ done:
     return result;
 }
 
-static PyObject *stack(PyObject *Py_UNUSED(module), PG_FASTCALL) {
-    static const pg_signature signature = {
-        "stack", 1, 3, {"arrays", "axis", "out", "dtype", "casting"}};
-    PyObject *given[5], *pieces, *result = NULL;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
-        !(pieces = convert_pieces(given[0], "stack")))
+/* The axis may be NULL, and `options` are as for join. */
+static PyObject *join_on_new_axis(PyObject *sequence, PyObject *given_axis,
+                                  PyObject *const *options) {
+    PyObject *pieces = convert_pieces(sequence, "stack"), *result = NULL;
+    if (!pieces)
         return NULL;
     int axis = 0;
     const pg_view *first = &piece_at(pieces, 0)->view;
-    given[1] = pg_argument(1, "axis", PG_ARGUMENTS);
-    if (given[1] && pg_parse_axis(given[1], first->rank + 1, &axis) < 0)
+    if (given_axis && pg_parse_axis(given_axis, first->rank + 1, &axis) < 0)
         goto done;
     for (Py_ssize_t i = PyTuple_GET_SIZE(pieces); i--;) { /* the first is replaced last */
         const pg_view *view = &piece_at(pieces, i)->view;
@@ -216,10 +214,27 @@ static PyObject *stack(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         if (replace_piece(pieces, i, with_new_axis(piece_at(pieces, i), axis)) < 0)
             goto done;
     }
-    result = join(pieces, axis, given + 2);
+    result = join(pieces, axis, options);
 done:
     Py_DECREF(pieces);
     return result;
+}
+
+static PyObject *stack(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {
+        "stack", 1, 3, {"arrays", "axis", "out", "dtype", "casting"}};
+    PyObject *given[5];
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0)
+        return NULL;
+    return join_on_new_axis(given[0], pg_argument(1, "axis", PG_ARGUMENTS), given + 2);
+}
+
+pg_array *pg_array_stack(PyObject *sequence, PyArray_Descr *descr) {
+    static PyObject *unsafe;
+    if (!unsafe && !(unsafe = PyUnicode_InternFromString("unsafe")))
+        return NULL;
+    return (pg_array *)join_on_new_axis(sequence, NULL,
+                                        (PyObject *[]){NULL, (PyObject *)descr, unsafe});
 }
 
 /* As in NumPy, a shift may be a float, which is truncated. */
