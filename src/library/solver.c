@@ -128,23 +128,27 @@ static void write_pointer_source(FILE *out, const void *key) {
           out);
 }
 
+static pg_kernel *pointers_kernel(pg_context *context) {
+    static const pg_kernel_family family = {"pygpu_pointers", write_pointer_source};
+    pg_kernel *kernel = pg_kernel_entry(context, &family, "", 1);
+    return kernel && pg_await_kernel(context, kernel) == 0 ? kernel : NULL;
+}
+
 /* The older batched routines take a table of pointers on the device. Each array has its own place
  * for one in the workspace. */
 static void *pointers_to(call *c, int array) {
-    static const pg_kernel_family family = {"pygpu_pointers", write_pointer_source};
     size_t table_bytes = (size_t)c->count * sizeof(void *);
     c->device_bytes = PG_MAX_SOLVER_ARRAYS * table_bytes;
     if (!c->block && reserve(c) < 0)
         return NULL;
     void *table = (char *)c->device + (size_t)array * table_bytes;
-    pg_kernel *kernel = pg_kernel_for(c->context, &family, "", 1);
+    pg_kernel *kernel = pointers_kernel(c->context);
     int64_t step = part_bytes(&c->problem->arrays[array]);
     pg_grid grid = {{(unsigned)pg_divide_up(c->count, 256), 1, 1}, {256, 1, 1}, 0};
     void *arguments[] = {&table, &c->arrays[array], &step, &c->count};
     /* Not through pg_launch: a trace counts it as part of the routine. */
-    return kernel && pg_await_kernel(c->context, kernel) == 0 &&
-                   PG_CALL(c->context->device, launch, kernel->function, &grid, arguments, NULL) ==
-                       0
+    return kernel && PG_CALL(c->context->device, launch, kernel->function, &grid, arguments,
+                             NULL) == 0
                ? table
                : NULL;
 }
@@ -377,7 +381,9 @@ static int run_calls(pg_context *context, const void *argument) {
 }
 
 int pg_solver_run(pg_context *context, const pg_problem *problem, bool *started) {
-    if (pg_catch_up_unlocked(context) < 0)
+    /* The kernel is waited for now, while the call can still be made again. */
+    if ((problem->batched && context->device->is_cuda && !pointers_kernel(context)) ||
+        pg_catch_up_unlocked(context) < 0)
         return -1;
     if (!context->device->is_cuda) {
         *started = true;

@@ -14,9 +14,7 @@ enum {
      * is short. Each is twice the last, up to where a longer one would save no more. */
     FIRST_ALLOWANCE = 4,
     MAX_ALLOWANCE = PG_MAX_BATCH,
-    /* Past either of these, a stalled backlog makes the program wait. */
-    MAX_BYTES = 16 << 20,
-    MAX_JOBS = 48,
+    MAX_BYTES = 16 << 20, /* past which a stalled backlog makes the program wait */
     RESTING_BYTES = 256 << 10,
 };
 
@@ -238,7 +236,7 @@ int pg_bound_backlog(pg_context *context) {
     while (backlog->is_stalled) {
         int status = pg_send_backlog(context);
         if (status ||
-            (backlog->end - backlog->start < MAX_BYTES && pg_unfinished_jobs(true) < MAX_JOBS))
+            (backlog->end - backlog->start < MAX_BYTES && pg_unfinished_jobs(true) < PG_MAX_JOBS))
             return status < 0 ? -1 : 0;
         if (wait_or_give_up(context) < 0)
             return -1;

@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "runtime/context.h"
+#include "runtime/backlog.h"
 
 enum {
     /* With so many out, a thread's first ticket after a wait tries to take some back. */
@@ -60,7 +60,8 @@ static int reclaim_tickets(pg_context *context, uint64_t held) {
     void *stream = context->default_stream.native;
     int idle = PG_CALL(context->device, stream_is_done, stream);
     if (!idle && table->issued == UINT64_MAX)
-        idle = PG_BLOCKING(context, stream_synchronize, stream) < 0 ? -1 : 1;
+        idle = pg_catch_up(context) < 0 || PG_BLOCKING(context, stream_synchronize, stream) < 0 ? -1
+                                                                                                : 1;
     if (idle <= 0)
         return idle;
     uint64_t fresh = held | reported(context, table->issued), all = fresh | table->kept_for_all;

@@ -220,12 +220,15 @@ static pg_block *take_large(pg_context *context, size_t size) {
 
 int pg_join_streams(pg_context *context) {
     void **event = &context->pool->join_event;
-    if (!*event && PG_CALL(context->device, event_create, false, event) < 0)
+    if ((!*event && PG_CALL(context->device, event_create, false, event) < 0) ||
+        pg_catch_up(context) < 0)
         return -1;
     return PG_CALL(context->device, event_record, *event, NULL);
 }
 
 int pg_join_peers(pg_context *context) {
+    if (pg_catch_up(context) < 0)
+        return -1;
     void *paused = pg_host.pause();
     int status = context->device->backend->follow_all_streams(context->device);
     pg_host.resume(paused);

@@ -69,7 +69,8 @@ int pg_upload_staged(pg_context *context, pg_staging *staging, pg_address to, co
     bool pinned = size > MAX_PAGEABLE_UPLOAD;
     pg_ring *ring = pinned ? &staging->pinned : &staging->pageable;
     if (!ring->current || ring->used + size > chunk_size(pinned)) {
-        if (take_next_chunk(context->device, ring, pinned) < 0)
+        if ((ring->current && pg_catch_up(context) < 0) ||
+            take_next_chunk(context->device, ring, pinned) < 0)
             return -1;
         ring->used = 0;
     }

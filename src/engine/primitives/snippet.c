@@ -258,8 +258,7 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
     }
     unsigned duration =
         is_urgent ? PG_AT_ONCE : pg_duration_of((double)call->count * WORK_OF_A_TURN);
-    if (pg_bound_backlog(context) < 0 ||
-        pg_launch(context,
+    if (pg_launch(context,
                   &(pg_launch_request){NULL, function, grid, values, call->stream, duration}) < 0)
         return -1;
     call->launched = true;

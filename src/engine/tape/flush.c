@@ -103,7 +103,7 @@ int pg_gate(pg_storage *storage, pg_intent intent, pg_stream *stream) {
                     &demand) < 0 ||
         (storage->promise && pg_give_memory(storage) < 0) ||
         (storage->dependents && intent != PG_READ && pg_recipes_release(storage) < 0) ||
-        ((storage->escaped || stream->native) && pg_catch_up(context) < 0))
+        (storage->escaped || stream->native ? pg_catch_up : pg_bound_backlog)(context) < 0)
         return -1;
     pg_storage_note_use(storage);
     if (intent != PG_READ)

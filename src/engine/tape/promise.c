@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/backlog.h"
+
 enum {
     /* An H100 runs about eight float32 instructions in the time that it moves a byte. So a value
      * that costs less than that for each of its bytes is as quick to compute as to load. */
@@ -193,8 +195,8 @@ int pg_take_snapshot(pg_view *view, const pg_bounds *bounds) {
     pg_address from = original->address + (pg_address)low;
     size_t size = (size_t)(high - low), misalignment = from % WIDEST_ACCESS;
     pg_storage *copy = pg_storage_new_without_flush(context, misalignment + size);
-    if (!copy ||
-        PG_CALL(context->device, copy, copy->address + misalignment, from, size, NULL) < 0) {
+    if (!copy || (original->escaped && pg_catch_up(context) < 0) ||
+        pg_queue_copy(context, copy->address + misalignment, from, size) < 0) {
         pg_storage_release(copy);
         return -1;
     }

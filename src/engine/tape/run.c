@@ -43,7 +43,8 @@ static int run_in_general(pg_context *context, pg_program *program, pg_kernel *o
     if (status <= 0 || !may_choose)
         return status;
     pg_kernel_note_miss(context, own);
-    if (is_large ? own->misses == 1 : own->misses == MISSES_BEFORE_COMPILING)
+    if (!own->job && (is_large || own->misses >= MISSES_BEFORE_COMPILING) &&
+        pg_unfinished_jobs(false) < PG_MAX_JOBS)
         pg_kernel_order(context, own, false); /* it can do without */
     return 1;
 }

@@ -1,7 +1,6 @@
 /* The driver interface's copies and memsets: raw bytes, with sizes checked where they are known. */
 #include "python/driver/driver.h"
 
-#include "runtime/backlog.h"
 #include "runtime/transfer.h"
 
 static int start_copy(const pg_pointer *pointer, pg_address host, size_t size, bool upward,
@@ -73,8 +72,6 @@ static int copy_now(const pg_pointer *pointer, void *host, size_t size, bool upw
         return -1;
     if (!size)
         return 0;
-    if (!pointer->storage && pg_catch_up(context) < 0) /* another library may own the memory */
-        return -1;
     return upward ? pg_upload(context, pg_pointer_address(pointer), host, size)
                   : pg_download(context, host, pg_pointer_address(pointer), size);
 }
@@ -108,7 +105,8 @@ done:
 
 static int copy_on_device(const pg_pointer *to, const pg_pointer *from, size_t size,
                           pg_stream *stream) {
-    if (pg_gate_all((pg_use[]){{from->storage, PG_READ}, {to->storage, PG_WRITE}}, 2, stream) < 0)
+    if (pg_gate_all((pg_use[]){{from->storage, PG_READ}, {to->storage, PG_WRITE}}, 2, stream) < 0 ||
+        pg_catch_up(to->context) < 0)
         return -1;
     if (!size)
         return 0;

@@ -3,6 +3,7 @@
 #define PG_DRIVER_H
 
 #include "python/array/array.h"
+#include "runtime/backlog.h"
 
 /* devices.c */
 
@@ -57,8 +58,11 @@ pg_pointer pg_pointer_into(PyObject *);
 /* Also takes integers. */
 int pg_parse_pointer(PyObject *, const char *parameter, pg_pointer *);
 
+/* Also empties the backlog, as a bare address may be of another library's memory. */
 static inline int pg_gate_pointer(const pg_pointer *pointer, pg_intent intent, pg_stream *stream) {
-    return pointer->storage ? pg_gate(pointer->storage, intent, stream) : 0;
+    if (pointer->storage && pg_gate(pointer->storage, intent, stream) < 0)
+        return -1;
+    return pg_catch_up(pointer->context);
 }
 
 /* After the gate. */
