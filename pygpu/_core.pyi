@@ -754,6 +754,7 @@ def fftn(
     *,
     overwrite_x: Any = ...,
 ) -> GPUArray: ...
+def finish_compiling() -> Any: ...
 
 float_power: ufunc
 floor: ufunc
