@@ -65,6 +65,7 @@ enum {
      * partial result of its own in registers. */
     REDUCING_LANES = 4,
     MAX_BYTES_FOR_ALL_LANES = 8,
+    MAX_UNPACKED_ELEMENTS = 1024,
 
     /* A row keeps the usual block for up to so many steps. More such blocks than wider ones fit a
      * multiprocessor, so that some load while others merge. */
@@ -510,6 +511,12 @@ static uint8_t choose_stride_set(pg_program *program, const int64_t *draft) {
     return key->stride_set_count++;
 }
 
+/* Packs would save nothing here, and a loop over slices would get a kernel for each way in which
+ * they happen to be aligned. */
+static bool is_tiny(const pg_program *program) {
+    return program->elements[0] * program->elements[1] <= MAX_UNPACKED_ELEMENTS;
+}
+
 static void choose_access(pg_program *program, int number) {
     const pg_key *key = &program->key;
     pg_key_operand *entry = &pg_key_operands(key)[number];
@@ -521,7 +528,8 @@ static void choose_access(pg_program *program, int number) {
     if (pg_is_indirect(entry->role) || entry->role == PG_ROLE_INSIDE)
         return;
     const int64_t *strides = draft_strides(program, number);
-    if (aligned && key->adjacent && pg_can_pack(program, operand))
+    if (aligned && key->lanes > 1 && key->adjacent && !is_tiny(program) &&
+        pg_can_pack(program, operand))
         entry->access = PG_ACCESS_PACKED;
     else if (aligned && key->lanes > 1 && key->affine && !strides[pg_lane_axis(key)] &&
              !pg_has_bound_along_lanes(program, operand))
