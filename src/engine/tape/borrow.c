@@ -178,7 +178,8 @@ int pg_borrow(pg_tape *tape, const pg_borrow_plan *plan) {
         if (!plan->is_own_view)
             pg_note_view(lent, wanted);
     }
-    if (plan->generation || pg_view_bytes(wanted) > pg_settings.large_bytes)
+    /* On a small tape the note spares the host a second copy, as for x in x * y - x. */
+    if (plan->generation || pg_view_bytes(wanted) > pg_settings.large_bytes || is_small(wanted))
         pg_note_copy(tape, node, wanted, bounds, plan->generation);
     return node;
 }

@@ -174,9 +174,10 @@ static int submit_whole(const pg_overlay *o, pg_operation operation, const pg_in
                         : is_small(whole) ? MAX_BORDER_COST_IF_SMALL
                                           : MAX_BORDER_COST_IF_LARGE,
     });
-    /* Each border leaves the expression before it unused, and would soon fill the tape. */
+    /* A borrowed border leaves the expression before it unused, and would soon fill the tape. */
+    bool is_constant = operation == PG_OP_WHERE && inputs[1].kind == PG_INPUT_SCALAR;
     pg_tape *tape;
-    if (status == 0 && o->is_border && pg_sole_pending_write(whole->storage, &tape))
+    if (status == 0 && o->is_border && !is_constant && pg_sole_pending_write(whole->storage, &tape))
         pg_tape_compact(tape);
     return status;
 }

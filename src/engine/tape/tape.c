@@ -294,35 +294,41 @@ bool pg_tape_should_cut(pg_tape *tape) {
     return false;
 }
 
-/* For the node that has been filled in just past the last. */
-static inline int take_node(pg_tape *tape, int arity, int depth) {
-    pg_node *added = &tape->nodes[tape->node_count];
+/* Nodes are filled in where they lie, as the CPU stalls on copying one that it has just built. */
+static inline pg_node *start_node(pg_tape *tape, pg_node_kind kind, pg_dtype dtype, int slot) {
+    pg_node *node = memset(&tape->nodes[tape->node_count], 0, sizeof *node);
+    node->kind = (uint8_t)kind;
+    node->dtype = (uint8_t)dtype;
+    node->slot = (uint16_t)slot;
+    return node;
+}
+
+static inline int finish_node(pg_tape *tape, pg_node *node, pg_node_kind kind, int arity) {
+    int depth = node->depth;
     for (int i = 0; i < arity; i++)
-        if (tape->nodes[added->arguments[i]].depth > depth)
-            depth = tape->nodes[added->arguments[i]].depth;
-    added->depth = (uint16_t)(depth + (added->kind == PG_NODE_REDUCTION));
-    if (added->kind == PG_NODE_OPERATION) {
-        tape->cost += pg_operation_cost(added->code, tape->nodes[added->arguments[0]].dtype);
-        tape->recent_codes = tape->recent_codes << 4 ^ added->code;
+        if (tape->nodes[node->arguments[i]].depth > depth)
+            depth = tape->nodes[node->arguments[i]].depth;
+    node->depth = (uint16_t)(depth + (kind == PG_NODE_REDUCTION));
+    if (kind == PG_NODE_OPERATION) {
+        tape->cost += pg_operation_cost(node->code, tape->nodes[node->arguments[0]].dtype);
+        tape->recent_codes = tape->recent_codes << 4 ^ node->code;
     }
     return tape->node_count++;
 }
 
 int pg_tape_add_node(pg_tape *tape, pg_node node) {
     tape->nodes[tape->node_count] = node;
-    return take_node(tape, node.arity, node.depth);
+    return finish_node(tape, &tape->nodes[tape->node_count], node.kind, node.arity);
 }
 
 int pg_tape_add_operation(pg_tape *tape, pg_operation operation, pg_dtype dtype, int arity,
                           const int *arguments) {
-    pg_node *added = &tape->nodes[tape->node_count];
-    *added = (pg_node){.kind = PG_NODE_OPERATION};
-    added->code = (uint8_t)operation;
-    added->dtype = (uint8_t)dtype;
-    added->arity = (uint8_t)arity;
+    pg_node *node = start_node(tape, PG_NODE_OPERATION, dtype, 0);
+    node->code = (uint8_t)operation;
+    node->arity = (uint8_t)arity;
     for (int i = 0; i < arity; i++)
-        added->arguments[i] = (uint16_t)arguments[i];
-    return take_node(tape, arity, 0);
+        node->arguments[i] = (uint16_t)arguments[i];
+    return finish_node(tape, node, PG_NODE_OPERATION, arity);
 }
 
 int pg_tape_add_reporting(pg_tape *tape, pg_node node, uint64_t record) {
@@ -338,12 +344,11 @@ int pg_tape_add_cast(pg_tape *tape, int node, pg_dtype dtype) {
 }
 
 int pg_tape_add_scalar(pg_tape *tape, pg_dtype dtype, const void *value) {
-    pg_node node = {
-        .kind = PG_NODE_SCALAR, .dtype = (uint8_t)dtype, .slot = (uint16_t)tape->scalar_words};
+    start_node(tape, PG_NODE_SCALAR, dtype, tape->scalar_words);
     tape->scalars[tape->scalar_words++] = ((const uint64_t *)value)[0];
     if (dtype == PG_COMPLEX128)
         tape->scalars[tape->scalar_words++] = ((const uint64_t *)value)[1];
-    return pg_tape_add_node(tape, node);
+    return tape->node_count++;
 }
 
 bool pg_is_same_read(const pg_operand *read, const pg_view *view, const pg_bounds *bounds) {
@@ -374,10 +379,9 @@ int pg_tape_add_read(pg_tape *tape, pg_role role, const pg_view *view, const pg_
         storage->readers |= tape->bit;
     if (storage && storage->known_to_kernels)
         storage->context->engine->tapes_on_known_memory |= tape->bit;
-    pg_node node = {
-        .kind = kinds[role], .dtype = (uint8_t)view->dtype, .slot = (uint16_t)tape->read_count};
+    pg_node *node = start_node(tape, kinds[role], view->dtype, tape->read_count);
     if (argument >= 0)
-        node.arguments[node.arity++] = (uint16_t)argument;
+        node->arguments[node->arity++] = (uint16_t)argument;
     pg_operand *read = &tape->reads[tape->read_count++];
     read->role = role;
     read->span = pg_span_of(view, bounds);
@@ -387,7 +391,7 @@ int pg_tape_add_read(pg_tape *tape, pg_role role, const pg_view *view, const pg_
         pg_bounds_copy(&read->bounds, bounds, tape->rank);
         count_bounds(tape, read);
     }
-    return read->node = pg_tape_add_node(tape, node);
+    return read->node = finish_node(tape, node, kinds[role], argument >= 0);
 }
 
 /* The pending write to exactly this view, or else the first unused one. */
