@@ -388,7 +388,7 @@ int pg_array_init(PyObject *module) {
         {Py_bf_releasebuffer, pg_array_release_buffer},
         {0},
     };
-    const PyType_Slot *lists[] = {own_slots, pg_operator_slots, pg_scalar_slots};
+    const PyType_Slot *lists[] = {own_slots, pg_operator_slots, pg_matmul_slots, pg_scalar_slots};
     PyType_Slot slots[MAX_SLOTS] = {{0}}, *next = slots;
     for (size_t i = 0; i < PG_COUNT(lists); i++)
         for (const PyType_Slot *slot = lists[i]; slot->slot; slot++)

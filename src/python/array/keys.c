@@ -297,12 +297,17 @@ int pg_key_find_arrays(pg_index_arrays *found, pg_key *key, const pg_array *view
 
 /* Plain keys */
 
-/* False unless it is one of Python's own integers, and fits. */
+/* False unless it is an int that fits, or an int64 such as a loop over a NumPy array gives. */
 static inline bool parse_plain_integer(PyObject *object, Py_ssize_t *value) {
-    int overflow = 1;
-    if (PyLong_CheckExact(object))
+    int overflow;
+    if (PyLong_CheckExact(object)) {
         *value = PyLong_AsLongAndOverflow(object, &overflow);
-    return !overflow;
+        return !overflow;
+    }
+    if (!pg_is_scalar_of(object, PG_INT64))
+        return false;
+    *value = PyArrayScalar_VAL(object, Int64);
+    return true;
 }
 
 /* Leaves *end as it is for None. */

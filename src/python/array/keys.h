@@ -61,7 +61,7 @@ static inline void pg_key_release(pg_key *key) {
         Py_XDECREF(key->arrays[i]->owned);
 }
 
-/* Most keys are plain: Python's own integers within range, and forward slices of such integers,
+/* Most keys are plain: ordinary integers within range, and forward slices of such integers,
  * in an array of numbers. They can neither fail nor run Python, and so need none of the steps.
  * Returns false, with no exception, for any other key. */
 bool pg_key_apply_if_plain(pg_view *to, const pg_view *from, PyObject *key);

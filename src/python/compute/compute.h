@@ -83,6 +83,10 @@ static inline pg_array *pg_in_place_target(PyObject *left) {
 /* An operator's result, which is new if `out` is NULL, or NotImplemented. */
 PyObject *pg_operate(pg_operation, PyObject *left, PyObject *right, pg_array *out);
 
+/* matmul.c */
+
+extern const PyType_Slot pg_matmul_slots[];
+
 /* joining.c */
 
 /* The arrays joined along a new first axis, and cast to the dtype if one is given. */

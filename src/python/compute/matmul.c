@@ -7,6 +7,8 @@
 /* Widens the shape of a stack to broadcast with the view's, whose last `own` axes are its
  * matrices'. */
 static bool widen_batch(int *rank, int64_t *shape, const pg_view *view, int own) {
+    if (view->rank == own)
+        return true;
     pg_view batch;
     pg_view_copy(&batch, view);
     batch.rank -= own;
@@ -181,14 +183,9 @@ static PyObject *contract(PyObject *Py_UNUSED(module), PyObject *args) {
     return (PyObject *)contract_arrays(a, b, batch, summed, (pg_dtype)dtype);
 }
 
-static PyObject *operator_matmul(PyObject *self, PyObject *other) {
-    return pg_is_operand(other) ? multiply_objects(self, other, NULL)
-                                : Py_NewRef(Py_NotImplemented);
-}
-
-static PyObject *reflected_matmul(PyObject *self, PyObject *other) {
-    return pg_is_operand(other) ? multiply_objects(other, self, NULL)
-                                : Py_NewRef(Py_NotImplemented);
+static PyObject *operator_matmul(PyObject *left, PyObject *right) {
+    return pg_is_operand(left) && pg_is_operand(right) ? multiply_objects(left, right, NULL)
+                                                       : Py_NewRef(Py_NotImplemented);
 }
 
 static PyObject *in_place_matmul(PyObject *self, PyObject *other) {
@@ -203,11 +200,14 @@ static PyObject *in_place_matmul(PyObject *self, PyObject *other) {
     return (PyObject *)result;
 }
 
+const PyType_Slot pg_matmul_slots[] = {
+    {Py_nb_matrix_multiply, operator_matmul},
+    {Py_nb_inplace_matrix_multiply, in_place_matmul},
+    {0},
+};
+
 int pg_matmul_init(PyObject *module) {
     static PyMethodDef methods[] = {
-        {"__matmul__", operator_matmul, METH_O, "Return self @ value."},
-        {"__rmatmul__", reflected_matmul, METH_O, "Return value @ self."},
-        {"__imatmul__", in_place_matmul, METH_O, "Return self @= value."},
         PG_METHOD("dot", dot_method, "dot($self, b, out=None)\n--\n\nAs numpy.dot."),
         {0},
     };
