@@ -185,7 +185,9 @@ def diagonal_view(a: GPUArray, offset: int = 0, axis1: int = 0, axis2: int = 1) 
     if a.ndim < 2:
         raise ValueError(f"a diagonal needs at least 2 axes, not {a.ndim}")
     offset = operator.index(offset)
-    a = moveaxis(a, (axis1, axis2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
+    if (axis1, axis2, a.ndim) != (0, 1, 2):
+        a = moveaxis(a, (axis1, axis2), (-2, -1))
+    a = a[..., max(-offset, 0) :, max(offset, 0) :]
     shape, strides = a.shape, a.strides
     return _core.strided(a, (*shape[:-2], min(shape[-2:])), (*strides[:-2], sum(strides[-2:])))
 

@@ -30,7 +30,7 @@ def clip(
     if (a_min is not None and min is not None) or (a_max is not None and max is not None):
         raise ValueError("clip takes each bound once: as a_min or min, and as a_max or max")
     low, high = min if a_min is None else a_min, max if a_max is None else a_max
-    if a.dtype.kind in "iu":  # a Python int beyond the dtype's range limits nothing
+    if (kind := a.dtype.kind) in "iu":  # a Python int beyond the dtype's range limits nothing
         limits = np.iinfo(a.dtype)
         low = None if type(low) is int and low <= limits.min else low
         high = None if type(high) is int and high >= limits.max else high
@@ -39,9 +39,11 @@ def clip(
             return _core.positive(a, out=out, **options)
         return _core.maximum(a, low, out=out, **options)
     if low is not None:
-        low, high = (b if np.isscalar(b) else as_array(b) for b in (low, high))
-        common = np.result_type(a.dtype, getattr(low, "dtype", low), getattr(high, "dtype", high))
-        a = _core.maximum(a.astype(common, copy=False), low)
+        if kind != "f" or type(low) not in (int, float) or type(high) not in (int, float):
+            low, high = (b if np.isscalar(b) else as_array(b) for b in (low, high))
+            types = a.dtype, getattr(low, "dtype", low), getattr(high, "dtype", high)
+            a = a.astype(np.result_type(*types), copy=False)
+        a = _core.maximum(a, low)
     return _core.minimum(a, high, out=out, **options)
 
 

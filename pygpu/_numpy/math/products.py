@@ -157,6 +157,8 @@ def vdot(a: Any, b: Any, /) -> GPUArray:
 def inner(a: Any, b: Any, /) -> GPUArray:
     """The sums of products over the last axis of each array."""
     a, b = together(a, b)
+    if a.ndim and b.ndim == 1:
+        return dot(a, b)
     return as_result(tensordot(a, b, (-1, -1))) if a.ndim and b.ndim else a * b
 
 
