@@ -101,12 +101,18 @@ for code in allocating.ON_PROMISES:
     assert int(output_of(program, **settings)) > fewest
 
 
+FAILS_ONCE_FOR_EACH_SOURCE = """#!/bin/sh
+for each; do case $each in *.cpp) mark="$0.$(cksum < "$each")"; esac; done
+[ -e "$mark" ] && exec c++ "$@"
+touch "$mark"
+exit 1
+"""
+
+
 @pytest.mark.parametrize("setup", ["", "a.ptr"], ids=["deferred", "at once"])
 def test_a_failing_compiler_loses_nothing_and_repeats_nothing(tmp_path, setup):
     compiler = tmp_path / "compiler"
-    compiler.write_text(
-        '#!/bin/sh\nrm "$0.turn" 2>/dev/null && exec c++ "$@"\ntouch "$0.turn"\nexit 1\n'
-    )
+    compiler.write_text(FAILS_ONCE_FOR_EACH_SOURCE)
     compiler.chmod(0o700)
     program = f"""
 a, failures = pygpu.to_gpu([3, 1, 2]), 0
