@@ -17,7 +17,7 @@
 
 /* Cells are in local memory. Past a kibibyte of that for each thread, CUDA would set aside hundreds
  * of megabytes more. */
-#define PG_CELLS 88
+#define PG_CELLS 80
 #define PG_MAX_SCRIPT_WORDS 2048
 #define PG_INLINE_SCRIPT_WORDS 510 /* that fit among a kernel's arguments */
 #define PG_FINISH_STAGE 7          /* in place of a stage: what happens once for each line */

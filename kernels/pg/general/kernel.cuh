@@ -9,14 +9,26 @@
 #include "pg/general/machine.cuh"
 
 namespace pg {
-struct Merge {
-    u32 opcode;
-    PG_DEVICE Any operator()(Any a, Any b) const { return reduce(opcode, MERGE, a, b); }
+// Room for any reducer.
+struct Any {
+    u64 words[PG_REDUCER_BYTES(16) / 8];
 };
 
-// Not inlined, as the kernel then compiles sooner.
-PG_RARE Any combine_line(bool along_y, Any own, Merge merge) {
-    return along_y ? combine<true, true>(own, merge) : combine<false, true>(own, merge);
+// Of 32 bits, and past the cache, as they may come from another block. This function and the next
+// are not inlined, as the kernel then compiles sooner.
+PG_RARE void copy_words(void *to, const volatile void *from, u32 count) {
+#pragma unroll 1
+    for (u32 i = 0; i < count; i++)
+        static_cast<u32 *>(to)[i] = static_cast<const volatile u32 *>(from)[i];
+}
+
+// Merges a reducer with those of the line's other threads.
+PG_RARE void combine_line(bool along_y, u32 opcode, u64 *reducer, u32 cells) {
+    const auto merge = [=](Any a, Any b) { return reduce(opcode, MERGE, a.words, b.words, 0), a; };
+    Any own = {};
+    copy_words(&own, reducer, 2 * cells);
+    own = along_y ? combine<true, true>(own, merge) : combine<false, true>(own, merge);
+    copy_words(reducer, &own, 2 * cells);
 }
 
 // One reduction's reducers, in a thread's cells. The runs that were set aside follow the lanes.
@@ -25,23 +37,19 @@ struct Accumulator {
     const pg_script_reduction r;
     const u32 results = machine.header.along_y ? r.lanes : 1;
 
-    PG_DEVICE Any get(u32 number) const {
-        return machine.get(r.first_cell + number * r.cells, r.cells);
-    }
-    PG_DEVICE void put(u32 number, const Any &any) const {
-        machine.put(r.first_cell + number * r.cells, r.cells, any);
+    PG_DEVICE u64 *reducer(u32 number) const {
+        return machine.cells + r.first_cell + number * r.cells;
     }
     PG_DEVICE void clear(u32 count) const {
-        const Any empty = reduce(r.opcode, EMPTY, {}, {});
 #pragma unroll 1
-        for (u32 number = 0; number < count; number++)
-            put(number, empty);
+        while (count--)
+            reduce(r.opcode, EMPTY, reducer(count), nullptr, 0);
     }
     // Merges each of so many reducers into another, which advances by `step`.
     PG_DEVICE void merge(u32 into, u32 step, u32 from, u32 count) const {
 #pragma unroll 1
         for (; count--; into += step, from++)
-            put(into, Merge{r.opcode}(get(into), get(from)));
+            reduce(r.opcode, MERGE, reducer(into), reducer(from), 0);
     }
 
     PG_DEVICE void set_aside() const {
@@ -57,7 +65,7 @@ struct Accumulator {
     PG_DEVICE void combine_threads() const {
 #pragma unroll 1
         for (u32 lane = 0; lane < results; lane++)
-            put(lane, combine_line(machine.header.along_y, get(lane), {r.opcode}));
+            combine_line(machine.header.along_y, r.opcode, reducer(lane), r.cells);
     }
 };
 
@@ -122,13 +130,9 @@ struct Sweep {
     PG_DEVICE bool combine_blocks() const {
         each_with_partials([&](const Accumulator &each, u32 *partials) {
 #pragma unroll 1
-            for (u32 lane = 0; thread == 0 && lane < each.results; lane++) {
-                const auto own = Words<Any>::of(each.get(lane));
-#pragma unroll
-                for (u32 i = 0; i < own.COUNT; i++)
-                    if (i < each.r.partial_words)
-                        partials[slot(each, blockIdx.y, lane) + i] = own.parts[i];
-            }
+            for (u32 lane = 0; thread == 0 && lane < each.results; lane++)
+                copy_words(partials + slot(each, blockIdx.y, lane), each.reducer(lane),
+                           each.r.partial_words);
         });
         if (!arrives_last(machine.header.workspace, blockIdx.x, gridDim.y))
             return false;
@@ -138,12 +142,9 @@ struct Sweep {
             for (u32 split = thread; split < gridDim.y; split += threads)
 #pragma unroll 1
                 for (u32 lane = 0; lane < each.results; lane++) {
-                    Words<Any> other = {};
-#pragma unroll
-                    for (u32 i = 0; i < other.COUNT; i++)
-                        if (i < each.r.partial_words)
-                            other.parts[i] = __ldcg(partials + slot(each, split, lane) + i);
-                    each.put(lane, Merge{each.r.opcode}(each.get(lane), Any::of(other)));
+                    Any other;
+                    copy_words(&other, partials + slot(each, split, lane), each.r.partial_words);
+                    reduce(each.r.opcode, MERGE, each.reducer(lane), other.words, 0);
                 }
             each.combine_threads();
         });
@@ -189,7 +190,7 @@ extern "C" __global__ void __launch_bounds__(PG_MAX_BLOCK_THREADS)
          word += blockDim.x * blockDim.y)
         script[word] = given.far ? given.far[word] : given.inline_words[word];
     __syncthreads();
-    pg::u64 cells[PG_CELLS + 1]; // an instruction may read one past its argument
+    pg::u64 cells[PG_CELLS];
     const pg::Machine machine = {script, pg::u32(given.words), cells};
     pg::Sweep{machine}.run();
 }

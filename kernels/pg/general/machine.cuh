@@ -9,12 +9,7 @@ struct Machine {
     u32 words;
     u64 *cells;
 
-    template <class T> static constexpr u32 words_of = sizeof(T) / 8;
-    template <class T> PG_DEVICE T read(u32 word) const {
-        T value;
-        memcpy(&value, __builtin_assume_aligned(script + word, 8), sizeof value);
-        return value;
-    }
+    template <class T> PG_DEVICE T read(u32 word) const { return read_from<T>(script + word); }
     const pg_script_header header = read<pg_script_header>(0);
     const u32 rank = header.rank[0] + header.rank[1];
 
@@ -45,21 +40,6 @@ struct Machine {
         for (u32 axis = 0; axis < rank; axis++)
             sum += cells[axis] * script[word + axis];
         return sum;
-    }
-
-    PG_DEVICE Any get(u32 cell, u32 count) const {
-        Any any = {};
-#pragma unroll
-        for (u32 i = 0; i < words_of<Any>; i++)
-            if (i < count)
-                any.words[i] = cells[cell + i];
-        return any;
-    }
-    PG_DEVICE void put(u32 cell, u32 count, const Any &any) const {
-#pragma unroll
-        for (u32 i = 0; i < words_of<Any>; i++)
-            if (i < count)
-                cells[cell + i] = any.words[i];
     }
 
     static PG_DEVICE u64 load_word(const u8 *from, u32 bytes, bool aligned) {
@@ -120,10 +100,9 @@ struct Machine {
         const pg_script_reduction r = reduction(in.rest);
         const bool takes = in.opcode == PG_DO_TAKE;
         const u32 own = (takes || header.along_y) && r.lanes > 1 ? lane : 0;
-        const u32 cell = r.first_cell + own * r.cells;
-        const Any element = {{cells[in.first], cells[in.first + 1], cells[in.second]}};
-        put(takes ? cell : in.target, takes ? r.cells : 1 + in.first,
-            reduce(r.opcode, takes ? TAKE : RESULT, get(cell, r.cells), element));
+        u64 *reducer = cells + r.first_cell + own * r.cells;
+        reduce(r.opcode, takes ? TAKE : RESULT, takes ? reducer : cells + in.target,
+               takes ? cells + in.first : reducer, i64(cells[in.second]));
     }
 
     PG_DEVICE void run(u32 stage, u32 lane) const {

@@ -1,5 +1,6 @@
 /* What the general kernel knows, and when a new one is compiled. script.h defines the terms. */
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,15 +53,13 @@ static int cost_of(const pg_signature_of_node *signature) {
     return COST_OF_A_CASE + pg_operation_cost(operation, signature->argument_dtypes[0]);
 }
 
-/* Returns its place, which is MAX_SIGNATURES if there is no room. */
-static unsigned learn(struct pg_repertoire *r, pg_signature_of_node signature) {
+static void learn(struct pg_repertoire *r, pg_signature_of_node signature) {
     uint16_t *slot = slot_of(r, &signature);
-    if (!*slot && r->known.count < MAX_SIGNATURES) {
-        r->known.signatures[r->known.count++] = signature;
-        *slot = (uint16_t)r->known.count;
-        r->cost += cost_of(&signature);
-    }
-    return *slot ? *slot - 1u : MAX_SIGNATURES;
+    if (*slot || r->known.count == MAX_SIGNATURES)
+        return;
+    r->known.signatures[r->known.count++] = signature;
+    *slot = (uint16_t)r->known.count;
+    r->cost += cost_of(&signature);
 }
 
 enum {
@@ -206,10 +205,6 @@ static void order_kernel(pg_context *context, struct pg_repertoire *r) {
     r->known.coming_count = r->coming ? (uint32_t)r->known.count : 0;
 }
 
-bool pg_has_general_kernel(const pg_context *context) {
-    return context->engine->repertoire && context->engine->repertoire->ready;
-}
-
 void pg_extend_repertoire(pg_context *context) {
     struct pg_repertoire *r = repertoire_of(context);
     if (!r)
@@ -218,24 +213,52 @@ void pg_extend_repertoire(pg_context *context) {
     save(context, &r->known);
 }
 
-/* Returns how many signatures a kernel must know to run the program, or -1 if none should. */
-static int learn_program(struct pg_repertoire *r, const pg_key *key, uint16_t *opcodes) {
-    const pg_node *nodes = pg_key_nodes(key);
-    unsigned needed = 0;
+static bool has_signature(const pg_node *node) {
+    return node->kind == PG_NODE_OPERATION || node->kind == PG_NODE_REDUCTION;
+}
+
+static pg_signature_of_node signature_of(const pg_key *key, const pg_node *node) {
+    pg_signature_of_node signature = {node->kind, node->code, node->dtype, node->arity, {0}};
+    for (int k = 0; k < node->arity; k++)
+        signature.argument_dtypes[k] = pg_key_nodes(key)[node->arguments[k]].dtype;
+    return signature;
+}
+
+/* Whether the first `count` signatures include all of the program's. */
+static bool find_opcodes(struct pg_repertoire *r, uint32_t count, const pg_key *key,
+                         uint16_t *opcodes) {
     for (int i = 0; i < key->node_count; i++) {
-        const pg_node *node = &nodes[i];
-        if (node->kind != PG_NODE_OPERATION && node->kind != PG_NODE_REDUCTION)
+        if (!has_signature(&pg_key_nodes(key)[i]))
             continue;
-        pg_signature_of_node signature = {node->kind, node->code, node->dtype, node->arity, {0}};
-        for (int k = 0; k < node->arity; k++)
-            signature.argument_dtypes[k] = nodes[node->arguments[k]].dtype;
-        if (cost_of(&signature) > MAX_COST_OF_ONE && pg_settings.kernels != PG_GENERAL_KERNEL)
-            return -1;
-        unsigned place = learn(r, signature);
+        pg_signature_of_node signature = signature_of(key, &pg_key_nodes(key)[i]);
+        uint32_t place = *slot_of(r, &signature) - 1u;
+        if (place >= count)
+            return false;
         opcodes[i] = (uint16_t)(PG_FIRST_OPCODE + place);
-        needed = place < needed ? needed : place + 1;
     }
-    return (int)needed;
+    return true;
+}
+
+pg_kernel *pg_ready_general_kernel(pg_context *context, const pg_key *key, uint16_t *opcodes) {
+    struct pg_repertoire *r = context->engine->repertoire;
+    if (!r)
+        return NULL;
+    receive_kernel(context, r);
+    return find_opcodes(r, r->known.ready_count, key, opcodes) ? r->ready : NULL;
+}
+
+/* False if the program has a signature that is too dear. */
+static bool learn_program(struct pg_repertoire *r, const pg_key *key, int max_cost) {
+    for (const pg_node *node = pg_key_nodes(key); node < pg_key_nodes(key) + key->node_count;
+         node++) {
+        if (!has_signature(node))
+            continue;
+        pg_signature_of_node signature = signature_of(key, node);
+        if (cost_of(&signature) > max_cost)
+            return false;
+        learn(r, signature);
+    }
+    return true;
 }
 
 static void start_afresh(struct pg_repertoire *r) {
@@ -260,22 +283,20 @@ static bool order_if_worthwhile(pg_context *context, struct pg_repertoire *r) {
 
 pg_kernel *pg_general_kernel_for(pg_context *context, const pg_key *key, uint16_t *opcodes) {
     struct pg_repertoire *r = repertoire_of(context);
-    if (!r)
-        return NULL;
+    pg_kernel *ready = pg_ready_general_kernel(context, key, opcodes);
+    if (!r || ready)
+        return ready;
     uint64_t count_before = r->known.count;
     const pg_kernel *coming_before = r->coming;
-    int needed = learn_program(r, key, opcodes);
-    if (needed < 0)
-        return NULL;
-    if (r->ready && needed <= (int)r->known.ready_count)
-        return r->ready;
     bool is_test = pg_settings.kernels == PG_GENERAL_KERNEL; /* which says when to compile */
-    if (needed > MAX_SIGNATURES || (r->cost > MAX_COST && !is_test)) {
+    if (!learn_program(r, key, is_test ? INT_MAX : MAX_COST_OF_ONE))
+        return NULL;
+    if (r->known.count == MAX_SIGNATURES || (r->cost > MAX_COST && !is_test)) {
         start_afresh(r);
         return NULL;
     }
     bool is_sooner = !is_test && order_if_worthwhile(context, r);
     if (r->known.count > count_before || r->coming != coming_before)
         save(context, &r->known);
-    return is_sooner && needed <= (int)r->known.coming_count ? r->coming : NULL;
+    return is_sooner && find_opcodes(r, r->known.coming_count, key, opcodes) ? r->coming : NULL;
 }

@@ -18,32 +18,39 @@ static void note_how(pg_context *context, const char *how) {
         context->trace->upcoming.how = how;
 }
 
+static bool is_large(const pg_program *program) {
+    return program->elements[0] * program->elements[1] > PG_SMALL_KERNEL_ELEMENTS;
+}
+
+/* The general kernel if it is the one to run the program, and otherwise NULL. */
+static pg_kernel *choose_general(pg_context *context, const pg_program *program, pg_kernel *own,
+                                 uint16_t *opcodes) {
+    if (pg_duration_of(pg_general_work(program)) > MAX_GENERAL_DURATION)
+        return NULL;
+    pg_kernel *general = pg_ready_general_kernel(context, &program->key, opcodes);
+    if (pg_settings.kernels == PG_EITHER_KERNEL) {
+        /* A look on disk costs more than a small tape does, and many never come twice. */
+        if (!general || is_large(program) || own->misses)
+            pg_kernel_seek_on_disk(context, own);
+        if (pg_kernel_is_ready(context, own) || own->holders) /* the backlog awaits it anyway */
+            return NULL;
+    }
+    own->holders++;
+    general = general ? general : pg_general_kernel_for(context, &program->key, opcodes);
+    own->holders--;
+    return general;
+}
+
 /* Returns 1 if it has launched the general kernel, 0 if the program's own is to run, or -1. */
 static int run_in_general(pg_context *context, pg_program *program, pg_kernel *own) {
-    bool is_large = program->elements[0] * program->elements[1] > PG_SMALL_KERNEL_ELEMENTS;
-    bool may_choose = pg_settings.kernels == PG_EITHER_KERNEL;
-    /* A look on disk costs more than a small tape does, and most never come twice. */
-    if (may_choose && (is_large || own->misses || !pg_has_general_kernel(context)))
-        pg_kernel_seek_on_disk(context, own);
-    /* If the backlog holds the kernel, it is waiting for it anyway. */
-    if ((may_choose && (pg_kernel_is_ready(context, own) || own->holders)) ||
-        pg_duration_of(pg_general_work(program)) > MAX_GENERAL_DURATION)
-        return 0;
-
     uint16_t opcodes[PG_MAX_NODES];
-    own->holders++;
-    pg_kernel *general = pg_general_kernel_for(context, &program->key, opcodes);
-    if (general && may_choose && !general->function)
-        pg_kernel_seek_on_disk(context, own);
+    pg_kernel *general = choose_general(context, program, own, opcodes);
     note_how(context, "general kernel");
-    int status = general && (general->function || !own->function)
-                     ? pg_launch_script(context, program, general, opcodes)
-                     : 0;
-    own->holders--;
-    if (status <= 0 || !may_choose)
+    int status = general ? pg_launch_script(context, program, general, opcodes) : 0;
+    if (status <= 0 || pg_settings.kernels != PG_EITHER_KERNEL)
         return status;
     pg_kernel_note_miss(context, own);
-    if (!own->job && (is_large || own->misses >= MISSES_BEFORE_COMPILING) &&
+    if (!own->job && (is_large(program) || own->misses >= MISSES_BEFORE_COMPILING) &&
         pg_unfinished_jobs(false) < PG_MAX_JOBS)
         pg_kernel_order(context, own, false); /* it can do without */
     return 1;

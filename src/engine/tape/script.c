@@ -137,7 +137,6 @@ static void add_node(writer *w, int number) {
         add_instruction(w, (pg_instruction){PG_DO_TAKE, (uint8_t)(1 << (node->depth - 1)), 0,
                                             cells[0], cells[1], own.rest});
         own.opcode = PG_DO_RESULT;
-        own.first = (uint8_t)(count - 1);
         break;
     default: own.opcode = reads[node->kind]; own.rest = add_operand(w, node->slot, node->arity);
     }

@@ -21,11 +21,12 @@ typedef struct {
 
 /* repertoire.c */
 
-/* Whether a general kernel is ready, whatever it knows. */
-bool pg_has_general_kernel(const pg_context *);
-/* A general kernel for the program, and the opcode of each node that has one. If there is none
- * that is ready, it returns NULL and sees to it that a later one knows the program's signatures.
- * But if many kernels are awaited already, it may return one that is still being compiled. */
+/* The general kernel that this process has loaded, if it can run the program; else NULL. Gives the
+ * opcode of each node that has a signature. */
+pg_kernel *pg_ready_general_kernel(pg_context *, const pg_key *, uint16_t *opcodes);
+/* The same for a program that would otherwise wait for a compile. It also looks on disk, and sees
+ * to it that a later kernel knows the program's signatures. If many kernels are awaited already, it
+ * may return one that is still being compiled. */
 pg_kernel *pg_general_kernel_for(pg_context *, const pg_key *, uint16_t *opcodes);
 /* Orders a general kernel for all that has been met, unless there is one. */
 void pg_extend_repertoire(pg_context *);

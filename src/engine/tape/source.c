@@ -334,7 +334,7 @@ static void write_operation_case(FILE *out, const pg_signature_of_node *signatur
                       .arguments = {0, 1, 2, 3}};
     for (int i = 0; i < node->arity; i++) {
         const char *type = type_of(program.nodes[i].dtype = signature->argument_dtypes[i]);
-        fprintf(out, "            const %s v%d = at.argument<%s>(%d);\n", type, i, type, i);
+        fprintf(out, "            const %s v%d = at.argument<%s, %d>();\n", type, i, type, i);
     }
     if (flags_of(node) & PG_RANDOM)
         fprintf(out, "            random::Batch<%s> b%d;\n", type_of(node->dtype), PG_MAX_ARITY);
@@ -344,7 +344,7 @@ static void write_operation_case(FILE *out, const pg_signature_of_node *signatur
 
 static void write_reducer_case(FILE *out, const pg_signature_of_node *signature) {
     const pg_reducer_facts *facts = &pg_reducers[signature->code];
-    fprintf(out, "            return act<reducer::%s, %s, %s, %d>(action, own, other);\n",
+    fprintf(out, "            return act<reducer::%s, %s, %s, %d>(action, to, from, position);\n",
             facts->name, type_of(signature->argument_dtypes[0]), type_of(signature->dtype),
             facts->positional);
 }
@@ -375,9 +375,10 @@ void pg_write_general_source(FILE *out, const void *key_bytes) {
           "    constexpr int lane = 0;\n    switch (at.instruction.opcode) {\n",
           out);
     write_cases(out, key, PG_NODE_OPERATION);
-    fputs("    }\n}\nPG_RARE Any reduce(u32 opcode, Action action, Any own, Any other) {\n"
+    fputs("    }\n}\nPG_RARE void reduce(u32 opcode, Action action, u64 *to, const u64 *from, i64 "
+          "position) {\n"
           "    switch (opcode) {\n",
           out);
     write_cases(out, key, PG_NODE_REDUCTION);
-    fputs("    }\n    return own;\n}\n}\n#include \"pg/general/kernel.cuh\"\n", out);
+    fputs("    }\n}\n}\n#include \"pg/general/kernel.cuh\"\n", out);
 }
