@@ -84,7 +84,8 @@ static bool spares_memory(const pg_borrow_plan *plan, const pg_survey *found) {
             pg_view_bytes(plan->wanted) / MAX_REPEATS_IF_VAST <= storage->size);
 }
 
-/* The lender reads what memory holds now, which the borrower must be able to count on. */
+/* The lender reads what memory holds now, which the borrower must be able to count on. Only a small
+ * tape looks at where the pending writes lie: beside a large one, a launch is not worth saving. */
 static bool reads_stay_put(pg_borrow_plan *plan, const pg_borrower *borrower,
                            const pg_survey *found) {
     for (int i = 0; i < found->read_count; i++) {

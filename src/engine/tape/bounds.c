@@ -163,6 +163,7 @@ const pg_view *pg_reach_of(const pg_view *view, const pg_bounds *bounds, pg_view
 __attribute__((noinline)) bool pg_read_may_overlap(const pg_view *view, const pg_bounds *bounds,
                                                    const pg_view *other) {
     pg_view room;
+    bool shares_storage = view->storage == other->storage;
     const pg_view *reach = pg_reach_of(view, bounds, &room);
-    return reach ? pg_views_may_overlap(reach, other) : view->storage == other->storage;
+    return reach ? pg_views_may_overlap(reach, other) : shares_storage;
 }

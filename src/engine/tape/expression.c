@@ -52,7 +52,8 @@ static void count_words(pg_survey *found, int words, int copies) {
     found->leaves += copies;
 }
 
-/* `copies` counts the terms of the sums that the node is inside. */
+/* For a node that has not been seen. `copies` counts the terms of the sums that the node is inside.
+ */
 static bool survey(const surveyor *s, pg_node_set *seen, int number, int copies) {
     const pg_tape *from = s->expression->from;
     const pg_node *node = &from->nodes[number];

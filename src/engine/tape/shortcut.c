@@ -87,7 +87,9 @@ static inline bool place(placement *p, source pending, pg_context *context) {
         shape[rank] = p->out->shape[axis];
         rank += shape[rank] > 1;
     }
-    return (p->tape = pg_tape_at_hand(context, rank, shape)) != NULL;
+    p->tape = pg_tape_at_hand(context, rank, shape);
+    PG_ASSUME(!p->tape || p->tape->rank == rank);
+    return p->tape != NULL;
 }
 
 /* Whether the output can be written without regard to any other thread's element. */
@@ -103,7 +105,7 @@ __attribute__((noinline)) static bool is_free_to_write(const placement *p, const
     return !pg_reader_in_the_way(p->tape, out, true);
 }
 
-/* `rank` is the tape's. */
+/* Returns false if something is in the way after all. `rank` is the tape's. */
 static inline bool append(const placement *p, int rank, pg_operation operation, int arity,
                           const pg_input *inputs, source *sources, pg_dtype result) {
     pg_tape *tape = p->tape;
@@ -125,7 +127,8 @@ static inline bool append(const placement *p, int rank, pg_operation operation, 
                   : view->storage == out.storage && !pg_read_is_safe(&views[i], NULL, &out, true))
             return false;
     }
-    if ((out.storage->readers | out.storage->writers && !is_free_to_write(p, &out)) ||
+    /* Where blocks share a line, only record.c knows whether its result can be used again. */
+    if (((out.storage->readers || out.storage->writers) && !is_free_to_write(p, &out)) ||
         (tape->plan.axes && tape->plan.splits > 1) || pg_tape_should_cut(tape))
         return false;
 
@@ -158,7 +161,7 @@ static inline bool record(pg_operation operation, int arity, const pg_input *inp
         if (inputs[i].kind != PG_INPUT_ARRAY || !is_ordinary(inputs[i].view->storage, context))
             return false;
         sources[i].write = pg_pending_write_under(inputs[i].view, NULL, &sources[i].tape);
-        if (sources[i].write && sources[i].tape->rank)
+        if (sources[i].write && sources[i].tape->rank) /* an element can follow any tape */
             pending = sources[i];
     }
     placement p;

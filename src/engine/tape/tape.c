@@ -210,9 +210,12 @@ pg_operand *pg_sole_pending_write(const pg_storage *storage, pg_tape **tape) {
 
 pg_operand *pg_pending_write_under(const pg_view *view, const pg_bounds *bounds, pg_tape **found) {
     const pg_storage *storage = view->storage;
+    if (!storage->writers)
+        return NULL;
+    /* Most storage has one write, which begins where the read does or leaves nothing out. */
     pg_operand *sole = pg_sole_pending_write(storage, found);
-    if (!storage->writers || (sole && sole->view.offset == view->offset) ||
-        (sole && sole->role == PG_ROLE_STORE && pg_view_bytes(&sole->view) == storage->size))
+    if (sole && (sole->view.offset == view->offset ||
+                 (sole->role == PG_ROLE_STORE && pg_view_bytes(&sole->view) == storage->size)))
         return sole;
     pg_span span = pg_span_of(view, bounds);
     for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
@@ -384,7 +387,7 @@ int pg_tape_add_read(pg_tape *tape, pg_role role, const pg_view *view, const pg_
         node->arguments[node->arity++] = (uint16_t)argument;
     pg_operand *read = &tape->reads[tape->read_count++];
     read->role = role;
-    read->span = pg_span_of(view, bounds);
+    read->span = storage ? pg_span_of(view, bounds) : (pg_span){0};
     pg_view_copy(&read->view, view);
     read->bounds.count = 0;
     if (bounds && bounds->count) {
