@@ -49,12 +49,12 @@ int pg_cpu_graph_set(pg_device *device, void *graph, int number, void *function,
 int pg_cpu_graph_launch(pg_device *device, void *graph) {
     (void)device;
     const node *nodes = graph;
-    /* A graph must run whole or not at all, and only the stacks of a kernel's threads can fail. */
+    /* A graph must run whole or not at all, even if a kernel faults. Only stacks can be lacking. */
     for (const node *n = nodes; n < nodes + PG_MAX_GRAPH_LAUNCHES; n++)
         if (pg_cpu_reserve_stacks(n->grid.block[0] * n->grid.block[1] * n->grid.block[2]) < 0)
             return -1;
+    int status = 0;
     for (int i = 0; i < PG_MAX_GRAPH_LAUNCHES && nodes[i].kernel; i++)
-        if (pg_cpu_launch(nodes[i].kernel, &nodes[i].grid, nodes[i].arguments) < 0)
-            return -1;
-    return 0;
+        status |= pg_cpu_launch(nodes[i].kernel, &nodes[i].grid, nodes[i].arguments);
+    return status;
 }

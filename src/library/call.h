@@ -2,7 +2,7 @@
 #ifndef PG_CALL_H
 #define PG_CALL_H
 
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 
 typedef struct {
     const char *name; /* in a trace; NULL to leave it out */

@@ -1,13 +1,12 @@
 #include "runtime/backlog.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "device/cuda_driver.h"
-#include "runtime/batches.h"
 #include "runtime/pool.h"
-#include "runtime/trace.h"
 
 enum {
     /* The microseconds of work that may gather. After a wait the device is idle, so the first batch
@@ -26,7 +25,8 @@ struct pg_backlog {
     size_t start, end, capacity;
     unsigned duration, allowance;
     bool is_sending, is_stalled;
-    _Atomic bool has_work; /* the one field that is read without the lock */
+    _Atomic bool has_work; /* entries or a fault; the one field that is read without the lock */
+    char fault[1024];      /* the message of a kernel's, until a wait has raised it */
 };
 
 struct pg_backlog *pg_backlog_new(void) {
@@ -118,6 +118,24 @@ static int send_one(pg_device *device, const pg_entry *entry) {
     }
 }
 
+/* Work is not sent again after a kernel has faulted, as the cpu device would run it twice. */
+static bool has_gone(struct pg_backlog *backlog, int status) {
+    if (status == 0 || pg_last_error_kind() != PG_LAUNCH_ERROR)
+        return status == 0;
+    snprintf(backlog->fault, sizeof backlog->fault, "%s", pg_last_error_message());
+    return true;
+}
+
+/* Of a backlog that has just been emptied. Returns 0, or -1 once for a fault. */
+static int raise_fault(struct pg_backlog *backlog) {
+    if (!backlog->fault[0])
+        return 0;
+    pg_fail(PG_LAUNCH_ERROR, "%s", backlog->fault);
+    backlog->fault[0] = '\0';
+    backlog->has_work = false;
+    return -1;
+}
+
 /* Sends the first entry, with the launches that can follow it in a batch. Returns as `resolve`. */
 static int send_next(pg_context *context, bool waits) {
     struct pg_backlog *backlog = context->backlog;
@@ -133,23 +151,21 @@ static int send_next(pg_context *context, bool waits) {
             break;
     }
     /* Even one launch starts sooner as a batch. But that takes memory of the driver's, so where it
-     * fails, a plain launch may not. */
-    if (batch[0]->kind == PG_ENTRY_LAUNCH && pg_send_batch(context, batch, count) == 0) {
-        backlog->start = end;
-        context->entries_sent += (uint64_t)count;
-        return 1;
-    }
-    if (send_one(context->device, batch[0]) < 0 &&
-        (!pg_make_room(context) || send_one(context->device, batch[0]) < 0))
+     * fails, a plain launch may not. And a trace should not time the making of a graph. */
+    bool is_batch = batch[0]->kind == PG_ENTRY_LAUNCH && !context->trace &&
+                    has_gone(backlog, pg_send_batch(context, batch, count));
+    if (!is_batch && !has_gone(backlog, send_one(context->device, batch[0])) &&
+        (!pg_make_room(context) || !has_gone(backlog, send_one(context->device, batch[0]))))
         return -1;
-    backlog->start += batch[0]->size;
-    context->entries_sent++;
+    backlog->start = is_batch ? end : backlog->start + batch[0]->size;
+    context->entries_sent += is_batch ? (uint64_t)count : 1;
     return 1;
 }
 
 static void forget_entries(struct pg_backlog *backlog) {
     backlog->start = backlog->end = 0;
-    atomic_store_explicit(&backlog->has_work, false, memory_order_release);
+    backlog->is_stalled = false;
+    atomic_store_explicit(&backlog->has_work, backlog->fault[0] != 0, memory_order_release);
     if (backlog->capacity > RESTING_BYTES) {
         free(backlog->bytes);
         backlog->bytes = NULL;
@@ -186,6 +202,7 @@ int pg_send_backlog(pg_context *context) {
     int status = 1;
     if (!backlog->is_sending) {
         status = send(context, true);
+        status = status > 0 && raise_fault(backlog) < 0 ? -1 : status;
         backlog->allowance = FIRST_ALLOWANCE;
     }
     pg_unlock(context);
@@ -244,9 +261,8 @@ int pg_bound_backlog(pg_context *context) {
     return 0;
 }
 
-/* A failure to send stays with its entry, and is raised by the next wait. */
-static int queue(pg_context *context, const pg_entry *head, const pg_value *values,
-                 unsigned duration) {
+int pg_hold_entry(pg_context *context, const pg_entry *head, const pg_value *values,
+                  unsigned duration) {
     struct pg_backlog *backlog = context->backlog;
     if (!append(context, head, values))
         return -1;
@@ -259,69 +275,16 @@ static int queue(pg_context *context, const pg_entry *head, const pg_value *valu
     return 0;
 }
 
-/* Work that no batch takes gains nothing by waiting, so it stays only behind a stall. If it is the
- * only entry and fails, it is taken back. */
-static int queue_other(pg_context *context, pg_entry_kind kind, const pg_value *values) {
+int pg_send_entry(pg_context *context, const pg_entry *head, const pg_value *values) {
     struct pg_backlog *backlog = context->backlog;
     bool is_first = !backlog->has_work || send(context, false) > 0;
-    if (!append(context, &(pg_entry){.kind = kind}, values))
+    if (!append(context, head, values))
         return -1;
-    if (!is_first || send(context, false) > 0)
+    if (!is_first)
         return 0;
+    if (send(context, false) > 0)
+        return head->kind == PG_ENTRY_LAUNCH ? raise_fault(backlog) : 0;
     context->entries_sent++;
     forget_entries(backlog);
     return -1;
-}
-
-int pg_queue_clear(pg_context *context, pg_address address, size_t size) {
-    return queue_other(context, PG_ENTRY_CLEAR, PG_VALUES(address, size));
-}
-
-int pg_queue_copy(pg_context *context, pg_address to, pg_address from, size_t size) {
-    return queue_other(context, PG_ENTRY_COPY, PG_VALUES(to, from, size));
-}
-
-int pg_queue_event(pg_context *context, void *event) {
-    return queue_other(context, PG_ENTRY_EVENT, PG_VALUES(event));
-}
-
-static int begin_launch(pg_context *context, const pg_grid *grid, pg_stream *stream) {
-    context->stats.launches++;
-    if (!context->trace)
-        return 0;
-    context->trace->upcoming.grid = *grid;
-    return pg_trace_begin(context, stream);
-}
-
-static int launch_now(pg_context *context, void *function, const pg_grid *grid, void **arguments,
-                      pg_stream *stream) {
-    if (begin_launch(context, grid, stream) < 0 ||
-        PG_NEEDING_ROOM(context, launch, function, grid, arguments, stream->native) < 0)
-        return -1;
-    return context->trace ? pg_trace_end(context, stream) : 0;
-}
-
-int pg_launch_whole_kernel(pg_context *context, void *function, const pg_grid *grid,
-                           void **arguments, pg_stream *stream) {
-    return pg_catch_up(context) < 0 ? -1 : launch_now(context, function, grid, arguments, stream);
-}
-
-int pg_launch(pg_context *context, const pg_launch_request *r) {
-    const struct pg_backlog *backlog = context->backlog;
-    pg_kernel *kernel = r->kernel;
-    bool is_urgent = r->duration == PG_AT_ONCE || r->stream->native;
-    if (is_urgent && ((kernel && pg_await_kernel(context, kernel) < 0) || pg_catch_up(context) < 0))
-        return -1;
-    void *function = kernel ? kernel->function : r->function;
-    if (is_urgent || (function && !backlog->has_work && r->duration >= MAX_ALLOWANCE)) {
-        void *arguments[PG_MAX_VALUES];
-        for (int i = 0; r->values[i].bytes != &pg_no_more; i++)
-            arguments[i] = (void *)r->values[i].bytes;
-        return launch_now(context, function, &r->grid, arguments, r->stream);
-    }
-    pg_entry head = {.kernel = function ? NULL : kernel, .function = function, .grid = r->grid};
-    if (begin_launch(context, &r->grid, r->stream) < 0 ||
-        queue(context, &head, r->values, r->duration) < 0)
-        return -1;
-    return context->trace ? pg_trace_end(context, r->stream) : 0;
 }

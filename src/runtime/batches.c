@@ -2,12 +2,11 @@
 
 #include <stdlib.h>
 
-#include "runtime/backlog.h"
 #include "runtime/hash.h"
 
 /* A loop's body seldom divides the length of a batch, so its batches start at several of its
- * launches in turn. Shorter ones come only around a wait. */
-enum { GRAPHS_OF_EACH_LENGTH = 6, MORE_FOR_EACH_LAUNCH = 1 };
+ * launches in turn. So a length has as many graphs as launches, or at least this many. */
+enum { MIN_GRAPHS_OF_A_LENGTH = 12 };
 
 typedef struct graph {
     struct graph *next;
@@ -50,14 +49,15 @@ static uint64_t signature_of(pg_entry *const *entries, int count) {
 /* Takes a graph off its list, or makes one. */
 static graph *take_graph(pg_context *context, graph **link, int count, uint64_t signature) {
     for (int seen = 1; *link; link = &(*link)->next, seen++)
-        if ((*link)->signature == signature ||
-            seen == GRAPHS_OF_EACH_LENGTH + MORE_FOR_EACH_LAUNCH * count) {
+        if ((*link)->signature == signature || (seen >= MIN_GRAPHS_OF_A_LENGTH && seen >= count)) {
             graph *taken = *link;
             *link = taken->next;
             return taken;
         }
     graph *made = calloc(1, sizeof *made + (size_t)count * sizeof(pg_entry *));
-    if (made && PG_CALL(context->device, graph_create, &made->native) == 0)
+    if (!made)
+        return pg_fail_host_memory(), NULL;
+    if (PG_CALL(context->device, graph_create, &made->native) == 0)
         return made;
     free(made);
     return NULL;
@@ -68,7 +68,7 @@ static int set_launch(pg_context *context, graph *own, int number, const pg_entr
     if (copy && copy->size == entry->size && memcmp(copy, entry, entry->size) == 0)
         return 0;
     if ((!copy || copy->size != entry->size) && !(copy = realloc(copy, entry->size)))
-        return -1;
+        return pg_fail_host_memory();
     own->entries[number] = memcpy(copy, entry, entry->size);
     void *arguments[PG_MAX_VALUES];
     pg_entry_arguments(entry, arguments);
@@ -78,7 +78,7 @@ static int set_launch(pg_context *context, graph *own, int number, const pg_entr
 
 int pg_send_batch(pg_context *context, pg_entry *const *entries, int count) {
     if (!context->batches && !(context->batches = calloc(1, sizeof *context->batches)))
-        return -1;
+        return pg_fail_host_memory();
     graph **list = &context->batches->of_length[count];
     uint64_t signature = signature_of(entries, count);
     graph *own = take_graph(context, list, count, signature);
@@ -94,6 +94,6 @@ int pg_send_batch(pg_context *context, pg_entry *const *entries, int count) {
     own->signature = signature;
     own->next = *list;
     *list = own;
-    context->stats.batches++;
+    context->stats.batches += count > 1;
     return 0;
 }

@@ -9,7 +9,7 @@
 
 #include "runtime/kernel_cache.h"
 
-enum { PG_MAX_BATCH = PG_MAX_GRAPH_LAUNCHES };
+enum { PG_MAX_BATCH = PG_MAX_GRAPH_LAUNCHES, PG_MAX_VALUES = 160 };
 
 typedef enum { PG_ENTRY_LAUNCH, PG_ENTRY_CLEAR, PG_ENTRY_COPY, PG_ENTRY_EVENT } pg_entry_kind;
 
@@ -28,7 +28,8 @@ static inline void pg_entry_arguments(const pg_entry *entry, void **arguments) {
         arguments[i] = (char *)entry + entry->places[i];
 }
 
-/* Sends launches whose kernels are ready: all of them, or none if it fails. */
+/* Sends launches whose kernels are ready: all of them, or none if it fails, unless that is with
+ * PG_LAUNCH_ERROR. */
 int pg_send_batch(pg_context *, pg_entry *const *, int count);
 /* Drops the graphs, which must not outlive any kernel of theirs. */
 void pg_drop_batches(pg_context *);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 #include "runtime/ordering.h"
 #include "runtime/pool.h"
 
@@ -104,7 +104,9 @@ pg_address pg_stream_workspace(pg_context *context, pg_stream *stream) {
     pg_address address;
     if (pg_allocate_unpooled(context, PG_COUNTER_BYTES + PG_PARTIAL_BYTES, &address) < 0)
         return 0;
-    if (PG_CALL(context->device, fill, address, 0, 1, PG_COUNTER_BYTES, stream->native) < 0) {
+    if ((stream->native
+             ? PG_CALL(context->device, fill, address, 0, 1, PG_COUNTER_BYTES, stream->native)
+             : pg_queue_clear(context, address, PG_COUNTER_BYTES)) < 0) {
         PG_CALL(context->device, release, address);
         return 0;
     }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 
 enum {
     /* The driver sends a little pageable data along with its commands, which is quicker than the

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 
 int pg_trace_start(pg_context *context) {
     if (context->trace)

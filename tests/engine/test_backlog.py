@@ -134,6 +134,21 @@ def test_memory_that_held_launches_use_is_not_given_back():
         assert last.tolist() == [0, 2, 8, 20, 40]
 
 
+@pytest.mark.trips_sanitizer
+def test_a_held_kernel_that_faults_is_reported_once_and_nothing_runs_twice():
+    program = """
+add = pygpu.ElementwiseKernel("long far, long *z", "z[i] += 1 + 0 * (z[i + far] = z[i])")
+z = pygpu.zeros(1, int)
+for far in [0, 0, 2**50, 0, 0, 0, 0]:
+    add(far, z)
+try:
+    z.get()
+except pygpu.LaunchError:
+    print(z.get())
+"""
+    assert output_of(program, PYGPU_DEVICE="cpu") == "[6]\n"
+
+
 # The compiler notes each start, and then waits for the file `go`.
 GATED_COMPILER = """#!/bin/sh
 touch "$GATE/started.$$"
@@ -166,12 +181,12 @@ def test_a_program_goes_on_while_its_kernels_compile_side_by_side(gated):
     assert gated("""
 y = pygpu.cumsum(x * 2)
 y[:2] = pygpu.to_gpu(np.array([7, 8]))
-z = pygpu.sort(y)
+z = pygpu.sort(y + pygpu.to_gpu(np.zeros(70_000, int)).sum())
 started(2)
 print(pygpu.stats()["launches"])
 go()
 print(z.tolist())
-""") == ["4", "[6, 7, 8, 12]"]
+""") == ["6", "[6, 7, 8, 12]"]
 
 
 @pytest.mark.parametrize(
@@ -181,6 +196,7 @@ print(z.tolist())
         "pygpu.cumsum(x).get()",
         "y = x + 1; pygpu.synchronize()",
         "pygpu.fft.fft(x)",
+        "y = pygpu.cumsum(x); driver.memset_d8(y.gpudata, 0, 1)",
         "(x + 1).__dlpack__()",
         "pygpu.ElementwiseKernel('long *z', 'z[i] = 1')(x)",
         "SourceModule('__global__ void idle() {}')",

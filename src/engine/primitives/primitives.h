@@ -8,7 +8,7 @@
 #define PG_PRIMITIVES_H
 
 #include "engine/storing.h"
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 
 /* fold.c */
 

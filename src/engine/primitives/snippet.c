@@ -7,7 +7,7 @@
 #include "engine/storing.h"
 #include "engine/tuning.h"
 #include "pg/abi/snippet.h"
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 #include "runtime/trace.h"
 
 /* The plain loop has PyCUDA's geometry. Snippets can see it, and may count on its limits. */

@@ -9,7 +9,7 @@
 
 #include "engine/tape/tape.h"
 #include "pg/abi/script.h"
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 
 /* A reducing kernel is compiled for blocks of up to this many threads, which leaves each thread 128
  * registers, unless its key asks for a large block, which leaves 64. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 
 enum {
     /* An H100 runs about eight float32 instructions in the time that it moves a byte. So a value

@@ -2,7 +2,7 @@
 #include "python/kernels/user_kernels.h"
 
 #include "device/clock.h"
-#include "runtime/backlog.h"
+#include "runtime/launch.h"
 #include "runtime/trace.h"
 
 typedef struct {
