@@ -15,7 +15,7 @@ from matplotlib.ticker import FormatStrFormatter
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 TITLES = {"pygpu": "pygpu", "cupy": "CuPy", "torch": "PyTorch"}
-TITLES |= {"jax_jit": "jax.jit", "torch_compile": "torch.compile"}
+TITLES |= {"jax_jit": "jax.jit", "torch_compile": "torch.compile", "numpy": "NumPy"}
 LARGE_TRAFFIC = 2**27  # well past the GPU's cache
 
 

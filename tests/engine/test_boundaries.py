@@ -5,7 +5,6 @@ import pytest
 from common import assert_same, counting, sample
 
 import pygpu
-from pygpu import _core
 
 STEPS = {
     "in place": "u[1:-1, 1:-1] += u[2:, 1:-1] - u[1:-1, :-2]",
@@ -33,7 +32,7 @@ u = new""",
 }
 
 
-@pytest.mark.parametrize("shape", [(250, 264), (520, 530)])
+@pytest.mark.parametrize("shape", [(20, 24), (520, 530)])
 @pytest.mark.parametrize("name", STEPS)
 def test_a_step_with_its_borders_is_one_launch(name, shape):
     host = {"xp": np, "u": sample(shape, "f4"), "f": sample(shape, "f4", 1)}
@@ -53,7 +52,6 @@ def test_a_wall_that_is_computed_from_the_new_interior():
         u[:, -1] = (u[:, -2] + 1) / 2
         u[0] = u[-2]
 
-    _core.configure(large_bytes=4096)
     host = sample((20, 24), "f4")
     u = pygpu.asarray(host)
     with counting() as growth:
@@ -61,18 +59,6 @@ def test_a_wall_that_is_computed_from_the_new_interior():
     step(host)
     assert growth.launches <= 2
     assert_same(u, host)
-
-
-@pytest.mark.parametrize("name", STEPS)
-def test_a_small_step_joins_all_but_the_borders_that_follow_its_interior(name):
-    host = {"xp": np, "u": sample((20, 24), "f4"), "f": sample((20, 24), "f4", 1)}
-    device = {"xp": pygpu, "u": pygpu.asarray(host["u"]), "f": pygpu.asarray(host["f"])}
-    with counting() as growth:
-        exec(STEPS[name], device)
-    exec(STEPS[name], host)
-    assert growth.launches == {"insulated walls": 3, "two arrays": 2}.get(name, 1)
-    assert_same(device["u"], host["u"])
-    assert_same(device["f"], host["f"])
 
 
 @pytest.mark.parametrize(

@@ -46,7 +46,6 @@ static int most_terms(const pg_borrow_plan *plan) {
 static int most_loads(const pg_borrow_plan *plan) {
     bool is_overlay = plan->expression.from->bound_bytes && plan->write->role == PG_ROLE_STORE;
     return is_overlay && is_small(&plan->write->view) &&
-                   pg_lends_to_borders(plan->wanted->storage) &&
                    8 * pg_view_bytes(plan->wanted) <= plan->wanted->storage->size
                ? MAX_LOADS_FOR_BORDER
                : MAX_LOADS;

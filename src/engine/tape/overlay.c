@@ -244,8 +244,7 @@ int pg_record_overlay(const pg_overlay *o, const pg_request *r) {
     const pg_input *constant = constant_of(r);
     pg_request plain = *r;
     plain.is_plain = true;
-    if ((o->is_border && !pg_lends_to_borders(r->out->storage) && pg_reads_own_array(r)) ||
-        (o->widens && !widen(&o->whole)))
+    if (o->widens && !widen(&o->whole))
         return pg_submit(&plain);
     if (constant) {
         int status = choose_within_part(o, constant);

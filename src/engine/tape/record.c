@@ -125,7 +125,10 @@ static bool place_per_line(const pg_request *r, placement *p, const pg_view *inp
 RARE static bool would_spoil_pieces(const pg_request *r, const pg_tape *tape) {
     if (!r->context->engine->recipes || !pg_reads_recipes(tape))
         return false;
-    return r->out->storage->readers & tape->bit || pg_reads_own_array(r);
+    bool updates = r->out->storage->readers & tape->bit;
+    for (int i = 0; i < r->input_count; i++)
+        updates |= pg_reads_memory(&r->inputs[i]) && r->inputs[i].view->storage == r->out->storage;
+    return updates;
 }
 
 static int place(const pg_request *r, placement *p) {

@@ -28,13 +28,6 @@ static inline bool pg_reads_memory(const pg_input *input) {
     return input->kind == PG_INPUT_ARRAY || input->kind == PG_INPUT_SHIFTED;
 }
 
-static inline bool pg_reads_own_array(const pg_request *r) {
-    for (int i = 0; i < r->input_count; i++)
-        if (pg_reads_memory(&r->inputs[i]) && r->inputs[i].view->storage == r->out->storage)
-            return true;
-    return false;
-}
-
 /* Returns 0 or -1; or PG_GAVE_UP for an overlay, if nothing has changed. */
 enum { PG_GAVE_UP = 1 };
 int pg_submit(const pg_request *);
@@ -88,12 +81,6 @@ typedef struct {
     int64_t start[PG_MAX_RANK];
     bool is_border, widens; /* the pending write is to the interior, and must become an overlay */
 } pg_overlay;
-
-/* A border that follows the new interior, as in u[0] = u[1], takes a copy of the interior's whole
- * expression. For a small array, the host is quicker to launch the border on its own. */
-static inline bool pg_lends_to_borders(const pg_storage *storage) {
-    return storage->size > pg_settings.large_bytes / 4;
-}
 
 /* `has_hazard` says that pending reads of the output are in the way of a plain write. */
 bool pg_plan_overlay(pg_overlay *, const pg_view *out, bool has_hazard);
