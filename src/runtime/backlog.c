@@ -144,15 +144,16 @@ static int send_next(pg_context *context, bool waits) {
     if (ready <= 0)
         return ready;
     size_t end = backlog->start + batch[0]->size;
-    for (; batch[0]->kind == PG_ENTRY_LAUNCH && count < PG_MAX_BATCH && end < backlog->end;
+    for (; batch[0]->kind == PG_ENTRY_BRIEF_LAUNCH && count < PG_MAX_BATCH && end < backlog->end;
          end += batch[count++]->size) {
         batch[count] = entry_at(backlog, end);
-        if (batch[count]->kind != PG_ENTRY_LAUNCH || resolve(context, batch[count], false) <= 0)
+        if (batch[count]->kind != PG_ENTRY_BRIEF_LAUNCH ||
+            resolve(context, batch[count], false) <= 0)
             break;
     }
     /* Even one launch starts sooner as a batch. But that takes memory of the driver's, so where it
      * fails, a plain launch may not. And a trace should not time the making of a graph. */
-    bool is_batch = batch[0]->kind == PG_ENTRY_LAUNCH && !context->trace &&
+    bool is_batch = batch[0]->kind == PG_ENTRY_BRIEF_LAUNCH && !context->trace &&
                     has_gone(backlog, pg_send_batch(context, batch, count));
     if (!is_batch && !has_gone(backlog, send_one(context->device, batch[0])) &&
         (!pg_make_room(context) || !has_gone(backlog, send_one(context->device, batch[0]))))
@@ -283,7 +284,7 @@ int pg_send_entry(pg_context *context, const pg_entry *head, const pg_value *val
     if (!is_first)
         return 0;
     if (send(context, false) > 0)
-        return head->kind == PG_ENTRY_LAUNCH ? raise_fault(backlog) : 0;
+        return head->function ? raise_fault(backlog) : 0;
     context->entries_sent++;
     forget_entries(backlog);
     return -1;

@@ -7,11 +7,16 @@
 /* A loop's body seldom divides the length of a batch, so its batches start at several of its
  * launches in turn. So a length has as many graphs as launches, or at least this many. */
 enum { MIN_GRAPHS_OF_A_LENGTH = 12 };
+/* A graph runs other kernels than it was made for more slowly, and making one takes 50 to 150 us.
+ */
+enum { REPEATS_BEFORE_REMAKING = 2 };
 
 typedef struct graph {
     struct graph *next;
     void *native;
     uint64_t signature;  /* a hash of its kernels and grids */
+    bool is_borrowed;    /* it was made for another signature */
+    int repeats;         /* of this one, since then */
     pg_entry *entries[]; /* copies of what it was last set to */
 } graph;
 
@@ -46,14 +51,26 @@ static uint64_t signature_of(pg_entry *const *entries, int count) {
     return signature;
 }
 
-/* Takes a graph off its list, or makes one. */
+/* Takes a graph off its list, or returns NULL if one should be made. */
 static graph *take_graph(pg_context *context, graph **link, int count, uint64_t signature) {
-    for (int seen = 1; *link; link = &(*link)->next, seen++)
-        if ((*link)->signature == signature || (seen >= MIN_GRAPHS_OF_A_LENGTH && seen >= count)) {
-            graph *taken = *link;
-            *link = taken->next;
-            return taken;
-        }
+    int seen = 1, most = count > MIN_GRAPHS_OF_A_LENGTH ? count : MIN_GRAPHS_OF_A_LENGTH;
+    for (; *link && (*link)->signature != signature && seen < most; seen++)
+        link = &(*link)->next;
+    graph *taken = *link;
+    if (!taken)
+        return NULL;
+    *link = taken->next;
+    if (taken->signature != signature) {
+        taken->is_borrowed = true;
+        taken->repeats = 0;
+    } else if (taken->is_borrowed && ++taken->repeats == REPEATS_BEFORE_REMAKING) {
+        free_graph(context, taken, count);
+        return NULL;
+    }
+    return taken;
+}
+
+static graph *make_graph(pg_context *context, int count) {
     graph *made = calloc(1, sizeof *made + (size_t)count * sizeof(pg_entry *));
     if (!made)
         return pg_fail_host_memory(), NULL;
@@ -82,7 +99,7 @@ int pg_send_batch(pg_context *context, pg_entry *const *entries, int count) {
     graph **list = &context->batches->of_length[count];
     uint64_t signature = signature_of(entries, count);
     graph *own = take_graph(context, list, count, signature);
-    if (!own)
+    if (!own && !(own = make_graph(context, count)))
         return -1;
     int status = 0;
     for (int i = 0; i < count && status == 0; i++)

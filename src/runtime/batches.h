@@ -11,7 +11,13 @@
 
 enum { PG_MAX_BATCH = PG_MAX_GRAPH_LAUNCHES, PG_MAX_VALUES = 160 };
 
-typedef enum { PG_ENTRY_LAUNCH, PG_ENTRY_CLEAR, PG_ENTRY_COPY, PG_ENTRY_EVENT } pg_entry_kind;
+typedef enum {
+    PG_ENTRY_BRIEF_LAUNCH,
+    PG_ENTRY_LONG_LAUNCH,
+    PG_ENTRY_CLEAR,
+    PG_ENTRY_COPY,
+    PG_ENTRY_EVENT
+} pg_entry_kind;
 
 /* One piece of the backlog's work, followed by its values. It has no padding. */
 typedef struct {

@@ -33,7 +33,7 @@ int pg_launch_whole_kernel(pg_context *context, void *function, const pg_grid *g
 
 int pg_launch(pg_context *context, const pg_launch_request *r) {
     pg_kernel *kernel = r->kernel;
-    bool is_urgent = r->duration == PG_AT_ONCE || r->stream->native;
+    bool is_urgent = r->is_urgent || r->stream->native;
     if (is_urgent && ((kernel && pg_await_kernel(context, kernel) < 0) || pg_catch_up(context) < 0))
         return -1;
     void *function = kernel ? kernel->function : r->function;
@@ -43,7 +43,11 @@ int pg_launch(pg_context *context, const pg_launch_request *r) {
             arguments[i] = (void *)r->values[i].bytes;
         return pg_launch_whole_kernel(context, function, &r->grid, arguments, r->stream);
     }
-    pg_entry head = {.kernel = function ? NULL : kernel, .function = function, .grid = r->grid};
+    pg_entry head = {.kernel = function ? NULL : kernel,
+                     .function = function,
+                     .grid = r->grid,
+                     .kind = r->duration < PG_LONG_DURATION ? PG_ENTRY_BRIEF_LAUNCH
+                                                            : PG_ENTRY_LONG_LAUNCH};
     if (begin_launch(context, &r->grid, r->stream) < 0 ||
         (is_urgent ? pg_send_entry(context, &head, r->values)
                    : pg_hold_entry(context, &head, r->values, r->duration)) < 0)

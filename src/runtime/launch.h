@@ -12,9 +12,8 @@
     ((const pg_value[]){PG_VALUE(a), PG_VALUE(b), PG_VALUE(c), PG_VALUE(d), PG_VALUE(e),           \
                         PG_VALUE(f), PG_VALUE(g), PG_VALUE(h), PG_VALUE(i), PG_VALUE(j)})
 
-/* In place of a duration, for a launch that must not be held back: one that touches escaped memory,
- * or may touch memory that pygpu does not know of. */
-enum { PG_AT_ONCE = 0 };
+/* From here on a kernel is sent at once, and not in a batch. */
+enum { PG_LONG_DURATION = PG_MAX_BATCH };
 
 /* A guess at the microseconds that a large GPU takes, from the bytes that a kernel moves plus the
  * instructions that it runs. It decides only when work is sent. */
@@ -31,9 +30,12 @@ typedef struct {
     const pg_value *values;
     pg_stream *stream;
     unsigned duration;
+    /* It must not be held back, as it touches escaped memory, or may touch memory that pygpu does
+     * not know of. */
+    bool is_urgent;
 } pg_launch_request;
 
-/* One that is at once, or on another stream, first catches up: see pg_catch_up. */
+/* One that is urgent, or on another stream, first catches up: see pg_catch_up. */
 int pg_launch(pg_context *, const pg_launch_request *);
 /* At once, for a kernel whose arguments only the driver knows the sizes of. */
 int pg_launch_whole_kernel(pg_context *, void *function, const pg_grid *, void **arguments,

@@ -36,6 +36,17 @@ def test_a_loop_goes_out_in_batches_with_each_launch_s_own_arguments():
     assert 1000 // 32 <= growth.batches <= 1000 // 25
 
 
+def test_more_sequences_than_there_are_graphs():
+    host = sample(5000, "i4")
+    z = pygpu.to_gpu(host)
+    for size in [*range(100, 5000, 200), *[300] * 4, *[4900] * 4]:  # each has its own grid
+        for n in range(3):
+            ADD(n + size, z[:size])
+            host[:size] = 3 * host[:size] + n + size
+        pygpu.flush()
+    assert_same(z, host)
+
+
 def test_tapes_snippets_and_primitives_keep_their_order():
     def run(xp, add, z):
         for n in range(150):
@@ -181,7 +192,7 @@ def test_a_program_goes_on_while_its_kernels_compile_side_by_side(gated):
     assert gated("""
 y = pygpu.cumsum(x * 2)
 y[:2] = pygpu.to_gpu(np.array([7, 8]))
-z = pygpu.sort(y + pygpu.to_gpu(np.zeros(70_000, int)).sum())
+z = pygpu.sort(y + pygpu.to_gpu(np.zeros(70_000, "i1")).sum())
 started(2)
 print(pygpu.stats()["launches"])
 go()

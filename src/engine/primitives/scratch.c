@@ -77,12 +77,11 @@ void pg_scratch_clear(pg_scratch *scratch, pg_address address, int64_t size) {
 void pg_scratch_launch_grid(pg_scratch *scratch, pg_kernel *kernel, pg_grid grid,
                             const pg_value *values) {
     enum { LEAST_DURATION = 2 }; /* these kernels go through memory or a barrier several times */
-    unsigned duration =
-        scratch->is_urgent ? PG_AT_ONCE : LEAST_DURATION + pg_duration_of(scratch->work);
-    scratch->failed =
-        scratch->failed || !kernel ||
-        pg_launch(scratch->context,
-                  &(pg_launch_request){kernel, NULL, grid, values, scratch->stream, duration}) < 0;
+    unsigned duration = LEAST_DURATION + pg_duration_of(scratch->work);
+    scratch->failed = scratch->failed || !kernel ||
+                      pg_launch(scratch->context,
+                                &(pg_launch_request){kernel, NULL, grid, values, scratch->stream,
+                                                     duration, scratch->is_urgent}) < 0;
 }
 
 void pg_scratch_launch(pg_scratch *scratch, pg_kernel *kernel, int64_t blocks, int threads,

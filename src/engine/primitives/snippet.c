@@ -257,9 +257,9 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
         context->trace->upcoming.bytes = traffic;
     }
     unsigned duration =
-        is_urgent ? PG_AT_ONCE : pg_duration_of((double)call->count * WORK_OF_A_TURN);
-    if (pg_launch(context,
-                  &(pg_launch_request){NULL, function, grid, values, call->stream, duration}) < 0)
+        snippet->is_plain ? pg_duration_of((double)call->count * WORK_OF_A_TURN) : PG_LONG_DURATION;
+    if (pg_launch(context, &(pg_launch_request){NULL, function, grid, values, call->stream,
+                                                duration, is_urgent}) < 0)
         return -1;
     call->launched = true;
     if (loop.result_copy)

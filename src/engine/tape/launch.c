@@ -209,7 +209,7 @@ int pg_launch_program(pg_context *context, pg_program *program, pg_kernel *own) 
     const pg_value values[] = {{arguments, (size_t)(to.next - arguments)}, PG_NO_MORE_VALUES};
     double work = (double)(program->elements[0] * program->elements[1]) *
                   (OPERAND_BYTES * program->key.operand_count + program->cost);
-    return pg_launch(
-        context, &(pg_launch_request){own, NULL, program->grid, values, &context->default_stream,
-                                      program->is_urgent ? PG_AT_ONCE : pg_duration_of(work)});
+    return pg_launch(context, &(pg_launch_request){own, NULL, program->grid, values,
+                                                   &context->default_stream, pg_duration_of(work),
+                                                   program->is_urgent});
 }

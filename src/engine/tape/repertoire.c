@@ -296,7 +296,7 @@ pg_kernel *pg_general_kernel_for(pg_context *context, const pg_key *key, uint16_
         return NULL;
     }
     bool is_sooner = !is_test && order_if_worthwhile(context, r);
-    if (r->known.count > count_before || r->coming != coming_before)
+    if (r->coming != coming_before || (r->known.count > count_before && (r->ready || r->coming)))
         save(context, &r->known);
     return is_sooner && find_opcodes(r, r->known.coming_count, key, opcodes) ? r->coming : NULL;
 }

@@ -255,9 +255,10 @@ int pg_launch_script(pg_context *context, pg_program *program, pg_kernel *genera
             goto done;
         argument.far = far->address;
     }
-    unsigned duration = program->is_urgent ? PG_AT_ONCE : pg_duration_of(pg_general_work(program));
+    unsigned duration = pg_duration_of(pg_general_work(program));
     status = pg_launch(context, &(pg_launch_request){general, NULL, grid, PG_VALUES(argument),
-                                                     &context->default_stream, duration});
+                                                     &context->default_stream, duration,
+                                                     program->is_urgent});
 done:
     if (far)
         pg_pool_give(context, far);

@@ -9,10 +9,9 @@ enum { FIRST_BLOCK = 1 << 10, LARGEST_BLOCK = 1 << 16 };
 
 typedef struct {
     PyObject_HEAD
-    pg_array *array;      /* for numbers, a view of its own, whose shape nobody can assign */
-    bool gives_views;     /* of rows or records */
+    pg_array *vector;     /* a view of its own, whose shape nobody can assign */
     PyArrayObject *block; /* or NULL */
-    int64_t next, length, block_start, version;
+    int64_t next, block_start, version;
 } iterator;
 
 static PyTypeObject *iterator_type;
@@ -27,7 +26,7 @@ static int64_t version_of(const pg_array *array) {
 
 static int fetch_block(iterator *self, int64_t count, int64_t version) {
     pg_array *part =
-        pg_check_implicit_download(self->array) < 0 ? NULL : pg_array_alias(self->array);
+        pg_check_implicit_download(self->vector) < 0 ? NULL : pg_array_alias(self->vector);
     if (!part)
         return -1;
     int64_t start = self->next, left = part->view.shape[0] - start;
@@ -45,9 +44,9 @@ static int fetch_block(iterator *self, int64_t count, int64_t version) {
 
 /* It loops, since another thread may take elements while this one waits. */
 static PyObject *next_number(iterator *self) {
-    int64_t version = version_of(self->array);
+    int64_t version = version_of(self->vector);
     bool is_current = version && version == self->version;
-    while (self->next < self->length) {
+    while (self->next < self->vector->view.shape[0]) {
         int64_t size = self->block ? PyArray_SIZE(self->block) : 0;
         if (is_current && size && self->next < self->block_start + size)
             return PyArray_ToScalar(PyArray_GETPTR1(self->block, self->next++ - self->block_start),
@@ -62,25 +61,15 @@ static PyObject *next_number(iterator *self) {
     return NULL;
 }
 
-static PyObject *next_item(iterator *self) {
-    if (!self->gives_views)
-        return next_number(self);
-    /* A subclass may have a __getitem__ of its own. */
-    PyObject *index = self->next < self->length ? PyLong_FromLongLong(self->next++) : NULL;
-    PyObject *item = index ? PyObject_GetItem((PyObject *)self->array, index) : NULL;
-    Py_XDECREF(index);
-    return item;
-}
-
 static int traverse(iterator *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
-    Py_VISIT(self->array);
+    Py_VISIT(self->vector);
     return 0;
 }
 
 static void dealloc(iterator *self) {
     PyObject_GC_UnTrack(self);
-    Py_XDECREF(self->array);
+    Py_XDECREF(self->vector);
     Py_XDECREF(self->block);
     iterator_type->tp_free(self);
     Py_DECREF(iterator_type);
@@ -92,21 +81,19 @@ PyObject *pg_array_iterate(pg_array *self) {
         return PG_CALL_PYTHON(structs, unpacked, "(O)", self);
     if (!view->rank)
         return PyErr_Format(PyExc_TypeError, "iteration over a 0-d array");
-    iterator *items = (iterator *)iterator_type->tp_alloc(iterator_type, 0);
-    if (!items)
-        return NULL;
-    items->length = view->shape[0];
-    items->gives_views = view->rank > 1 || PyDataType_HASFIELDS(self->descr);
-    if (!(items->array = items->gives_views ? (pg_array *)Py_NewRef(self) : pg_array_alias(self)))
-        Py_CLEAR(items);
-    return (PyObject *)items;
+    if (view->rank > 1 || PyDataType_HASFIELDS(self->descr)) /* rows and records are views */
+        return PG_CALL_PYTHON(arguments, iterate_rows, "(O)", self);
+    iterator *numbers = (iterator *)iterator_type->tp_alloc(iterator_type, 0);
+    if (numbers && !(numbers->vector = pg_array_alias(self)))
+        Py_CLEAR(numbers);
+    return (PyObject *)numbers;
 }
 
 int pg_iteration_init(PyObject *Py_UNUSED(module)) {
     static PyType_Slot slots[] = {{Py_tp_dealloc, dealloc},
                                   {Py_tp_traverse, traverse},
                                   {Py_tp_iter, PyObject_SelfIter},
-                                  {Py_tp_iternext, next_item},
+                                  {Py_tp_iternext, next_number},
                                   {0}};
     static PyType_Spec spec = {
         "pygpu._core.ArrayIterator", sizeof(iterator), 0,
