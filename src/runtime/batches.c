@@ -7,7 +7,7 @@
 /* A loop's body seldom divides the length of a batch, so its batches start at several of its
  * launches in turn. So a length has as many graphs as launches, or at least this many. */
 enum { MIN_GRAPHS_OF_A_LENGTH = 12 };
-/* A graph runs other kernels than it was made for more slowly, and making one takes 50 to 150 us.
+/* A kernel takes 0.25 us longer in a graph that was made for another, and making one takes 70 us.
  */
 enum { REPEATS_BEFORE_REMAKING = 2 };
 

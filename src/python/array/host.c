@@ -58,10 +58,13 @@ int pg_array_upload(pg_array *array, PyArrayObject *host) {
 static int download(pg_array *array, PyArrayObject *host, pg_transfer_kind kind) {
     pg_context *context = pg_context_of(array);
     pg_storage *storage = array->view.storage;
-    /* A part of a promise may be computed by itself, so the wait must not store all of it. */
-    bool is_part = storage->promise && pg_view_bytes(&array->view) < storage->size;
+    /* The wait leaves some values to the copy. A part of a promise may be computed by itself. And a
+     * small copy joins the tape that computes it, which would take two kernels if that depended on
+     * the device being idle. */
+    size_t size = pg_view_bytes(&array->view);
+    bool is_left = size <= PG_READBACK_BYTES || (storage->promise && size < storage->size);
     pg_view ordered;
-    if (pg_await_stream(context, &context->default_stream, is_part ? NULL : storage) < 0)
+    if (pg_await_stream(context, &context->default_stream, is_left ? NULL : storage) < 0)
         return -1;
     if (match_dense_host(&ordered, array, host))
         return pg_note_transfer(context, kind, pg_view_bytes(&ordered)) < 0

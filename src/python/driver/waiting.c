@@ -50,8 +50,8 @@ int pg_await_stream(pg_context *context, pg_stream *stream, pg_storage *wanted) 
     if (in_tight_loop())
         return 0;
     if (wanted) {
-        /* On an idle device, the reader launches the pending work itself, in one kernel with its
-         * copy. On a busy one that work is queued now, so that the device has no gap before it. */
+        /* On an idle device, the reader launches the pending work itself. On a busy one that work
+         * is queued now, so that the device has no gap before it. */
         int done = PG_CALL(device, stream_is_done, stream->native);
         if (done)
             return done < 0 ? pg_raise() : 0;
