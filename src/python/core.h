@@ -50,7 +50,7 @@ int pg_raise(void);
     __extension__({                                                                                \
         pg_context *locked_ = (context);                                                           \
         pg_lock(locked_);                                                                          \
-        locked_->is_past_retrying = (past_retrying);                                               \
+        pg_begin_call(locked_, past_retrying);                                                     \
         int outcome_ = (call);                                                                     \
         if (locked_->debug && outcome_ >= 0 && pg_wait(locked_, NULL) < 0)                         \
             outcome_ = -1;                                                                         \

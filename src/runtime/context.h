@@ -46,6 +46,7 @@ typedef struct pg_context {
     struct pg_kernel_cache *kernels;
     struct pg_backlog *backlog;
     uint64_t entries_added, entries_sent; /* to the backlog and from it, so far */
+    uint64_t epoch; /* counts the calls that began with the backlog empty; see pg_block */
     /* Whether the call that holds the lock can no longer be made again; NULL if it never can. */
     const bool *is_past_retrying;
     struct pg_batches *batches;
@@ -71,6 +72,12 @@ static inline void pg_lock(pg_context *context) {
     void *paused = pg_host.pause();
     pthread_mutex_lock(&context->lock);
     pg_host.resume(paused);
+}
+
+/* Under the lock, before a call from Python does anything else. */
+static inline void pg_begin_call(pg_context *context, const bool *is_past_retrying) {
+    context->is_past_retrying = is_past_retrying;
+    context->epoch += context->entries_sent == context->entries_added;
 }
 
 static inline void pg_unlock(pg_context *context) { pthread_mutex_unlock(&context->lock); }

@@ -33,7 +33,9 @@ int pg_launch_whole_kernel(pg_context *context, void *function, const pg_grid *g
 
 int pg_launch(pg_context *context, const pg_launch_request *r) {
     pg_kernel *kernel = r->kernel;
-    bool is_urgent = r->is_urgent || r->stream->native;
+    /* A kernel that may find no room to load should fail now, and not block the backlog. */
+    bool is_urgent = r->is_urgent || r->stream->native ||
+                     (kernel && !kernel->function && pg_lacks_room_for_kernels(context, 0));
     if (is_urgent && ((kernel && pg_await_kernel(context, kernel) < 0) || pg_catch_up(context) < 0))
         return -1;
     void *function = kernel ? kernel->function : r->function;

@@ -22,7 +22,7 @@ typedef struct pg_slab {
     pg_address address;
     size_t size, blocks_in_all;
     int size_class, blocks_in_use;
-    uint64_t freed_after; /* as for its latest block */
+    uint64_t epoch; /* the latest of its free blocks' */
     struct pg_slab *next;
     pg_block blocks[];
 } pg_slab;
@@ -63,6 +63,10 @@ static void release(pg_context *context, pg_address address, size_t size) {
     context->stats.bytes_reserved -= size;
 }
 
+static bool backlog_may_use(const pg_context *context, uint64_t epoch) {
+    return epoch == context->epoch && context->entries_sent < context->entries_added;
+}
+
 /* Releases the large blocks that have gone unused longest, until at most `keep` bytes remain. */
 static void trim_large(pg_context *context, size_t keep) {
     struct pg_pool *pool = context->pool;
@@ -71,7 +75,7 @@ static void trim_large(pg_context *context, size_t keep) {
         link = &(*link)->next;
     while (*link) {
         pg_block *block = *link;
-        if (block->freed_after > context->entries_sent) {
+        if (backlog_may_use(context, block->epoch)) {
             link = &block->next;
             continue;
         }
@@ -83,7 +87,7 @@ static void trim_large(pg_context *context, size_t keep) {
 }
 
 static bool is_in_use(const pg_context *context, const pg_slab *slab) {
-    return slab->blocks_in_use || slab->freed_after > context->entries_sent;
+    return slab->blocks_in_use || backlog_may_use(context, slab->epoch);
 }
 
 void pg_pool_trim(pg_context *context) {
@@ -131,7 +135,19 @@ static int fail_for_lack_of_room(pg_context *context, size_t size) {
                    context->stats.bytes_in_use / MEBIBYTE);
 }
 
+bool pg_lacks_room_for_kernels(pg_context *context, size_t size) {
+    enum { ROOM = 64 * MEBIBYTE };
+    size_t free_bytes, total_bytes;
+    return context->device->is_cuda &&
+           (PG_CALL(context->device, memory_info, &free_bytes, &total_bytes) < 0 ||
+            free_bytes < size + ROOM);
+}
+
 int pg_allocate_unpooled(pg_context *context, size_t size, pg_address *address) {
+    /* Kernels that the backlog has yet to load come first, as all later work waits for them. */
+    if (context->entries_sent < context->entries_added &&
+        pg_lacks_room_for_kernels(context, size) && pg_catch_up(context) < 0)
+        return -1;
     context->stats.device_allocations++;
     if (PG_NEEDING_ROOM(context, allocate, size, address) == 0)
         return 0;
@@ -257,6 +273,7 @@ pg_block *pg_pool_take(pg_context *context, size_t size) {
     pg_block *block = small ? take_small(context, size) : take_large(context, size);
     if (!block)
         return NULL;
+    pg_note_block_used(context, block);
     pg_stats *stats = &context->stats;
     stats->bytes_in_use += block->size;
     if (stats->bytes_in_use > stats->peak_bytes_in_use)
@@ -275,10 +292,9 @@ void pg_pool_give(pg_context *context, pg_block *block) {
     pg_block **list = block->slab ? &pool->small[block->slab->size_class] : &pool->large;
     if (block->slab) {
         block->slab->blocks_in_use--;
-        block->slab->freed_after = context->entries_added;
+        block->slab->epoch = block->epoch > block->slab->epoch ? block->epoch : block->slab->epoch;
     } else {
         pool->large_cached_bytes += block->size;
-        block->freed_after = context->entries_added;
     }
     context->stats.bytes_in_use -= block->size;
     block->next = *list;

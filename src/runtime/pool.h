@@ -13,10 +13,19 @@ typedef struct pg_block {
     pg_address address;
     size_t size;
     bool used_on_stream, used_by_peer;
-    uint64_t freed_after; /* so many entries of the backlog, which may still use it */
+    /* The context's epoch when work on it was last launched. The backlog cannot name a block of an
+     * earlier one, which can so be given back even while the backlog is stuck for lack of memory.
+     */
+    uint64_t epoch;
     struct pg_slab *slab; /* NULL for a large block, which is an allocation of its own */
     struct pg_block *next;
 } pg_block;
+
+/* Whoever launches work on a block that it has not just taken says so. Takes NULL. */
+static inline void pg_note_block_used(const pg_context *context, pg_block *block) {
+    if (block)
+        block->epoch = context->epoch;
+}
 
 struct pg_pool *pg_pool_new(bool exact);
 /* When the device is full, drops cached blocks and plans and tries again. */
@@ -24,6 +33,8 @@ pg_block *pg_pool_take(pg_context *, size_t size);
 void pg_pool_give(pg_context *, pg_block *);
 /* Returns every unused block to the device, but for those that the backlog may still use. */
 void pg_pool_trim(pg_context *);
+/* Whether the device would be short of memory, after so much more, to load a few dozen kernels. */
+bool pg_lacks_room_for_kernels(pg_context *, size_t size);
 /* If the last error was a lack of memory, drops cached plans and blocks and returns true. */
 bool pg_make_room(pg_context *);
 /* PG_BLOCKING for a call in which the driver allocates, as it does for a kernel's code and stack.

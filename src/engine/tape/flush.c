@@ -106,6 +106,7 @@ int pg_gate(pg_storage *storage, pg_intent intent, pg_stream *stream) {
         (storage->escaped || stream->native ? pg_catch_up : pg_bound_backlog)(context) < 0)
         return -1;
     pg_storage_note_use(storage);
+    pg_note_block_used(context, storage->block);
     if (intent != PG_READ)
         pg_forget_contents(storage);
     /* The new contents may come from all that this thread has used, so they get its tickets. */

@@ -177,20 +177,23 @@ size_t pg_least_traffic(const pg_program *program, const pg_tape *tape) {
     return total;
 }
 
-static bool touches_escaped_memory(const pg_program *program) {
+/* Tapes do not pass the gate, so they note for themselves what it would. */
+static void note_memory(const pg_context *context, pg_program *program) {
+    program->is_urgent = false;
     for (int i = 0; i < program->key.operand_count; i++) {
         const pg_storage *storage = program->operands[i]->view.storage;
-        if (storage && storage->escaped)
-            return true;
+        if (storage) {
+            program->is_urgent |= storage->escaped != 0;
+            pg_note_block_used(context, storage->block);
+        }
     }
-    return false;
 }
 
 pg_kernel *pg_make_program(pg_context *context, const pg_tape *tape, pg_program *program) {
     select_needed(program, tape);
     pg_choose_geometry(program, tape);
     const pg_key *key = &program->key;
-    program->is_urgent = touches_escaped_memory(program);
+    note_memory(context, program);
     program->workspace = 0;
     if (key->split &&
         !(program->workspace = pg_stream_workspace(context, &context->default_stream)))

@@ -200,6 +200,7 @@ int pg_take_snapshot(pg_view *view, const pg_bounds *bounds) {
         pg_storage_release(copy);
         return -1;
     }
+    pg_note_block_used(context, original->block);
     copy->tickets = original->tickets;
     view->storage = copy;
     view->offset += (int64_t)misalignment - low;
