@@ -8,8 +8,8 @@ pytestmark = [pytest.mark.whole_gpu, pytest.mark.trips_sanitizer]
 PROGRAM = """
 a = pygpu.to_gpu(np.eye(1031, dtype="c8"))
 def call(): return {}
-# Each size class keeps a slab in use, so that small results still find room.
-spare = [pygpu.empty(n * 2**k, "u1") for n in range(4, 8) for k in range(6, 18)]
+# Each size class keeps a slab with a free block, so that small results still find room.
+spare = [pygpu.empty(n * 2**k, "u1") for n in range(4, 8) for k in range(6, 18) for _ in range(3)]
 blocks, size = [], pygpu.current_device().memory_info()[0]
 while size >= 2 << 20:
     try:
