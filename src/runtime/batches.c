@@ -5,7 +5,7 @@
 #include "runtime/hash.h"
 
 /* A loop's body seldom divides the length of a batch, so its batches start at several of its
- * launches in turn. So a length has as many graphs as launches, or at least this many. */
+ * launches in turn. Hence a length has as many graphs as launches, or at least this many. */
 enum { MIN_GRAPHS_OF_A_LENGTH = 12 };
 /* A kernel takes 0.25 us longer in a graph that was made for another, and making one takes 70 us.
  */
@@ -25,8 +25,7 @@ struct pg_batches {
 };
 
 static void free_graph(pg_context *context, graph *old, int count) {
-    if (old->native)
-        PG_CALL(context->device, graph_destroy, old->native);
+    PG_CALL(context->device, graph_destroy, old->native);
     while (count--)
         free(old->entries[count]);
     free(old);

@@ -177,8 +177,7 @@ void pg_tape_compact(pg_tape *tape) {
     }
 }
 
-/* Searches go from the latest write back, as most are for a temporary. */
-
+/* The search goes from the latest write back, as most are for a temporary. */
 void pg_tapes_drop_writes(pg_storage *storage) {
     for (unsigned bits = storage->writers; bits; bits &= bits - 1) {
         pg_tape *tape = &storage->context->engine->tapes[__builtin_ctz(bits)];
