@@ -11,6 +11,7 @@
 
 #include "device/clock.h"
 #include "device/error.h"
+#include "device/programs.h"
 
 static size_t pages_in_bytes(int name) {
     return (size_t)sysconf(name) * (size_t)sysconf(_SC_PAGESIZE);
@@ -247,6 +248,9 @@ int pg_cpu_open(pg_device *device) {
     device->total_bytes = pages_in_bytes(_SC_PHYS_PAGES);
     struct utsname system;
     uname(&system);
-    snprintf(device->target, sizeof device->target, "%s %s", system.machine, pg_cpu_compiler());
+    const char *const *environment = pg_environment();
+    snprintf(device->target, sizeof device->target, "%s %s", system.machine,
+             pg_cpu_compiler(environment));
+    pg_cpu_shuffles = *pg_setting(environment, "PYGPU_CPU_SHUFFLE", "0") == '1';
     return 0;
 }

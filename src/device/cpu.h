@@ -8,7 +8,7 @@
 #include "pg/abi/cpu.h"
 
 /* The system's C++ compiler: $CXX, or c++. */
-const char *pg_cpu_compiler(void);
+const char *pg_cpu_compiler(const char *const *environment);
 /* Writes CUDA C++ as C++ for kernels/pg/cpu/cpu.h. Finding the kernels takes preprocessed text. */
 void pg_cpu_rewrite(FILE *out, const char *text, bool enlist_kernels);
 /* Writes a preprocessed source so that a warp's lanes take turns at its volatile arrays. */
@@ -18,6 +18,8 @@ void pg_cpu_keep_in_step(FILE *out, const char *text);
  * pg_enlisted_kernels. */
 int pg_cpu_compile(const pg_source *source, pg_bytes *image);
 int pg_cpu_load(const pg_bytes *image, void **module);
+/* Whether blocks and threads run in a shuffled order, which exposes races. */
+extern bool pg_cpu_shuffles;
 /* Runs every thread of the grid before it returns. One launch runs at a time. */
 int pg_cpu_launch(const pg_cpu_kernel *kernel, const pg_grid *grid, void **arguments);
 /* So that a block of up to so many threads cannot fail for lack of memory. */

@@ -1,27 +1,23 @@
 /* Compiling kernel source for the cpu device, in a private temporary folder and with no shell. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "device/cpu.h"
 #include "device/error.h"
 #include "device/files.h"
+#include "device/programs.h"
 
 enum { MAX_ARGUMENTS = 256, FOLDER_BYTES = PATH_MAX / 2 };
 
-const char *pg_cpu_compiler(void) {
-    const char *name = getenv("CXX");
-    return name && *name ? name : "c++";
+const char *pg_cpu_compiler(const char *const *environment) {
+    return pg_setting(environment, "CXX", "c++");
 }
 
 static int fail_on_file(const char *path) {
@@ -31,9 +27,8 @@ static int fail_on_file(const char *path) {
                    path, strerror(errno));
 }
 
-static int make_folder(char folder[FOLDER_BYTES]) {
-    const char *parent = getenv("TMPDIR");
-    snprintf(folder, FOLDER_BYTES, "%s/pygpu-XXXXXX", parent && *parent ? parent : P_tmpdir);
+static int make_folder(char folder[FOLDER_BYTES], const char *const *environment) {
+    snprintf(folder, FOLDER_BYTES, "%s/pygpu-XXXXXX", pg_setting(environment, "TMPDIR", P_tmpdir));
     return mkdtemp(folder) ? 0 : fail_on_file(folder);
 }
 
@@ -102,7 +97,7 @@ static bool is_portable(const char *option) {
 }
 
 /* `outcome` is waitpid's. */
-static int report_failure(int outcome, const char *log_path) {
+static int report_failure(const char *compiler, int outcome, const char *log_path) {
     pg_bytes log = {0};
     pg_read_file(log_path, &log);
     if (WIFEXITED(outcome) && log.size)
@@ -111,28 +106,16 @@ static int report_failure(int outcome, const char *log_path) {
         pg_fail(PG_DEVICE_ERROR,
                 "the compiler '%s' ended with %s %d; check that CXX names a C++ compiler and that "
                 "memory is free",
-                pg_cpu_compiler(), WIFEXITED(outcome) ? "status" : "signal",
+                compiler, WIFEXITED(outcome) ? "status" : "signal",
                 WIFEXITED(outcome) ? WEXITSTATUS(outcome) : WTERMSIG(outcome));
     free(log.data);
     return -1;
 }
 
-/* Returns waitpid's outcome. */
-static int wait_for_child(pid_t child, const _Atomic bool *is_cancelled) {
-    static const struct timespec nap = {.tv_nsec = 2000000};
-    int outcome = 0;
-    while (!waitpid(child, &outcome, WNOHANG)) {
-        if (is_cancelled && *is_cancelled)
-            kill(child, SIGTERM);
-        nanosleep(&nap, NULL);
-    }
-    return outcome;
-}
-
 static int run_compiler(const char *folder, const char *from, const char *to, const char *mode,
                         const pg_source *source) {
     char input[PATH_MAX], output[PATH_MAX], log_path[PATH_MAX], exports[PATH_MAX];
-    const char *arguments[MAX_ARGUMENTS] = {pg_cpu_compiler(),
+    const char *arguments[MAX_ARGUMENTS] = {pg_cpu_compiler(source->environment),
                                             "-std=c++17",
                                             "-O1",
                                             "-w",
@@ -175,31 +158,16 @@ static int run_compiler(const char *folder, const char *from, const char *to, co
             arguments[count++] = *option;
     }
 
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, join(log_path, folder, "log"),
-                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    /* This thread blocks signals, and the compiler must not: Ctrl-C should end it too. */
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    pid_t child;
-    int failure =
-        posix_spawnp(&child, arguments[0], &actions, &attributes, (char **)arguments, environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    if (failure)
+    int outcome = pg_run_program(arguments, source->environment, join(log_path, folder, "log"),
+                                 source->is_cancelled);
+    if (outcome < 0)
         return pg_fail(PG_DEVICE_ERROR,
                        "the cpu device needs a C++ compiler, and '%s' does not start: %s; install "
                        "g++ or set CXX",
-                       arguments[0], strerror(failure));
-    int outcome = wait_for_child(child, source->is_cancelled);
+                       arguments[0], strerror(errno));
     if (WIFSIGNALED(outcome) && WTERMSIG(outcome) == SIGINT)
         return pg_fail(PG_NOT_READY, "the compiler was interrupted");
-    return outcome ? report_failure(outcome, log_path) : 0;
+    return outcome ? report_failure(arguments[0], outcome, log_path) : 0;
 }
 
 static int build_named_kernels(const char *folder, const pg_source *source) {
@@ -234,15 +202,17 @@ static int build_whole_module(const char *folder, const pg_source *source) {
     if (status == 0)
         status = write_program(folder, "kernel.cpp", SECOND_PRELUDE, expanded.data, true, none);
     free(expanded.data);
-    return status < 0
-               ? -1
-               : run_compiler(folder, "kernel.cpp", "kernel.so", "-fvisibility=default",
-                              &(pg_source){.options = none, .is_cancelled = source->is_cancelled});
+    if (status < 0)
+        return -1;
+    pg_source without_options = *source;
+    without_options.options = none;
+    return run_compiler(folder, "kernel.cpp", "kernel.so", "-fvisibility=default",
+                        &without_options);
 }
 
 int pg_cpu_compile(const pg_source *source, pg_bytes *image) {
     char folder[FOLDER_BYTES], path[PATH_MAX];
-    if (make_folder(folder) < 0)
+    if (make_folder(folder, source->environment) < 0)
         return -1;
     int status = write_headers(folder) < 0 ? -1
                  : *source->kernels        ? build_named_kernels(folder, source)
@@ -255,7 +225,7 @@ int pg_cpu_compile(const pg_source *source, pg_bytes *image) {
 
 int pg_cpu_load(const pg_bytes *image, void **module) {
     char folder[FOLDER_BYTES], path[PATH_MAX];
-    if (make_folder(folder) < 0)
+    if (make_folder(folder, pg_environment()) < 0)
         return -1;
     int status = write_into(folder, "kernel.so", image->data, image->size);
     if (status == 0 && !(*module = dlopen(join(path, folder, "kernel.so"), RTLD_NOW)))

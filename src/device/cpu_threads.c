@@ -1,8 +1,7 @@
 /* Running a grid on the cpu: blocks one after another, their threads on fibers.
  *
  * A fiber runs thread after thread until one has to wait, and only then is another fiber started.
- * So a kernel without barriers is a plain loop, and no kernel has to say which kind it is.
- * PYGPU_CPU_SHUFFLE=1 varies the order of blocks and threads, which exposes races. */
+ * So a kernel without barriers is a plain loop, and no kernel has to say which kind it is. */
 
 /* Fibers switch by _longjmp, which unlike swapcontext makes no system call. The fortified
  * version refuses to change stacks. */
@@ -55,14 +54,16 @@ static struct {
 
 static fiber fibers[PG_MAX_BLOCK_THREADS];
 
+bool pg_cpu_shuffles;
+
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b) {
     return b ? greatest_common_divisor(b, a % b) : a;
 }
 
-static visiting_order choose_order(uint64_t count, bool shuffled) {
+static visiting_order choose_order(uint64_t count) {
     static unsigned seed = 1;
     visiting_order order = {0, 1, count};
-    if (shuffled && count > 1) {
+    if (pg_cpu_shuffles && count > 1) {
         order.first = (uint64_t)rand_r(&seed) % count;
         order.step = 1 + (uint64_t)rand_r(&seed) % count;
         while (greatest_common_divisor(order.step, count) != 1)
@@ -287,8 +288,6 @@ int pg_cpu_launch(const pg_cpu_kernel *kernel, const pg_grid *grid, void **argum
                        "a launch needs a block, 1 to %d threads in each, and at most %d bytes of "
                        "shared memory",
                        PG_MAX_BLOCK_THREADS, PG_CPU_SHARED_BYTES);
-    const char *shuffle = getenv("PYGPU_CPU_SHUFFLE");
-    bool shuffled = shuffle && *shuffle == '1';
     *kernel->state = (pg_cpu_state){
         .block_size = {grid->block[0], grid->block[1], grid->block[2]},
         .grid_size = {grid->grid[0], grid->grid[1], grid->grid[2]},
@@ -297,8 +296,8 @@ int pg_cpu_launch(const pg_cpu_kernel *kernel, const pg_grid *grid, void **argum
     };
     block.kernel = kernel;
     block.arguments = arguments;
-    block.threads = choose_order(threads, shuffled);
-    visiting_order order = choose_order(blocks, shuffled);
+    block.threads = choose_order(threads);
+    visiting_order order = choose_order(blocks);
     int status = 0;
     catch_fatal_signals();
     static char handler_stack[HANDLER_STACK_BYTES];

@@ -34,7 +34,9 @@ typedef struct {
     /* The extern "C" kernels that will be asked for, ended by NULL. With none, any kernel or
      * variable may be, which costs the cpu device a pass of the preprocessor. */
     const char *const *kernels;
-    const _Atomic bool *is_cancelled; /* may be NULL; once it is set, a compile may fail early */
+    /* The job that compiles it fills in the rest (runtime/compiler.h). */
+    const char *const *environment;   /* as it was when the compile was ordered: see programs.h */
+    const _Atomic bool *is_cancelled; /* once it is set, a compile may fail early */
 } pg_source;
 
 /* Owned by whoever receives it; release with free(data). */

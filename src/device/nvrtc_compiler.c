@@ -100,7 +100,7 @@ int pg_nvrtc_compile(const pg_source *source, int architecture, pg_bytes *image)
     if (nvrtc.nvrtcCreateProgram(&program, source->text, "kernel.cu", pg_kernel_file_count,
                                  pg_kernel_file_texts, pg_kernel_file_names))
         return pg_fail_host_memory();
-    if (source->is_cancelled && nvrtc.nvrtcSetFlowCallback)
+    if (nvrtc.nvrtcSetFlowCallback)
         nvrtc.nvrtcSetFlowCallback(program, should_cancel, (void *)source);
     int status = -1;
     pg_bytes log = {0};

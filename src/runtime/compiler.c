@@ -10,6 +10,7 @@
 #include "device/error.h"
 #include "device/host.h"
 #include "device/nvrtc_compiler.h"
+#include "device/programs.h"
 #include "runtime/disk_cache.h"
 
 /* NVRTC gains little from more, and each takes memory. It recurses as deeply as a source nests. */
@@ -171,10 +172,12 @@ static const char *const *copy_list(const char *const *list, char ***pointers, c
 
 static pg_job *new_job(pg_device *device, const pg_source *source, const pg_bytes *key) {
     const char *const text[] = {source->text, NULL};
+    const char *const *environment = pg_environment();
     size_t pointer_count = 0, byte_count = key ? key->size : 0;
     measure_list(text, &pointer_count, &byte_count);
     measure_list(source->options, &pointer_count, &byte_count);
     measure_list(source->kernels, &pointer_count, &byte_count);
+    measure_list(environment, &pointer_count, &byte_count);
     pg_job *job = calloc(1, sizeof *job + pointer_count * sizeof(char *) + byte_count);
     if (!job)
         return pg_fail_host_memory(), NULL;
@@ -184,6 +187,7 @@ static pg_job *new_job(pg_device *device, const pg_source *source, const pg_byte
     job->source.text = *copy_list(text, &pointers, &bytes);
     job->source.options = copy_list(source->options, &pointers, &bytes);
     job->source.kernels = copy_list(source->kernels, &pointers, &bytes);
+    job->source.environment = copy_list(environment, &pointers, &bytes);
     if (key)
         job->key = (pg_bytes){memcpy(bytes, key->data, key->size), key->size};
     return job;

@@ -252,6 +252,29 @@ print(os.wait()[1], y.tolist())
 """) == ["0 [0, 1, 3, 6]"]
 
 
+def test_a_compile_keeps_the_environment_that_it_was_ordered_in(gated):
+    assert gated("""
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+results = [pygpu.cumsum(x, dtype=dtype) for dtype in "bhil"]
+started(2)  # the other two have no thread yet
+os.environ.update(CXX="no-such-compiler", PATH="/nowhere", GATE="/nowhere")
+go()
+print([result.tolist() for result in results])
+""") == [str([[0, 1, 3, 6]] * 4)]
+
+
+def test_the_compiler_is_the_first_program_of_its_name_on_the_path(gated, tmp_path):
+    (tmp_path / "folder" / "compiler").mkdir(parents=True)
+    (tmp_path / "text").mkdir()
+    (tmp_path / "text" / "compiler").touch()
+    assert gated("""
+os.chdir(gate)
+os.environ.update(CXX="compiler", PATH="absent:folder:text::" + os.environ["PATH"])
+go()
+print((x + 1).tolist())
+""") == ["[1, 2, 3, 4]"]
+
+
 def test_threads_are_few_and_exit_waits_for_no_kernel_that_nobody_needs(gated, tmp_path):
     assert gated("""
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

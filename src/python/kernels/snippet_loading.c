@@ -19,7 +19,8 @@ static void destroy_capsule(PyObject *capsule) {
 }
 
 static int build(pg_loaded_snippet *loaded, const char *symbol, const char *const *options) {
-    const pg_source source = {loaded->source, options, (const char *const[]){symbol, NULL}, NULL};
+    const pg_source source = {
+        .text = loaded->source, .options = options, .kernels = (const char *const[]){symbol, NULL}};
     if (pg_build_module(loaded->context, &source, &loaded->module, NULL) < 0)
         return -1;
     return PG_LOCKED(loaded->context, PG_NEEDING_ROOM(loaded->context, module_function,
