@@ -152,5 +152,6 @@ check-newest: dist $(NEWEST_PYTHON)
 check-cuda-wheels: dist
 	for extra in cu12 cu13; do \
 		.ci/installed $(PYTHON) "$$(echo "$$PWD"/dist/*.whl)[$$extra]" pytest scipy -- \
-			pytest --nvrtc "$$PWD"/.ci/test_cuda_wheels.py "$$PWD"/tests/peers/test_founding_programs.py || exit; \
+			pytest --nvrtc "$$PWD"/.ci/test_cuda_wheels.py "$$PWD"/tests/peers/test_founding_programs.py \
+				"$$PWD"/tests/engine/test_backlog.py::test_nvrtc_leaves_ctrl_c_to_the_program || exit; \
 	done

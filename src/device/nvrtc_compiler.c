@@ -1,8 +1,10 @@
 #include "device/nvrtc_compiler.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "device/error.h"
 #include "device/host.h"
@@ -27,6 +29,27 @@ typedef struct {
 static nvrtc_functions nvrtc;
 static int version, architecture_count, architectures[MAX_ARCHITECTURES];
 
+/* For its first compile in a process, NVRTC up to 13.0 takes over these signals. A Ctrl-C then ends
+ * the process without a word, and afterwards the handlers come back without their flags, or over
+ * ones that the program has set meanwhile. So the first compile is this one, which fails at once on
+ * a macro with no name. A failure also leaves the limit on the stack raised. */
+static void spend_first_compile(void) {
+    static const int signals[] = {SIGINT, SIGTERM, SIGXFSZ};
+    struct sigaction actions[PG_COUNT(signals)];
+    struct rlimit stack;
+    nvrtcProgram program;
+    if (nvrtc.nvrtcCreateProgram(&program, "", "kernel.cu", 0, NULL, NULL))
+        return;
+    getrlimit(RLIMIT_STACK, &stack);
+    for (size_t i = 0; i < PG_COUNT(signals); i++)
+        sigaction(signals[i], NULL, &actions[i]);
+    nvrtc.nvrtcCompileProgram(program, 1, (const char *const[]){"-D="});
+    for (size_t i = 0; i < PG_COUNT(signals); i++)
+        sigaction(signals[i], &actions[i], NULL);
+    setrlimit(RLIMIT_STACK, &stack);
+    nvrtc.nvrtcDestroyProgram(&program);
+}
+
 int pg_nvrtc_load(void) {
     static const pg_symbol symbols[] = {
 #define PG_FUNCTION(name, parameters) {#name, offsetof(nvrtc_functions, name)},
@@ -48,6 +71,7 @@ int pg_nvrtc_load(void) {
     if (100 * major + minor >= 1208 &&
         pg_load_symbols("nvrtc", symbols + OLDER, RECENT, &nvrtc) < 0)
         return -1;
+    spend_first_compile();
     return version = 100 * major + minor;
 }
 

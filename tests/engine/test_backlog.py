@@ -240,6 +240,29 @@ print(x.tolist(), y.tolist())
 """) == ["interrupted", "[1, 2, 3, 4] [0, 1, 3, 6]"]
 
 
+def test_nvrtc_leaves_ctrl_c_to_the_program(request):
+    if pygpu.current_device().kind == "cpu" and not request.config.getoption("--nvrtc"):
+        pytest.skip("needs a GPU or --nvrtc")
+    program = """
+import os, signal, threading, time
+reading, writing = os.pipe()
+signal.signal(signal.SIGINT, lambda *_: os.write(writing, b"!"))
+pygpu._core.configure(cross_check=90)
+x = pygpu.to_gpu(np.arange(4))
+thread = threading.Thread(target=lambda: print(pygpu.cumsum(x).tolist()))
+thread.start()
+while thread.is_alive():
+    signal.raise_signal(signal.SIGINT)
+    os.read(reading, 1)
+    time.sleep(0.001)
+
+# A handler that has lost its flags no longer interrupts a read, such as input()'s.
+threading.Timer(0.1, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+print(os.read(reading, 1))
+"""
+    assert output_of(program, PYGPU_CACHE_DIR="") == "[0, 1, 3, 6]\nb'!'\n"
+
+
 def test_a_forked_child_finishes_the_compiles_that_were_in_flight(gated):
     assert gated("""
 import warnings; warnings.simplefilter("ignore", DeprecationWarning)
