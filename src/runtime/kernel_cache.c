@@ -12,6 +12,7 @@ struct pg_kernel_cache {
     pg_kernel *buckets[BUCKETS];
     int count;
     uint64_t misses;
+    unsigned failures; /* that pg_kernel_check has reported */
 };
 
 struct pg_kernel_cache *pg_kernel_cache_new(void) {
@@ -117,6 +118,7 @@ int pg_kernel_order(pg_context *context, pg_kernel *kernel, bool awaited) {
     written_source written;
     if (write_source(&written, kernel) == 0)
         kernel->job = pg_module_order(context, &written.source, awaited);
+    kernel->failures_at_order = context->kernels->failures;
     free(written.text.data);
     return kernel->job ? 0 : -1;
 }
@@ -145,10 +147,17 @@ int pg_kernel_check(pg_context *context, pg_kernel *kernel) {
     int status = pg_kernel_order(context, kernel, true) < 0 ? -1 : load(context, kernel);
     if (status >= 0)
         return status;
+    /* Compiles ordered together tend to fail together. A program that has heard of one since this
+     * was ordered may have cured the cause. */
+    bool is_outdated = kernel->job && !pg_job_image(kernel->job) &&
+                       kernel->failures_at_order != context->kernels->failures;
     pg_job_release(kernel->job);
     kernel->job = NULL;
     kernel->was_sought_on_disk = false; /* where an image is if it only found no room */
-    return pg_last_error_kind() == PG_NOT_READY ? pg_kernel_check(context, kernel) : -1;
+    if (is_outdated || pg_last_error_kind() == PG_NOT_READY)
+        return pg_kernel_check(context, kernel);
+    context->kernels->failures++;
+    return -1;
 }
 
 void pg_kernel_note_miss(pg_context *context, pg_kernel *kernel) {

@@ -19,11 +19,12 @@ typedef struct {
 typedef struct pg_kernel {
     struct pg_kernel *next;
     const pg_kernel_family *family;
-    void *module, *function; /* NULL until it is ready */
-    pg_job *job;             /* from its order until then */
-    int holders;             /* it stays in the table while it has any */
-    unsigned misses;         /* how often another kernel has stood in for it */
-    uint64_t latest_miss;    /* as a count of all kernels' misses */
+    void *module, *function;    /* NULL until it is ready */
+    pg_job *job;                /* from its order until then */
+    int holders;                /* it stays in the table while it has any */
+    unsigned misses;            /* how often another kernel has stood in for it */
+    uint64_t latest_miss;       /* as a count of all kernels' misses */
+    unsigned failures_at_order; /* the table's count of them, when its job was ordered */
     bool was_sought_on_disk;
     size_t key_size;
     _Alignas(8) char key[];

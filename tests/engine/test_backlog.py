@@ -164,7 +164,7 @@ except pygpu.LaunchError:
 GATED_COMPILER = """#!/bin/sh
 touch "$GATE/started.$$"
 while [ ! -e "$GATE/go" ]; do sleep 0.02; done
-exec c++ "$@"
+exec c++ "$@" $GATED_OPTION
 """
 GATED = """
 import os, pathlib, signal, threading, time
@@ -284,6 +284,20 @@ os.environ.update(CXX="no-such-compiler", PATH="/nowhere", GATE="/nowhere")
 go()
 print([result.tolist() for result in results])
 """) == [str([[0, 1, 3, 6]] * 4)]
+
+
+def test_one_cure_is_enough_for_all_the_compiles_that_failed(gated):
+    assert gated("""
+os.environ["GATED_OPTION"] = "--no-such-option"
+results = [pygpu.cumsum(x, dtype=dtype) for dtype in "bhil"]
+go()
+try:
+    results[0].get()
+except pygpu.CompileError as error:
+    print("--no-such-option" in str(error))
+del os.environ["GATED_OPTION"]
+print([result.tolist() for result in results])
+""") == ["True", str([[0, 1, 3, 6]] * 4)]
 
 
 def test_the_compiler_is_the_first_program_of_its_name_on_the_path(gated, tmp_path):

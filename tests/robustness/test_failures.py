@@ -125,10 +125,16 @@ for line in lines:
             break
         except pygpu.Error:
             failures += 1
-print(a.get(), b.get(), c.get(), failures == pygpu.stats()["compiles"] / 2 > 2)
+print(a.get(), b.get(), c.get())
+print(failures, pygpu.stats()["compiles"])
 """
-    output = output_of(program, CXX=str(compiler), PYGPU_DEVICE="cpu", PYGPU_CACHE_DIR="")
-    assert output == "[4 5 6] [6 2 4] [ 6  8 12] True\n"
+    settings = {"CXX": str(compiler), "PYGPU_CACHE_DIR": "", "PYGPU_GENERAL_KERNEL": "0"}
+    values, counts = output_of(program, PYGPU_DEVICE="cpu", **settings).splitlines()
+    assert values == "[4 5 6] [6 2 4] [ 6  8 12]"
+    failures, compiles = map(int, counts.split())
+    sources = len(list(tmp_path.glob("compiler.*")))
+    assert compiles == 2 * sources > 4
+    assert 0 < failures <= sources  # one error stands for all that were compiling with it
 
 
 def test_the_caches_disk_fails_under_a_running_program(tmp_path):
