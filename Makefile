@@ -100,10 +100,12 @@ check-notebook: $(VENV)/.group-docs $(PACKAGE)
 	PATH="$(abspath $(BIN)):$$PATH" jupyter execute examples/tutorial.ipynb
 
 # Python is not built with ASan, so its runtime is preloaded. Python leaks by design.
+# The cpu device's compiler is kept clear of it, as it would take twice as long.
 check-sanitizers: $(VENV)/.group-test $(VENV)/.group-lint $(PACKAGE)
 	CFLAGS='-g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer' \
 		$(BIN)/python setup.py -q build --build-base build/sanitized --build-lib build/sanitized/lib
 	cd build/sanitized/lib && PYGPU_DEVICE=cpu PYTHONMALLOC=malloc PYTHONPATH="$$PWD" \
+		PATH="$(CURDIR)/.ci/unsanitized:$$PATH" \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 		"$(abspath $(BIN))/python" -m pytest -n auto --capture=sys --dist worksteal ../../../tests
