@@ -220,8 +220,8 @@ static PyMethodDef functions[] = {
      "synchronize()\n--\n\nLaunch deferred work as flush() does, and wait until the device is "
      "idle."},
     {"finish_compiling", finish_compiling, METH_NOARGS,
-     "finish_compiling()\n--\n\nWait until the work of late has its own kernels, and so its full "
-     "speed."},
+     "finish_compiling()\n--\n\nWait until the expressions that ran recently have their own "
+     "kernels, and so run at full speed."},
     {"free_cached_memory", free_cached_memory, METH_NOARGS,
      "free_cached_memory()\n--\n\nReturn unused memory and cached plans to the device."},
     {"stats", stats, METH_NOARGS,

@@ -97,8 +97,4 @@ void pg_expect_long_wait(void);
 /* Flushes, and waits for a stream or for NULL the whole device, interruptibly. */
 int pg_synchronize(pg_context *, pg_stream *);
 
-/* kernels/building.c: users' source as a loaded module, and as its image in a new bytes object.
- * Either may be NULL. */
-int pg_build_module(pg_context *, const pg_source *, void **module, PyObject **image);
-
 #endif

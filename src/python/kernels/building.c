@@ -1,5 +1,4 @@
-/* Compiling a user's source. The wait for it holds no lock, and Ctrl-C ends it. */
-#include "python/driver/driver.h"
+#include "python/kernels/building.h"
 
 #include "runtime/modules.h"
 

@@ -1,6 +1,8 @@
 /* Compiling and loading one variant of a snippet. */
 #include "python/kernels/snippets.h"
 
+#include "python/kernels/building.h"
+
 static const char capsule_name[] = "pygpu.snippet";
 
 static void unload(pg_loaded_snippet *loaded) {

@@ -1,6 +1,7 @@
 /* Module: a user's compiled source on one device. Its functions and variables keep it alive. */
 #include "python/kernels/user_kernels.h"
 
+#include "python/kernels/building.h"
 #include "runtime/modules.h"
 
 typedef struct loaded_module {
