@@ -29,7 +29,7 @@ typedef struct {
 static nvrtc_functions nvrtc;
 static int version, architecture_count, architectures[MAX_ARCHITECTURES];
 
-/* For its first compile in a process, NVRTC up to 13.0 takes over these signals. A Ctrl-C then ends
+/* For its first compile in a process, NVRTC 12 or 13.0 takes over these signals. A Ctrl-C then ends
  * the process without a word, and afterwards the handlers come back without their flags, or over
  * ones that the program has set meanwhile. So the first compile is this one, which fails at once on
  * a macro with no name. A failure also leaves the limit on the stack raised. */

@@ -16,8 +16,7 @@ enum { PG_MAX_JOBS = 48 };
 /* Copies the source and the environment, and returns a job that the caller must release. A job with
  * the same `key` is shared, and the image goes to the disk cache under it; it is NULL for a source
  * that cannot be cached. Jobs that are not `awaited` come last, and leave half of the threads to
- * those that are.
- */
+ * those that are. */
 pg_job *pg_job_start(pg_device *, const pg_source *, const pg_bytes *key, bool awaited);
 /* Says that work now waits for it. */
 void pg_job_hurry(pg_job *);
