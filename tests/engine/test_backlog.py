@@ -268,10 +268,10 @@ def test_a_forked_child_finishes_the_compiles_that_were_in_flight(gated):
 import warnings; warnings.simplefilter("ignore", DeprecationWarning)
 y = pygpu.cumsum(x)
 started(1)
-if not os.fork():
+if not (child := os.fork()):
     go()
     os._exit(y.tolist() != [0, 1, 3, 6])
-print(os.wait()[1], y.tolist())
+print(os.waitpid(child, 0)[1], y.tolist())
 """) == ["0 [0, 1, 3, 6]"]
 
 

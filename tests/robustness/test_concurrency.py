@@ -156,9 +156,9 @@ def test_a_fork_copies_no_half_done_kernel_of_another_thread():
 import os, warnings
 warnings.simplefilter("ignore", DeprecationWarning)
 for _ in range(10):
-    if os.fork() == 0:
+    if not (child := os.fork()):
         os._exit(int(np.ptp(a.get())))
-    print(os.wait()[1], end="")
+    print(os.waitpid(child, 0)[1], end="")
 stop.set()
 thread.join()
 """

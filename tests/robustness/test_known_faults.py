@@ -243,7 +243,7 @@ import os, warnings
 warnings.simplefilter("ignore", DeprecationWarning)
 host = np.ones(1 << 20)
 a = pygpu.to_gpu(host)
-if os.fork() == 0:
+if not (child := os.fork()):
     for use in (lambda: a.set(host), lambda: (a + 1).get(), lambda: driver.Device(0).name()):
         try:
             use()
@@ -251,7 +251,7 @@ if os.fork() == 0:
         except pygpu.DeviceError as error:
             print("refused" if "fork" in str(error) and "spawn" in str(error) else error)
     raise SystemExit
-assert os.wait()[1] == 0
+assert os.waitpid(child, 0)[1] == 0
 assert (a.get() == 1).all()
 """
     outcome = "works" if pygpu.current_device().kind == "cpu" else "refused"
