@@ -6,6 +6,7 @@ python run.py --workloads loops --libraries pygpu,cupy,numpy
 import itertools
 
 import numpy as np
+import programs
 from rows import Rows, uniform
 
 ROWS = Rows()
@@ -134,18 +135,7 @@ def cholesky(xp, a):
 
 @loop((3, 200))
 def lorenz_ensemble(xp, state):
-    def slope(s):
-        x, y, z = s
-        return xp.stack([10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z])
-
-    dt = 0.002
-    for _ in range(300):
-        k1 = slope(state)
-        k2 = slope(state + dt / 2 * k1)
-        k3 = slope(state + dt / 2 * k2)
-        k4 = slope(state + dt * k3)
-        state = state + dt / 6 * (k1 + 2 * k2 + 2 * k3 + k4)
-    return state
+    return programs.lorenz_ensemble(xp, state, dt=0.002, steps=300)
 
 
 @loop((600, 24), (24, 24))

@@ -133,13 +133,12 @@ def poisson_until_converged(xp, charge):
     return phi
 
 
-def lorenz_ensemble(xp, state):
+def lorenz_ensemble(xp, state, dt=0.01, steps=5):
     def slope(s):
         x, y, z = s
         return xp.stack([10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z])
 
-    dt = 0.01
-    for _ in range(5):
+    for _ in range(steps):
         k1 = slope(state)
         k2 = slope(state + dt / 2 * k1)
         k3 = slope(state + dt / 2 * k2)
