@@ -4,6 +4,7 @@
 #include <ftw.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -224,11 +225,15 @@ int pg_cpu_compile(const pg_source *source, pg_bytes *image) {
 }
 
 int pg_cpu_load(const pg_bytes *image, void **module) {
-    char folder[FOLDER_BYTES], path[PATH_MAX];
+    char folder[FOLDER_BYTES], name[NAME_MAX], path[PATH_MAX];
     if (make_folder(folder, pg_environment()) < 0)
         return -1;
-    int status = write_into(folder, "kernel.so", image->data, image->size);
-    if (status == 0 && !(*module = dlopen(join(path, folder, "kernel.so"), RTLD_NOW)))
+    /* For a path that it has loaded before, dlopen returns that module, even if the file is gone.
+     * The name of a removed folder can come back, so the file's must not. */
+    static atomic_ulong loads;
+    snprintf(name, sizeof name, "kernel-%lu.so", loads++);
+    int status = write_into(folder, name, image->data, image->size);
+    if (status == 0 && !(*module = dlopen(join(path, folder, name), RTLD_NOW)))
         status = pg_fail(PG_COMPILE_ERROR, "the kernel does not load: %s", dlerror());
     remove_folder(folder);
     return status;

@@ -76,11 +76,18 @@ def test_garbage_is_collected_before_an_allocation_is_given_up(kernels, line):
             break
 
 
+def preloading(name, folder):
+    """The settings under which a program takes functions of the C library from a support file."""
+    shim = folder / f"{name}.so"
+    subprocess.run(["c++", "-shared", "-fPIC", "-o", shim, SUPPORT / f"{name}.cpp"], check=True)
+    return {
+        "LD_PRELOAD": f"{shim} {os.environ.get('LD_PRELOAD', '')}",
+        "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
+    }
+
+
 @pytest.mark.trips_sanitizer
 def test_each_host_allocation_fails_in_turn(tmp_path):
-    shim = tmp_path / "failing_malloc.so"
-    source = SUPPORT / "failing_malloc.cpp"
-    subprocess.run(["c++", "-shared", "-fPIC", "-o", shim, source], check=True)
     program = f"""
 import ctypes, sys
 sys.path.append({str(SUPPORT)!r})
@@ -92,13 +99,23 @@ pygpu._core.configure(large_bytes=allocating.LARGE_BYTES)
 for code in allocating.ON_PROMISES:
     allocating.fail_in_turn(code, kernels, arm, allocating.names_with_promises)
 """
-    settings = {
-        "LD_PRELOAD": f"{shim} {os.environ.get('LD_PRELOAD', '')}",
-        "ASAN_OPTIONS": f"{os.environ.get('ASAN_OPTIONS', '')}:verify_asan_link_order=0",
-    }
     # Only on the cpu device is each operation's result a host allocation too.
     fewest = len(allocating.OPERATIONS) if pygpu.current_device().kind == "cpu" else 0
-    assert int(output_of(program, **settings)) > fewest
+    assert int(output_of(program, **preloading("failing_malloc", tmp_path))) > fewest
+
+
+@pytest.mark.trips_sanitizer
+def test_a_temporary_name_that_comes_back_loads_the_new_kernel(tmp_path):
+    program = """
+x = pygpu.to_gpu(np.array([3]))
+print((x + 2).get(), (x * 2).get())
+for value in (7, 8):
+    SourceModule(f"__global__ void k(long *x) {{ *x = {value}; }}").get_function("k")(x, block=1)
+    print(x.get())
+"""
+    settings = preloading("repeating_mkdtemp", tmp_path)
+    printed = output_of(program, PYGPU_DEVICE="cpu", TMPDIR=str(tmp_path), **settings)
+    assert printed.split() == ["[5]", "[6]", "[7]", "[8]"]
 
 
 FAILS_ONCE_FOR_EACH_SOURCE = """#!/bin/sh
