@@ -67,7 +67,8 @@ check-ruff: $(VENV)/.group-lint
 	$(BIN)/ruff format --check .
 
 check-format:
-	@clang-format --dry-run --Werror $(shell find src kernels -name '*.[ch]' -o -name '*.cuh' -o -name '*.hpp')
+	@clang-format --dry-run --Werror $(shell find src kernels tests -name '*.[ch]' -o -name '*.cuh' \
+		-o -name '*.[ch]pp')
 
 check-layers:
 	$(PYTHON) .ci/check_layers.py
