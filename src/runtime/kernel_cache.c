@@ -99,7 +99,7 @@ static int find_function(pg_context *context, pg_kernel *kernel) {
 }
 
 void pg_kernel_seek_on_disk(pg_context *context, pg_kernel *kernel) {
-    if (kernel->was_sought_on_disk)
+    if (kernel->was_sought_on_disk || kernel->module)
         return;
     kernel->was_sought_on_disk = true;
     written_source written;
