@@ -6,7 +6,9 @@
 #include "runtime/pool.h"
 #include "runtime/trace.h"
 
-enum { BUCKETS = PG_MAX_CACHED_KERNELS };
+enum { BUCKETS = 8192 };
+
+int pg_max_kernels = BUCKETS;
 
 struct pg_kernel_cache {
     pg_kernel *buckets[BUCKETS];
@@ -45,7 +47,7 @@ static void drop_entries(pg_context *context, bool all) {
 /* Tapes that never recur fill the table too, and must not cost the others their kernels. */
 static int thin_table(pg_context *context) {
     drop_entries(context, false);
-    if (context->kernels->count <= PG_MAX_CACHED_KERNELS / 4 * 3)
+    if (context->kernels->count <= pg_max_kernels / 4 * 3)
         return 0;
     if (pg_drain(context->device) < 0) /* some may be running */
         return -1;
@@ -61,7 +63,7 @@ pg_kernel *pg_kernel_entry(pg_context *context, const pg_kernel_family *family, 
         if (kernel->family == family && kernel->key_size == key_size &&
             memcmp(kernel->key, key, key_size) == 0)
             return kernel;
-    if (cache->count >= PG_MAX_CACHED_KERNELS && thin_table(context) < 0)
+    if (cache->count >= pg_max_kernels && thin_table(context) < 0)
         return NULL;
     if (!(kernel = malloc(sizeof *kernel + key_size)))
         return pg_fail_host_memory(), NULL;

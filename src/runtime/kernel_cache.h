@@ -7,8 +7,8 @@
 
 #include "runtime/modules.h"
 
-/* The table is thinned when it reaches this many entries. */
-enum { PG_MAX_CACHED_KERNELS = 8192 };
+/* The table is thinned when it reaches this many entries. Tests lower it. */
+extern int pg_max_kernels;
 
 /* A family of built-in kernels, told apart by a binary key that decides their source. */
 typedef struct {

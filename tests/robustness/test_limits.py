@@ -10,7 +10,7 @@ import pytest
 from common import assert_same, counting, kernels_of, output_of, teach_general_kernel
 
 import pygpu
-from pygpu import ElementwiseKernel
+from pygpu import ElementwiseKernel, _core
 
 TOO_MANY_AXES = """
 pygpu.zeros((1,) * 33)
@@ -89,6 +89,26 @@ def test_more_kernels_than_the_table_holds():
             assert run(pattern).tolist() == [pattern] * 2
         x.cumsum().get()
     assert (kernels_of(growth), growth.general_launches) == (0, 8300)
+
+
+def test_compiled_kernels_are_dropped_after_their_launches_and_come_back_from_disk():
+    def run(x):
+        results = [x]
+        for length in range(1, 9):
+            y = results[-1]
+            for _ in range(length):
+                y = ~(y * 3)
+            results.append(y.cumsum(dtype="u2"))
+        return results
+
+    _core.configure(kernels="own", max_kernels=4)
+    host = np.arange(100, dtype="u2")
+    for _ in range(2):  # while they are being compiled, and once they have been
+        with counting() as growth:
+            for got, wanted in zip(run(pygpu.to_gpu(host)), run(host), strict=True):
+                assert_same(got, wanted)
+    assert growth.compiles == 0
+    assert growth.disk_hits >= 8 - 4
 
 
 def test_the_disk_cache_drops_what_was_read_longest_ago(tmp_path):
