@@ -1,12 +1,14 @@
 """The protocol by which scipy.fft hands its calls to a backend."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray
-from pygpu.fft import _hermitian
+from pygpu.fft import _hermitian, _trigonometric
 
 __ua_domain__ = "numpy.scipy.fft"
 
@@ -38,26 +40,35 @@ def _many_axes(
     return x, s, axes, norm, overwrite_x
 
 
-def __ua_function__(method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    """Runs a transform on the device. Device arrays stay there; host arrays come back."""
-    name = method.__name__
-    function = getattr(_hermitian if "hfft" in name else _core, name, None)
-    if function is None:
-        if any(isinstance(value, GPUArray) for value in (*args, *kwargs.values())):
-            raise TypeError(
-                f"pygpu has no scipy.fft.{name}; "
-                "to compute it on the host, fetch the array with get()"
-            )
-        return NotImplemented
-    x, lengths, axes, norm, overwrite = (_many_axes if name[-1] in "2n" else _one_axis)(
-        *args, **kwargs
-    )
+def _fourier(name: str, x: Any, *args: Any, **kwargs: Any) -> Any:
+    """Calls one of NumPy's transforms with SciPy's arguments."""
+    parse = _many_axes if name[-1] in "2n" else _one_axis
+    x, lengths, axes, norm, overwrite = parse(x, *args, **kwargs)
     if axes is ...:
         axes = (-2, -1) if name[-1] == "2" else None
+    if "hfft" in name:
+        return getattr(_hermitian, name)(x, lengths, axes, norm)
+    return getattr(_core, name)(x, lengths, axes, norm, overwrite_x=overwrite)
+
+
+def _run(function: Callable[..., Any], x: Any, *args: Any, **kwargs: Any) -> Any:
     if isinstance(x, GPUArray):
-        options = {} if "hfft" in name else {"overwrite_x": overwrite}
-        return function(x, lengths, axes, norm, **options)
+        return function(x, *args, **kwargs)
     x = np.asarray(x)
     if x.dtype.char in "gGO":  # the device has no long double
         return NotImplemented
-    return function(x, lengths, axes, norm).get()
+    return function(x, *args, **kwargs).get()
+
+
+def __ua_function__(method: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Runs a transform on the device. Device arrays stay there; host arrays come back."""
+    name = method.__name__
+    if hasattr(_trigonometric, name):
+        return _run(getattr(_trigonometric, name), *args, **kwargs)
+    if hasattr(_hermitian, name) or hasattr(_core, name):
+        return _run(partial(_fourier, name), *args, **kwargs)
+    if any(isinstance(value, GPUArray) for value in (*args, *kwargs.values())):
+        raise TypeError(
+            f"pygpu has no scipy.fft.{name}; to compute it on the host, fetch the array with get()"
+        )
+    return NotImplemented

@@ -353,9 +353,9 @@ def test_scipy_backend(stem):
 
 
 def test_scipy_backend_never_downloads_for_what_it_lacks():
-    host = sample(6)
-    expected = scipy.fft.dct(host)
+    host = sample(6, "g")  # so that the rfft within fht is SciPy's too
+    expected = scipy.fft.fht(host, 0.1, 0)
     with scipy.fft.set_backend(fft):
-        np.testing.assert_array_equal(scipy.fft.dct(host), expected)
-        with pytest.raises(TypeError, match="dct"):
-            scipy.fft.dct(pygpu.to_gpu(host))
+        np.testing.assert_array_equal(scipy.fft.fht(host, 0.1, 0), expected)
+        with pytest.raises(TypeError, match="fht"):
+            scipy.fft.fht(pygpu.ones(6), 0.1, 0)
