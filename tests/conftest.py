@@ -44,4 +44,6 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _default_settings():
     yield
-    _core.configure(fusion=True, kernels=KERNELS, large_bytes=1 << 20, max_kernels=8192)
+    _core.configure(
+        fusion=True, kernels=KERNELS, large_bytes=1 << 20, max_kernels=8192, shared_bytes=1 << 30
+    )

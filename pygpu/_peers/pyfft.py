@@ -2,6 +2,7 @@
 
 import math
 import operator
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -200,19 +201,19 @@ class Plan:
 
     def _finish(self, wait: bool | None) -> _core.Stream | None:
         wait = self._waits if wait is None else wait
-        if self._stream is None:
-            if wait:
-                _core.synchronize()
-                return None
-            self._stream = self._new_stream()  # the caller needs something to wait for
-        # Copies may be left on the default stream. An event makes this one end after them.
-        _core.Event().record(self._stream)
+        if self._stream is None and wait:
+            _core.synchronize()
+            return None
+        stream = self._stream_to_wait_for if self._stream is None else self._stream
+        # Work may be left on the default stream. An event makes this one end after it.
+        _core.Event().record(stream)
         if not wait:
-            return self._stream
-        self._stream.synchronize()
+            return stream
+        stream.synchronize()
         return None
 
-    def _new_stream(self) -> _core.Stream:
+    @cached_property
+    def _stream_to_wait_for(self) -> _core.Stream:
         from pygpu._peers.opencl.platform import Context
         from pygpu._peers.opencl.queues import CommandQueue
 

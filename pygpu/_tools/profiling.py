@@ -16,6 +16,15 @@ __all__ = ["Launch", "Timing", "benchmark", "profile"]
 _SECONDS_PER_ROUND = 0.05
 
 
+_TRANSFORMS = {
+    "FORWARD": "fft",
+    "INVERSE": "ifft",
+    "FROM_REAL": "rfft",
+    "TO_REAL": "irfft",
+    "SWAP_HALVES": "fftshift",
+}
+
+
 def _duration(seconds: float) -> str:
     for unit, scale in (("s", 1), ("ms", 1e-3), ("us", 1e-6)):
         if seconds >= 0.9995 * scale or unit == "us":
@@ -128,7 +137,9 @@ class Launch(NamedTuple):
         if self.name != "pygpu_fused":
             return self.name
         steps = sorted(re.findall(r"\b(op|reducer)::(\w+)", self.source or ""), key=lambda s: s[0])
-        names = list(dict.fromkeys(name for _, name in steps)) or ["copy"]
+        transforms = re.findall(r"transform<PG_TRANSFORM_(\w+?)(?:_ACROSS)?,", self.source or "")
+        found = [_TRANSFORMS[kind] for kind in transforms] + [name for _, name in steps]
+        names = list(dict.fromkeys(found)) or ["copy"]
         return " ".join(names if len(names) <= 6 else [*names[:4], "...", names[-1]])
 
 

@@ -17,7 +17,7 @@ _MODES = ("full", "same", "valid", "circular")
 
 
 def next_fast_len(target: int, real: bool = False) -> int:
-    """The first length from target on whose prime factors are 2, 3, 5 and 7, cuFFT's fastest.
+    """The first length from target on whose prime factors are 2, 3, 5 and 7, the fastest kind.
 
     With real, it is also even, which lets a real transform work on half as many complex numbers.
     """

@@ -245,6 +245,7 @@ static const pg_backend backend = {
 
 int pg_cpu_open(pg_device *device) {
     *device = (pg_device){.backend = &backend, .multiprocessors = 1, .name = "cpu"};
+    device->shared_bytes = PG_CPU_SHARED_BYTES;
     device->total_bytes = pages_in_bytes(_SC_PHYS_PAGES);
     struct utsname system;
     uname(&system);

@@ -377,6 +377,8 @@ int pg_cuda_open(pg_device *device, int ordinal) {
         pg_cuda_describe(ordinal, device->name, &device->total_bytes) < 0 ||
         ASK(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, handle) ||
         ASK(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, handle) ||
+        ASK(cuDeviceGetAttribute, &device->shared_bytes,
+            CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, handle) ||
         ASK(cuDeviceGetAttribute, &device->multiprocessors,
             CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, handle) < 0)
         return -1;

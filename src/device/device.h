@@ -108,6 +108,7 @@ struct pg_device {
     int ordinal;
     int architecture; /* 90 for sm_90; 0 on the cpu */
     int multiprocessors;
+    int shared_bytes;   /* the most that a block can have, if its kernel asks */
     size_t total_bytes; /* of its memory */
     char name[128];
     char target[256]; /* names the compiler and what it compiles for, for the disk cache */

@@ -71,6 +71,14 @@ int pg_record_reduction(pg_reducer, const pg_input *, uint32_t axes, const pg_vi
  * need memory, even with fusion off, and are added as a stored array of them would be. */
 int pg_record_sum_of_products(const pg_input factors[2], uint32_t axes, const pg_view *out);
 
+/* Whether a tape can transform lines of this length, in this complex dtype. `is_fastest` says that
+ * their axis is the fastest in memory. Needs no lock. */
+bool pg_can_transform(const pg_context *, int64_t length, pg_dtype, bool is_real, bool is_fastest);
+/* out = such a transform of `from` along one axis, times the scale. The two have one shape, except
+ * that the complex side of a real transform has n / 2 + 1 for n. */
+int pg_record_transform(pg_transform, const pg_view *from, int axis, pg_dtype, double scale,
+                        const pg_view *out);
+
 /* Names the user's line that made promised storage, for the error if it cannot be stored. The text
  * must last as long as the process. Needs no lock while only this thread knows the storage. */
 void pg_note_origin(pg_storage *, const char *line);
@@ -118,6 +126,7 @@ typedef struct {
     bool fusion;
     size_t large_bytes; /* storage over this size starts out as a promise */
     pg_kernel_choice kernels;
+    int shared_bytes; /* the most that transforms use, if the device has so many; tests lower it */
 } pg_engine_settings;
 
 extern pg_engine_settings pg_settings;

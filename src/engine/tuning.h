@@ -19,6 +19,8 @@ enum {
     /* The loads that a reducing thread should make, one after another, before more threads are
      * brought in. Merging threads costs shuffles and barriers, which these steps share. */
     PG_STEPS_PER_THREAD = 4,
+    PG_SECTOR_BYTES = 32, /* the least that memory delivers */
+    PG_REGISTERS_PER_MULTIPROCESSOR = 1 << 16,
 };
 
 #endif

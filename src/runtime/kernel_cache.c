@@ -96,8 +96,15 @@ static int write_source(written_source *written, const pg_kernel *kernel) {
 }
 
 static int find_function(pg_context *context, pg_kernel *kernel) {
-    return PG_NEEDING_ROOM(context, module_function, kernel->module, kernel->family->name,
-                           &kernel->function);
+    const pg_kernel_family *family = kernel->family;
+    void *function;
+    if (PG_NEEDING_ROOM(context, module_function, kernel->module, family->name, &function) < 0 ||
+        (kernel->shared_bytes &&
+         PG_CALL(context->device, function_attribute, function, PG_FUNCTION_MAX_DYNAMIC_SHARED,
+                 true, &kernel->shared_bytes) < 0))
+        return -1;
+    kernel->function = function;
+    return 0;
 }
 
 void pg_kernel_seek_on_disk(pg_context *context, pg_kernel *kernel) {

@@ -25,6 +25,7 @@ typedef struct pg_kernel {
     unsigned misses;            /* how often another kernel has stood in for it */
     uint64_t latest_miss;       /* as a count of all kernels' misses */
     unsigned failures_at_order; /* the table's count of them, when its job was ordered */
+    int shared_bytes;           /* dynamic ones, which it is allowed when it is loaded */
     bool was_sought_on_disk;
     size_t key_size;
     _Alignas(8) char key[];

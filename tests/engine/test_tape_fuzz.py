@@ -3,6 +3,7 @@
 import broken_rules
 import pytest
 import random_programs
+import transform_programs
 import unstored_programs
 from common import counting
 from random_programs import Program
@@ -46,6 +47,16 @@ def test_values_without_memory(seed):
 
 def test_values_without_memory_keep_the_bits_of_float_sums():
     random_programs.check(1, ["fused", "unfused"], float_sums=True, kind=unstored_programs.Program)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 3])
+def test_transforms(seed):
+    random_programs.check(seed, ["fused", "unfused"], kind=transform_programs.Program)
+
+
+def test_transforms_that_run_apart_give_the_same_bits():
+    random_programs.teach((transform_programs.Program, 0, 1, False))
+    random_programs.check(0, ["fused", "general"], kind=transform_programs.Program)
 
 
 def test_large_arrays():

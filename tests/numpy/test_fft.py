@@ -1,4 +1,7 @@
-"""numpy.fft on the device. On the cpu device all but the innermost cuFFT call is the same code."""
+"""numpy.fft on the device, mostly at lengths that are cuFFT's. test_transforms.py has the others.
+
+On the cpu device all but the innermost cuFFT call is the same code.
+"""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -101,7 +104,7 @@ def test_middle_axis(name):
 
 @pytest.mark.parametrize("name", ["rfft", "irfft"])
 def test_a_large_real_transform_makes_its_axis_the_fastest(name):
-    result = check(name, input_for(name, (600, 500)), axis=0)
+    result = check(name, input_for(name, (606, 500)), axis=0)
     assert result.flags.f_contiguous
 
 
@@ -251,12 +254,14 @@ def test_passes_over_memory():
         del result
 
 
-def test_a_convolution_holds_five_arrays_at_most():
+@pytest.mark.parametrize("side", [127, 512], ids=["cuFFT", "on the tape"])
+def test_a_convolution_holds_five_arrays_at_most(side):
     """The inputs, their spectra and the product: the result takes a dead spectrum's block."""
-    program = """
+    program = f"""
 import pygpu
 from pygpu.fft import fftn, ifftn
-a, b = pygpu.ones((128, 128), "c8"), pygpu.ones((128, 128), "c8")
+a, b = (pygpu.ones(({side}, {side}), "c8") for _ in "ab")
+pygpu.flush()
 ifftn(fftn(a) * fftn(b)).get()
 print(pygpu.stats()["peak_bytes_in_use"] // a.nbytes)
 """
@@ -293,8 +298,10 @@ def test_threads():
 
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["fftn", "rfftn", "irfftn"])
-def test_large_layouts(name):
+@pytest.mark.parametrize("shared_bytes", [0, 1 << 30], ids=["cuFFT", "default"])
+def test_large_layouts(name, shared_bytes):
     """cuFFT picks other kernels for large sizes, some of which read the edges' imaginary parts."""
+    _core.configure(shared_bytes=shared_bytes)
     for shape, axes in [
         ((5, 1025, 512), (1,)),
         ((2049, 300), (0,)),

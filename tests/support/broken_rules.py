@@ -20,7 +20,7 @@ RULES_OF_TAPES = [
     ("a read waits for an overlapping write", "tape.c",
      "pg_read_may_overlap(view, bounds, &write->view)", "false"),
     ("only the identical view reuses a value", "record.c",
-     "pg_same_extents(part->strides, whole->strides, whole->rank)", "true"),
+     "pg_same_layout(whole, part)", "true"),
     ("a scattered value is not reused", "record.c",
      "written->storage && write->role != PG_ROLE_SCATTER", "written->storage"),
     ("a write waits for an overlapping read", "record.c",
@@ -71,9 +71,20 @@ RULES_OF_PROMISES = [
      "from->offset == r->out->offset + inward &&", ""),
 ]  # fmt: skip
 
+RULES_OF_TRANSFORMS = [
+    ("a store waits for the loads of later stages", "transform_stages.c",
+     "has_bit(key->lines.overwritten_reads, i) &&", "false &&"),
+    ("a view across transforms keeps their lines", "borrow.c", "!keeps_lines(plan)", "false"),
+    ("only half a turn swaps halves", "transform_views.c",
+     "2 * shifts[axis] != source->shape[axis]", "!shifts[axis]"),
+    ("a piece cuts no transformed line", "pieces.c", "tape->transform.whole_axes", "0"),
+    ("a halved value's recipe is halved", "spare.c", "if (!found.transforms)", "if (false)"),
+]  # fmt: skip
+
 # With the programs that are to notice.
 RULES = [("random_programs", *rule) for rule in RULES_OF_TAPES]
 RULES += [("unstored_programs", *rule) for rule in RULES_OF_PROMISES]
+RULES += [("transform_programs", *rule) for rule in RULES_OF_TRANSFORMS]
 
 
 def verdict(tree, programs):

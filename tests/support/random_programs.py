@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from common import sample, teach_general_kernel
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import pygpu
 from pygpu import _core, driver
@@ -54,11 +54,13 @@ class Program:
     """
 
     SIDE = 6
+    DTYPES = DTYPE_PAIRS
+    IS_EXACT = True  # whether NumPy must give the same bits
 
     def __init__(self, xp, seed, scale=1, float_sums=False):
         self.xp, self.float_sums, self.scale, self.side = xp, float_sums, scale, self.SIDE * scale
         self.random = random.Random(seed)
-        dtypes = DTYPE_PAIRS[seed % len(DTYPE_PAIRS)]
+        dtypes = self.DTYPES[seed % len(self.DTYPES)]
         self.bases = [xp.array(sample((self.side,) * 2, dtypes[i % 2], seed + i)) for i in range(3)]
         self.kept, self.seen = [], []
         self.pointed_to = self.table = None
@@ -291,6 +293,14 @@ def assert_same_results(actual, expected, seed):
         assert_array_equal(got, wanted, strict=True, err_msg=f"program {seed}")
 
 
+def assert_close_results(actual, expected, seed):
+    """To a thousand roundings of the largest value, as an array may be what a difference left."""
+    largest = max(abs(wanted).max() for wanted in expected)
+    tolerance = 1000 * max(np.finfo(wanted.dtype).eps for wanted in expected) * largest
+    for got, wanted in zip(actual, expected, strict=True):
+        assert_allclose(got, wanted, 0, tolerance, strict=True, err_msg=f"program {seed}")
+
+
 def results(kind, seed, scale=1, float_sums=False, switches=False, **settings):
     choices = random.Random(seed)
 
@@ -311,7 +321,8 @@ def check(seed, modes, scale=1, float_sums=False, kind=Program):
     """Every mode gives the same bits. So does NumPy, unless floats are summed."""
     first, *others = (results(kind, seed, scale, float_sums, **MODES[mode]) for mode in modes)
     if not float_sums:
-        assert_same_results(first, kind(np, seed, scale).run(), seed)
+        compare = assert_same_results if kind.IS_EXACT else assert_close_results
+        compare(first, kind(np, seed, scale).run(), seed)
     for other in others:
         assert_same_results(other, first, seed)
         for got, wanted in zip(other, first, strict=True):

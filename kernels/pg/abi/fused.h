@@ -13,6 +13,23 @@ typedef enum {
     PG_CONSTANT,  /* none of them */
 } pg_boundary;
 
+/* Fourier transforms along one axis, as plain sums. src/engine/tape/transforms.h has the terms. */
+typedef enum {
+    PG_TRANSFORM_FORWARD,
+    PG_TRANSFORM_INVERSE,
+    PG_TRANSFORM_FROM_REAL,      /* forward, to the halved shape */
+    PG_TRANSFORM_TO_REAL,        /* its inverse */
+    PG_TRANSFORM_FORWARD_ACROSS, /* along the other axis of square planes */
+    PG_TRANSFORM_INVERSE_ACROSS,
+    PG_TRANSFORM_SWAP_HALVES, /* fftshift, for any dtype. It too needs whole lines. */
+} pg_transform;
+
+/* A round's table of twiddles has a row for each power below this one, and for each multiple of it.
+ * The second is how many rows that makes for the powers from 1 up to, but without, `end`. */
+#define PG_LOW_POWERS 4
+#define PG_TABULATED_POWERS(end)                                                                   \
+    ((end) <= PG_LOW_POWERS ? (end)-1 : PG_LOW_POWERS - 1 + ((end)-1) / PG_LOW_POWERS)
+
 /* How a thread moves its lanes of one operand. */
 typedef enum {
     PG_ACCESS_EACH,      /* lane by lane */

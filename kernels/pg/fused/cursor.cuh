@@ -54,7 +54,8 @@ struct Cursor {
     const Arguments &arguments;
     Count positions[LANES][RANK];
     Index offsets[Layout::STRIDE_SETS][LANES];
-    int count; // of lanes that lie within the data
+    int count;     // of lanes that lie within the data
+    int ahead = 0; // elements along the first axis, which `offsets` do not count; see further()
 
     // x and y are positions of threads, not of elements. Adjacent lanes may begin `skipped` later.
     PG_DEVICE Cursor(const Arguments &a, Count x, Count y, int skipped = 0) : arguments(a) {
@@ -84,6 +85,22 @@ struct Cursor {
             for (int set = 0; set < Layout::STRIDE_SETS; set++)
                 offsets[set][lane] = offset_at(positions[lane], set);
         }
+    }
+
+    // The same lanes, a constant distance along the first axis. Where that axis is dense, the
+    // distance becomes part of each load's instruction, and takes neither time nor a register.
+    PG_DEVICE Cursor further(int distance) const {
+        Cursor moved = *this;
+        moved.ahead = distance;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            moved.positions[lane][0] += distance;
+        return moved;
+    }
+
+    PG_DEVICE i64 offset_ahead(int set, int unit) const {
+        const bool is_dense = set < 32 && Layout::DENSE_SETS >> set % 32 & 1;
+        return i64(ahead * unit) * (is_dense ? 1 : arguments.strides[set * RANK]);
     }
 
     template <int first, int end> PG_DEVICE void unflatten(Count *positions, Count flat) const {
@@ -125,8 +142,9 @@ struct Cursor {
         if constexpr (access == PG_ACCESS_STRIDED) // one instruction a lane, and no offset to keep
             return address<PG_ACCESS_EACH, T, B>(operand, set, 0) +
                    i64(offset<B>(set, 1) - offset<B>(set, 0)) * i64(lane * sizeof(T));
-        return arguments.pointers[operand] +
-               i64(offset<B>(set, lane)) * i64(access == PG_ACCESS_UNALIGNED ? 1 : sizeof(T));
+        constexpr int unit = access == PG_ACCESS_UNALIGNED ? 1 : sizeof(T);
+        return arguments.pointers[operand] + i64(offset<B>(set, lane)) * unit +
+               offset_ahead(set, unit);
     }
 
     // `full` says that all lanes lie within the data. Those past its end are loaded as zero.
@@ -185,7 +203,7 @@ struct Cursor {
     // compiler that index / 4, the number of a block of random numbers, is the same in all four.
     template <pg_access access, class B = Bounds<>>
     PG_DEVICE i64 index(int operand, int set, int lane) const {
-        const i64 start = i64(arguments.pointers[operand]);
+        const i64 start = i64(arguments.pointers[operand]) + offset_ahead(set, 1);
         return access == PG_ACCESS_PACKED ? (start + offset<B>(set, 0)) & -i64(LANES) | lane
                                           : start + offset<B>(set, lane);
     }

@@ -1,6 +1,7 @@
 /* Fourier transforms of views of any rank and strides: first a plan, then running it.
  *
  * Terms
+ *   turn     The transform along one axis, as a node of a tape (tape/transforms.h).
  *   pass     One use of cuFFT, over up to three axes that are neighbours in memory.
  *   staging  A copy on the tape that casts, pads, rearranges and scales the data for a pass. It
  *            shares a kernel with the work that made the input.
@@ -11,10 +12,14 @@
  *   owned    Data that is dense and may be overwritten.
  *
  * Algorithm
- *   Each pass takes the fastest of the axes that remain. A real-to-complex pass comes first, and a
- *   complex-to-real one last. A pass reads the data where it lies if cuFFT can, and otherwise from
- *   a staged copy. Complex passes over owned data run in place. The scale goes into the first
- *   staging; without one it goes on the tape at the end, and fuses with the work on the result.
+ *   If a tape can take every axis, the steps are a turn for each, with the scale in the last. That
+ *   depends only on the shape, axes, layout and dtype, and on there being no stream.
+ *
+ *   Otherwise it is all cuFFT's. Each pass takes the fastest of the axes that remain. A
+ * real-to-complex pass comes first, and a complex-to-real one last. A pass reads the data where it
+ * lies if cuFFT can, and otherwise from a staged copy. Complex passes over owned data run in place.
+ * The scale goes into the first staging; without one it goes on the tape at the end, and fuses with
+ * the work on the result.
  *
  *   So irfft2(a) stages a, since cuFFT destroys the input of a complex-to-real pass, makes the
  *   copy's edges Hermitian, and runs one pass from the copy into the result.
@@ -44,6 +49,8 @@ typedef struct {
 typedef enum {
     PG_FFT_STAGE,          /* to = from, cast, times scale, and padded with zeros */
     PG_FFT_MAKE_HERMITIAN, /* the edges of `to` = the Hermitian part of those of from * scale */
+    PG_FFT_PAD,            /* to = from, padded with zeros, as one value on the tape */
+    PG_FFT_TURN,           /* to = the transform of `from` along one axis, times scale */
     PG_FFT_PASS,           /* to = the transform of `from`, by cuFFT */
     PG_FFT_UNFOLD,         /* to = the whole spectrum of which `from` is half, times scale */
     PG_FFT_DELIVER,        /* to = from * scale, cast */
@@ -53,11 +60,13 @@ typedef struct {
     pg_fft_action action;
     pg_view *from, *to; /* views that the plan holds; the same one for a step in place */
     double scale;
-    pg_fft_calls calls; /* of a pass */
-    pg_view fresh;      /* what `to` points at if it is a new array; without storage until then */
+    pg_fft_calls calls;     /* of a pass */
+    pg_transform transform; /* of a turn, with its axis */
+    int axis;
+    pg_view fresh; /* what `to` points at if it is a new array; without storage until then */
 } pg_fft_step;
 
-/* A staging and a pass for each axis, one step for the edges, and one step into the result. */
+/* Two steps for each axis, one step for the edges, and one step into the result. */
 enum { PG_FFT_MAX_STEPS = 2 * PG_MAX_RANK + 2 };
 
 /* It points into itself and at the transform, so neither may move. */

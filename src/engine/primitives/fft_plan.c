@@ -1,22 +1,11 @@
-/* Choosing the steps of a Fourier transform. fft.h has the terms and the algorithm. */
-#include "engine/primitives/fft.h"
+/* Choosing the steps of a Fourier transform, and cuFFT's passes. fft.h has the terms and the
+ * algorithm. */
+#include "engine/primitives/fft_planner.h"
 
 #include <string.h>
 
 /* Below this many elements, the launch that unfolds half a spectrum costs more than it saves. */
 enum { MIN_SIZE_TO_HALVE = 1 << 20 };
-
-/* Where the transform will stand after the steps that are planned so far. */
-typedef struct {
-    pg_fft_plan *plan;
-    const pg_fft *fft;
-    pg_view *data; /* what the next step reads */
-    bool owned;
-    pg_view *out;       /* which the steps may use for the data, or NULL */
-    pg_fft_kind kind;   /* of what remains to do */
-    uint32_t remaining; /* the axes still to transform, all longer than one */
-    double scale;       /* not yet applied */
-} planner;
 
 typedef struct {
     int order[PG_MAX_RANK]; /* of the result's axes in memory */
@@ -44,7 +33,7 @@ static uint32_t neighbours(const pg_view *view, const int *order, uint32_t axes,
 }
 
 /* Fills in a pass over `from`, whose order is set. False if cuFFT cannot run it. */
-static bool fit_pass(const planner *p, const pg_view *from, pass *next) {
+static bool fit_pass(const pg_fft_planner *p, const pg_view *from, pass *next) {
     int halved = p->plan->halved;
     pg_dtype dtype = p->fft->dtype;
     pg_fft_kind kind = p->kind;
@@ -75,7 +64,7 @@ static bool fit_pass(const planner *p, const pg_view *from, pass *next) {
 
 /* Makes the remaining axes the fastest, so that the next pass is a packed batch. The halved axis is
  * the fastest of all, unless complex passes have to come before its own. */
-static void move_inward(const planner *p, int rank, int *order) {
+static void move_inward(const pg_fft_planner *p, int rank, int *order) {
     uint32_t halved = p->kind == PG_FFT_C2C ? 0 : 1u << p->plan->halved;
     bool waits = p->kind == PG_FFT_C2R && __builtin_popcount(p->remaining) > PG_FFT_MAX_RANK;
     uint32_t others = p->remaining & ~halved;
@@ -90,7 +79,7 @@ static void move_inward(const planner *p, int rank, int *order) {
 
 /* Sets the strides of a staged copy, in the data's order if cuFFT can take that, and fits the pass
  * over the copy. */
-static void lay_out_staging(const planner *p, pg_view *staged, pass *next) {
+static void lay_out_staging(const pg_fft_planner *p, pg_view *staged, pass *next) {
     pg_view_set_strides(staged, next->order);
     if (fit_pass(p, staged, next))
         return;
@@ -102,7 +91,7 @@ static void lay_out_staging(const planner *p, pg_view *staged, pass *next) {
 /* Choosing where a step writes */
 
 /* A new array, which has no storage yet, will be aligned. */
-static bool is_aligned(const planner *p, const pg_view *view) {
+static bool is_aligned(const pg_fft_planner *p, const pg_view *view) {
     return !view->storage || pg_view_address(view) % (pg_address)pg_dtypes[p->fft->dtype].size == 0;
 }
 
@@ -116,7 +105,7 @@ static bool has_layout(const pg_view *view, const pg_view *layout) {
 }
 
 /* A new array with this layout, for the step that is added next. */
-static pg_view *new_array(const planner *p, const pg_view *layout) {
+static pg_view *new_array(const pg_fft_planner *p, const pg_view *layout) {
     pg_view *fresh = &p->plan->steps[p->plan->count].fresh;
     pg_view_copy(fresh, layout);
     fresh->storage = NULL;
@@ -124,15 +113,13 @@ static pg_view *new_array(const planner *p, const pg_view *layout) {
     return fresh;
 }
 
-/* The same, but the caller's `out` instead if it has this layout and is apart from the data. */
-static pg_view *array_for(const planner *p, const pg_view *layout) {
+pg_view *pg_fft_array_for(const pg_fft_planner *p, const pg_view *layout) {
     bool out_suits = p->out && has_layout(p->out, layout) && is_aligned(p, p->out) &&
                      !(p->data->storage && pg_views_may_overlap(p->out, p->data));
     return out_suits ? p->out : new_array(p, layout);
 }
 
-/* A new array of this dtype and shape, with the data's order of axes. */
-static pg_view *array_like_data(const planner *p, pg_dtype dtype, const int64_t *shape) {
+pg_view *pg_fft_array_like_data(const pg_fft_planner *p, pg_dtype dtype, const int64_t *shape) {
     const pg_view *data = p->data;
     int order[PG_MAX_RANK];
     pg_common_order(&data, 1, data->rank, order);
@@ -145,7 +132,7 @@ static pg_view *array_like_data(const planner *p, pg_dtype dtype, const int64_t 
 
 /* Adding steps */
 
-static pg_fft_step *add_step(planner *p, pg_fft_action action, pg_view *from, pg_view *to,
+pg_fft_step *pg_fft_add_step(pg_fft_planner *p, pg_fft_action action, pg_view *from, pg_view *to,
                              double scale) {
     pg_fft_step *step = &p->plan->steps[p->plan->count++];
     step->action = action;
@@ -158,29 +145,30 @@ static pg_fft_step *add_step(planner *p, pg_fft_action action, pg_view *from, pg
 }
 
 /* `to` may be the data itself. */
-static void add_staging(planner *p, pg_view *to) {
+static void add_staging(pg_fft_planner *p, pg_view *to) {
     pg_view *from = p->data;
     bool is_first = !p->plan->count;
-    add_step(p, PG_FFT_STAGE, from, to, p->scale);
+    pg_fft_add_step(p, PG_FFT_STAGE, from, to, p->scale);
     if (is_first && p->kind == PG_FFT_C2R && !p->fft->hermitian) {
         /* Reading the copy's edges backwards would launch the copy first, so read the input's
          * unless they are overwritten or lack the padding. */
         bool reads_input = from != to && pg_same_shape(from, to);
-        add_step(p, PG_FFT_MAKE_HERMITIAN, reads_input ? from : to, to, reads_input ? p->scale : 1);
+        pg_fft_add_step(p, PG_FFT_MAKE_HERMITIAN, reads_input ? from : to, to,
+                        reads_input ? p->scale : 1);
     }
     p->scale = 1;
 }
 
-static void add_pass(planner *p, const pass *next) {
+static void add_pass(pg_fft_planner *p, const pass *next) {
     bool is_complex = next->calls.layout.kind == PG_FFT_C2C;
-    pg_view *to = is_complex && p->owned ? p->data : array_for(p, &next->result);
-    add_step(p, PG_FFT_PASS, p->data, to, 1)->calls = next->calls;
+    pg_view *to = is_complex && p->owned ? p->data : pg_fft_array_for(p, &next->result);
+    pg_fft_add_step(p, PG_FFT_PASS, p->data, to, 1)->calls = next->calls;
     p->remaining &= ~next->axes;
     if (!is_complex)
         p->kind = PG_FFT_C2C;
 }
 
-static bool must_own(const planner *p) {
+static bool must_own(const pg_fft_planner *p) {
     return p->kind == PG_FFT_C2R || /* that pass destroys its input */
            !p->remaining ||         /* with no pass, the staged copy is the result */
            /* On a stream the scale goes first, so that the stream's last work is the transform. */
@@ -188,13 +176,13 @@ static bool must_own(const planner *p) {
 }
 
 /* Whether a pass may read the data where it lies, if cuFFT can take its layout. */
-static bool is_readable(const planner *p) {
+static bool is_readable(const pg_fft_planner *p) {
     return is_aligned(p, p->data) &&
            (p->owned || !(must_own(p) || pg_is_part_of_unstorable(p->data)));
 }
 
 /* The first pass reads data of `wanted`'s shape and dtype. Scribbles on `wanted`. */
-static void add_passes(planner *p, pg_view *wanted) {
+static void add_passes(pg_fft_planner *p, pg_view *wanted) {
     for (;;) {
         const pg_view *data = p->data;
         pass next;
@@ -203,7 +191,7 @@ static void add_passes(planner *p, pg_view *wanted) {
                       is_readable(p) && fit_pass(p, data, &next);
         if (!usable) {
             lay_out_staging(p, wanted, &next);
-            add_staging(p, array_for(p, wanted));
+            add_staging(p, pg_fft_array_for(p, wanted));
         } else if (p->owned) {
             add_staging(p, p->data);
         }
@@ -216,17 +204,17 @@ static void add_passes(planner *p, pg_view *wanted) {
 }
 
 /* Applies what is left of the scale, on the way to the result's own array and dtype. */
-static void add_delivery(planner *p, pg_dtype dtype) {
+static void add_delivery(pg_fft_planner *p, pg_dtype dtype) {
     pg_view *result = p->out                    ? p->out
                       : p->data->dtype == dtype ? p->data
-                                                : array_like_data(p, dtype, p->data->shape);
+                                                : pg_fft_array_like_data(p, dtype, p->data->shape);
     if (result != p->data || p->scale != 1)
-        add_step(p, PG_FFT_DELIVER, p->data, result, p->scale);
+        pg_fft_add_step(p, PG_FFT_DELIVER, p->data, result, p->scale);
 }
 
 /* A complex transform of real data at about half the cost: a real transform that halves the
  * fastest axis, and then the other half by symmetry. */
-static void add_passes_by_halves(planner *p, const pg_view *input, pg_view *wanted) {
+static void add_passes_by_halves(pg_fft_planner *p, const pg_view *input, pg_view *wanted) {
     pg_view *out = p->out;
     int order[PG_MAX_RANK];
     int64_t shape[PG_MAX_RANK];
@@ -241,12 +229,12 @@ static void add_passes_by_halves(planner *p, const pg_view *input, pg_view *want
     p->out = NULL;
     pg_view_set_dtype(wanted, pg_real_dtype(p->fft->dtype));
     add_passes(p, wanted);
-    pg_view *whole = out ? out : array_like_data(p, p->fft->dtype, shape);
-    add_step(p, PG_FFT_UNFOLD, p->data, whole, p->fft->scale);
+    pg_view *whole = out ? out : pg_fft_array_like_data(p, p->fft->dtype, shape);
+    pg_fft_add_step(p, PG_FFT_UNFOLD, p->data, whole, p->fft->scale);
 }
 
 /* Sets the kind and axes that need passes, and the shape and dtype that the first one reads. */
-static void measure(planner *p, const pg_view *input, pg_view *wanted) {
+static void measure(pg_fft_planner *p, const pg_view *input, pg_view *wanted) {
     const pg_fft *fft = p->fft;
     pg_view_copy(wanted, input);
     for (int axis = 0; axis < wanted->rank; axis++)
@@ -278,18 +266,20 @@ static void start_plan(pg_fft_plan *plan, const pg_fft *fft, const pg_view *inpu
 
 void pg_fft_make_plan(pg_fft_plan *plan, const pg_fft *fft, const pg_view *input,
                       const pg_view *out, pg_dtype result) {
-    planner p = {.plan = plan,
-                 .fft = fft,
-                 .data = &plan->input,
-                 .out = out ? &plan->out : NULL,
-                 .scale = fft->scale};
+    pg_fft_planner p = {.plan = plan,
+                        .fft = fft,
+                        .data = &plan->input,
+                        .out = out ? &plan->out : NULL,
+                        .scale = fft->scale};
     pg_view wanted;
     measure(&p, input, &wanted);
     start_plan(plan, fft, input, &wanted, out);
     bool in_place = out && out->dtype == input->dtype && pg_views_coincide(out, p.data);
     p.owned = (in_place || fft->overwrite) && pg_view_is_dense(p.data);
-    if (fft->kind == PG_FFT_C2C && !pg_is_complex(input->dtype) && p.remaining &&
-        pg_view_size(&wanted) >= MIN_SIZE_TO_HALVE) {
+    if (pg_fft_suits_tape(&p, &wanted)) {
+        pg_fft_add_turns(&p, &wanted, result);
+    } else if (fft->kind == PG_FFT_C2C && !pg_is_complex(input->dtype) && p.remaining &&
+               pg_view_size(&wanted) >= MIN_SIZE_TO_HALVE) {
         add_passes_by_halves(&p, input, &wanted);
     } else {
         add_passes(&p, &wanted);

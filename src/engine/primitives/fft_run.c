@@ -58,6 +58,12 @@ static int stage(const pg_fft_step *step) {
     return record_scaled(from, step->scale, to->dtype, &corner);
 }
 
+static int pad(const pg_fft_step *step) {
+    static const int64_t unshifted[PG_MAX_RANK];
+    pg_input zero = pg_real_input(0, step->to->dtype);
+    return pg_record_shift(step->from, unshifted, PG_CONSTANT, &zero, step->to);
+}
+
 static void take_edges(pg_view *edges, const pg_view *spectrum, const pg_fft *fft) {
     int64_t length = fft->lengths[fft->halved];
     pg_view_copy(edges, spectrum);
@@ -133,6 +139,10 @@ static int run_step(pg_fft_plan *plan, const pg_fft_step *step) {
     switch (step->action) {
     case PG_FFT_STAGE: return stage(step);
     case PG_FFT_MAKE_HERMITIAN: return make_hermitian(plan->fft, step);
+    case PG_FFT_PAD: return pad(step);
+    case PG_FFT_TURN:
+        return pg_record_transform(step->transform, step->from, step->axis, plan->fft->dtype,
+                                   step->scale, step->to);
     case PG_FFT_PASS: return run_pass(plan, step);
     case PG_FFT_UNFOLD: return unfold(plan, step);
     default: return record_scaled(step->from, step->scale, step->from->dtype, step->to);
@@ -146,9 +156,18 @@ static void release_if_temporary(const pg_fft_plan *plan, pg_view *view) {
     view->storage = NULL;
 }
 
+static int allocate(pg_view *view, pg_context *context, bool may_promise) {
+    int order[PG_MAX_RANK];
+    if (!may_promise)
+        return (view->storage = pg_storage_new(context, pg_view_bytes(view))) ? 0 : -1;
+    pg_common_order((const pg_view *[]){view}, 1, view->rank, order);
+    return pg_view_allocate(view, context, order);
+}
+
 int pg_fft_run(pg_fft_plan *plan) {
     pg_context *context = plan->input.storage->context;
-    if (pg_cufft_load(context) < 0)
+    bool is_on_tape = plan->steps[plan->count - 1].action == PG_FFT_TURN;
+    if (!is_on_tape && pg_cufft_load(context) < 0)
         return -1;
     for (; plan->done < plan->count; plan->done++) {
         const pg_fft_step *step = &plan->steps[plan->done];
@@ -160,7 +179,7 @@ int pg_fft_run(pg_fft_plan *plan) {
                 return -1;
             if (to == plan->result)
                 return 0;
-            if (!(to->storage = pg_storage_new(context, pg_view_bytes(to))))
+            if (allocate(to, context, is_on_tape) < 0)
                 return -1;
         }
         if (run_step(plan, step) < 0)

@@ -107,6 +107,32 @@ static int find_copy(const pg_tape *tape, const pg_view *wanted, const pg_bounds
     return -1;
 }
 
+/* For fftshift, a tape takes its own transforms over again with their lines in another order. The
+ * first ones then most often die. */
+static bool can_transform_again(const pg_borrow_plan *plan, const pg_borrower *borrower,
+                                const pg_survey *found) {
+    const pg_tape *tape = borrower->tape;
+    return tape == plan->expression.from && plan->expression.bounds && !borrower->overlay_cost &&
+           !found->gathers && pg_same_shape(plan->wanted, &plan->write->view) &&
+           pg_tape_has_room_for_transforms(tape, found->transforms, found->cost_of_transforms);
+}
+
+/* Whether the view takes each of the lender's lines, or planes, whole and in order. */
+static bool keeps_lines(const pg_borrow_plan *plan) {
+    const pg_expression *e = &plan->expression;
+    uint32_t whole = e->from->transform.whole_axes;
+    for (int axis = 0; axis < e->from->rank + e->bounds->count; axis++) {
+        int own = e->at.axes[axis];
+        bool is_whole = axis < e->from->rank && whole >> axis & 1;
+        if (is_whole ? own != axis || e->at.steps[axis] != 1 : own >= 0 && whole >> own & 1)
+            return false;
+        for (int i = 0; is_whole && i < e->bounds->count; i++)
+            if (e->bounds->each[i].steps[axis])
+                return false;
+    }
+    return true;
+}
+
 static bool is_own_view(const pg_operand *write, const pg_view *wanted, const pg_bounds *bounds) {
     return !(bounds && bounds->count) && pg_views_coincide(&write->view, wanted);
 }
@@ -134,19 +160,22 @@ pg_borrow_verdict pg_plan_borrow(pg_borrow_plan *plan, pg_borrower *borrower, co
     e->bounds = bounds;
     e->stand_ins = NULL;
     e->summed_axis = pg_short_reduced_axis(lender, most_terms(plan));
-    bool may_be_dear = storage->promise || borrower->overlay_cost;
+    bool may_be_dear = storage->promise || (lender->transforms && bounds) || borrower->overlay_cost;
     if (!pg_survey_up_to(&found, e, write->node,
                          may_be_dear ? PG_MAX_NODES : PG_MAX_BORROWED_NODES / borrower->arrays,
                          may_be_dear ? PG_MAX_READS : most_loads(plan) + MAX_INDICES) ||
         found.reduces || !reads_stay_put(plan, borrower, &found))
         return PG_WILL_NOT_BORROW;
+    plan->transforms = found.transforms;
+    e->shape = found.transforms ? NULL : wanted->shape;
     plan->is_cheap = is_cheap(plan, &found, borrower->arrays);
-    bool pays = borrower->overlay_cost
+    bool pays = found.transforms ? can_transform_again(plan, borrower, &found)
+                : borrower->overlay_cost
                     ? (storage == borrower->output && pg_view_fills_storage(&write->view)) ||
                           found.cost + found.room.reads <= borrower->overlay_cost
                     : plan->is_cheap || spares_memory(plan, &found);
-    if (!pays || !pg_locate(&e->at, &write->view, reach, &found) ||
-        !pg_survey_bounds(&found, e, borrower->tape))
+    if (!pays || !pg_locate(&e->at, &write->view, reach, found.transforms ? NULL : &found) ||
+        (found.transforms && !keeps_lines(plan)) || !pg_survey_bounds(&found, e, borrower->tape))
         return PG_WILL_NOT_BORROW;
 
     plan->generation = pg_generation_of(&found, lender);
@@ -161,6 +190,15 @@ pg_borrow_verdict pg_plan_borrow(pg_borrow_plan *plan, pg_borrower *borrower, co
     return PG_WILL_BORROW;
 }
 
+/* The values on the way to this one have been copied too, which tells a flush that the tape may
+ * have no more use for them. */
+static void note_transformed_again(pg_tape *tape, const pg_borrow_plan *plan) {
+    pg_survey found;
+    pg_survey_value(&found, &plan->expression, plan->write->node);
+    for (pg_operand *write = tape->writes; write < tape->writes + tape->write_count; write++)
+        write->times_borrowed += pg_has_node(&found.nodes, (unsigned)write->node);
+}
+
 int pg_borrow(pg_tape *tape, const pg_borrow_plan *plan) {
     if (plan->node >= 0)
         return plan->node;
@@ -170,7 +208,10 @@ int pg_borrow(pg_tape *tape, const pg_borrow_plan *plan) {
     if (node >= 0)
         return node;
     node = pg_express(tape, &plan->expression, plan->write->node);
-    plan->write->times_borrowed += !plan->is_broadcast;
+    if (plan->transforms)
+        note_transformed_again(tape, plan);
+    else
+        plan->write->times_borrowed += !plan->is_broadcast;
     /* A renaming may have moved the value to other storage since the plan was made. */
     pg_storage *lent = plan->write->view.storage;
     if (lent->promise && !plan->is_cheap) {

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 
 #include "engine/tape/program.h"
+#include "engine/tuning.h"
 
 /* The distance is in the key, so a loop over shifts would compile a kernel for each one allowed. */
 enum { MAX_LANES_APART = 2 };
@@ -18,7 +19,7 @@ enum { MAX_LANES_APART = 2 };
 enum { WARPS_FOR_EACH_AT_AN_EDGE = 8 };
 /* What a thread on the path needs besides its loaded values, if its work costs no more than this.
  */
-enum { WORKING_REGISTERS = 22, MAX_LIGHT_COST = 32, REGISTERS_PER_MULTIPROCESSOR = 1 << 16 };
+enum { WORKING_REGISTERS = 22, MAX_LIGHT_COST = 32 };
 
 static int64_t step_of(const pg_program *program, const pg_bound *bound, int merged_axis) {
     return program->axes[merged_axis] < 0 ? 0 : bound->steps[program->axes[merged_axis]];
@@ -175,7 +176,7 @@ static void choose_plain_accesses(pg_program *program) {
         operands[i].plain_access = operands[i].access;
         operands[i].anchor = operands[i].distance = 0;
     }
-    if (!key->adjacent || key->lanes == 1 || program->draws)
+    if (!key->adjacent || key->lanes == 1 || program->draws || key->transforms)
         return;
     for (int i = 0; i < key->operand_count; i++) {
         if (make_plain(program, i, &plain))
@@ -214,7 +215,7 @@ static uint8_t blocks_with_all_loads_in_flight(const pg_program *program) {
         int lanes = entry->plain_access == PG_ACCESS_BESIDE ? abs(entry->distance) : key->lanes;
         registers += pg_always_loads(key, i) ? lanes * ((pg_dtypes[entry->dtype].size + 3) / 4) : 0;
     }
-    int blocks = REGISTERS_PER_MULTIPROCESSOR / PG_BLOCK_THREADS / registers;
+    int blocks = PG_REGISTERS_PER_MULTIPROCESSOR / PG_BLOCK_THREADS / registers;
     return program->cost <= MAX_LIGHT_COST && !key->wide ? (uint8_t)blocks : 0;
 }
 

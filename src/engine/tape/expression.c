@@ -15,6 +15,7 @@ static const pg_operand *stand_in_for(const pg_expression *e, int node) {
 void pg_expression_in_place(pg_expression *e, const pg_tape *from) {
     e->from = from;
     e->bounds = NULL;
+    e->shape = NULL;
     e->summed_axis = -1;
     e->stand_ins = NULL;
     for (int axis = 0; axis < from->rank; axis++) {
@@ -70,7 +71,11 @@ static bool survey(const surveyor *s, pg_node_set *seen, int number, int copies)
         found->cost += pg_operation_cost(node->code, from->nodes[node->arguments[0]].dtype);
         if (pg_node_reports(node))
             count_words(found, 1, copies), found->reports = true;
-    } else if (node->kind != PG_NODE_REDUCTION) {
+    } else if (node->kind == PG_NODE_TRANSFORM) {
+        found->transforms++;
+        found->cost_of_transforms += pg_transform_cost(node->code);
+        found->cost += pg_transform_cost(node->code);
+    } else if (pg_node_reads(node)) {
         found->gathers |= node->kind == PG_NODE_GATHER;
         found->room.scalar_words +=
             node->kind == PG_NODE_INSIDE ? copies : 0; /* if it is decided */
@@ -96,6 +101,7 @@ bool pg_survey_up_to(pg_survey *found, const pg_expression *e, int node, int max
                      int max_reads) {
     found->room = (pg_room){0};
     found->leaves = found->cost = found->read_count = 0;
+    found->transforms = found->cost_of_transforms = 0;
     found->reduces = found->gathers = found->reports = found->writes_out_sums = false;
     found->nodes = (pg_node_set){0};
     return survey(&(surveyor){found, e, max_nodes, max_reads}, &(pg_node_set){0}, node, 1);
@@ -214,7 +220,7 @@ static bool move_read(const pg_expression *e, const pg_operand *read, const pg_t
         view->offset += e->at.start[axis] * strides[axis];
     view->rank = to->rank;
     for (int axis = 0; axis < to->rank; axis++) {
-        view->shape[axis] = to->shape[axis];
+        view->shape[axis] = (e->shape ? e->shape : read->view.shape)[axis];
         view->strides[axis] = moved_step(&e->at, strides, axis);
     }
     for (int i = 0; e->bounds && i < e->bounds->count; i++) {
@@ -332,9 +338,11 @@ static int copy_new_node(copier *c, int number) {
         node.arity = 0;
     for (int i = 0; i < node.arity; i++)
         node.arguments[i] = (uint16_t)copy_node(c, node.arguments[i]);
-    if (node.kind != PG_NODE_OPERATION && node.kind != PG_NODE_REDUCTION)
+    if (pg_node_reads(&node))
         return copy_read(c, &e->from->reads[node.slot], node.arity ? node.arguments[0] : -1);
     node.depth = 0;
+    if (node.kind == PG_NODE_TRANSFORM)
+        c->to->transform = e->from->transform;
     if (!pg_node_reports(&node))
         return pg_tape_add_node(c->to, node);
     c->to->tickets |= e->from->tickets;

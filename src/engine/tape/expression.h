@@ -23,6 +23,7 @@ typedef struct {
     /* Of the wanted view, with one more axis for each of its bounds, which may be NULL. */
     pg_location at;
     const pg_bounds *bounds;
+    const int64_t *shape; /* of the wanted view, or NULL if each read keeps its own */
     int summed_axis; /* of the sums that are written out term by term, or -1 to keep reductions */
     /* NULL, or for each node a read that takes its place, or NULL. */
     const pg_operand *const *stand_ins;
@@ -39,6 +40,7 @@ static inline bool pg_has_node(const pg_node_set *set, unsigned node) {
 typedef struct {
     pg_room room;
     int leaves, cost; /* the cost counts one term of each sum */
+    int transforms, cost_of_transforms;
     bool reduces, gathers, reports, writes_out_sums;
     pg_node_set nodes; /* that are computed, and those that a read stands in for */
     int read_count;

@@ -45,9 +45,8 @@ enum {
     /* Adjacent lanes that cannot be packed make a warp's loads fall far apart. With more such loads
      * than this, or any such store, the lanes are distant instead. */
     MAX_SCATTERED_LOADS = 2,
-    /* The least that memory delivers. Lanes that are distant, or that read down a column, take this
-     * much for a thread if they can, within the bounds below. */
-    SECTOR_BYTES = 32,
+    /* Lanes that are distant, or that read down a column, take a sector for a thread if they can,
+     * within these bounds. */
     MAX_UNPACKED_LANES = 8, /* each has a load instruction of its own */
     MIN_DISTANT_LANES = 4,  /* so that a thread still has several loads in flight */
     /* A transposing warp writes along a row of the result, and shorter rows would leave most of its
@@ -103,9 +102,8 @@ static int64_t power_of_two_from(int64_t n, int64_t most) {
     return power;
 }
 
-/* From slowest to fastest in the view's memory. Broadcast axes count as slowest, since their stride
- * of 0, less one, wraps around. */
-static void sort_axes(const pg_view *view, uint8_t *order) {
+/* A stride of 0, less one, wraps around to the largest. */
+void pg_sort_axes(const pg_view *view, uint8_t *order) {
     for (int axis = 0; axis < view->rank; axis++) {
         uint64_t stride = (uint64_t)llabs(view->strides[axis]) - 1;
         int at = axis;
@@ -185,7 +183,7 @@ static void plan_columns(pg_reduction_plan *plan, int64_t columns, int64_t lengt
 void pg_plan_reduction(pg_reduction_plan *plan, const pg_view *input, uint32_t axes,
                        pg_dtype dtype) {
     *plan = (pg_reduction_plan){.axes = axes, .splits = 1};
-    sort_axes(input, plan->order);
+    pg_sort_axes(input, plan->order);
     plan->along_y = !(axes >> plan->order[input->rank - 1] & 1);
     plan->lanes =
         pg_dtypes[dtype].size > MAX_BYTES_FOR_ALL_LANES ? REDUCING_LANES / 2 : REDUCING_LANES;
@@ -351,7 +349,7 @@ static uint8_t affordable_lanes(const pg_program *program, int64_t wanted) {
 }
 
 static int64_t lanes_for_sector(int itemsize) {
-    return smaller(MAX_UNPACKED_LANES, SECTOR_BYTES / itemsize);
+    return smaller(MAX_UNPACKED_LANES, PG_SECTOR_BYTES / itemsize);
 }
 
 /* The axis along which some load is contiguous, if that is not `inner`, the stores' fastest; else
@@ -432,7 +430,7 @@ static void choose_for_map(pg_program *program, const pg_tape *tape) {
     int widest = 1;
     for (int i = key->operand_count - 1; i >= 0; i--) { /* backwards, so the first store decides */
         if (operands[i].role == PG_ROLE_STORE)
-            sort_axes(&program->operands[i]->view, order);
+            pg_sort_axes(&program->operands[i]->view, order);
         if (operands[i].role != PG_ROLE_INDEX)
             widest = (int)larger(widest, program->operands[i]->view.itemsize);
     }
@@ -472,6 +470,17 @@ static void choose_for_reduction(pg_program *program, const pg_tape *tape) {
     program->blocks_x = pg_divide_up(program->threads[kept], plan->block[kept]);
     program->grid = (pg_grid){
         {(unsigned)program->blocks_x, plan->splits, 1}, {plan->block[0], plan->block[1], 1}, 0};
+}
+
+/* x runs along the lines, whichever way the threads of a block do. */
+static void choose_for_transforms(const pg_context *context, pg_program *program,
+                                  const pg_tape *tape) {
+    const pg_transform_plan *plan = &tape->transform;
+    merge_axes(program, tape, plan->order, ~(1u << plan->axis), 2);
+    program->key.lanes = 1 + plan->rounds.is_paired;
+    program->key.no_tail = true;
+    use_adjacent_lanes(program);
+    pg_choose_tiling(context, program, tape);
 }
 
 static int64_t *stride_set(pg_program *program, int set) {
@@ -528,7 +537,8 @@ static void choose_access(pg_program *program, int number) {
     if (pg_is_indirect(entry->role) || entry->role == PG_ROLE_INSIDE)
         return;
     const int64_t *strides = draft_strides(program, number);
-    if (aligned && key->lanes > 1 && key->adjacent && !is_tiny(program) &&
+    bool is_halved = key->transforms && view->shape[program->axes[0]] != program->extents[0];
+    if (aligned && key->lanes > 1 && key->adjacent && !is_tiny(program) && !is_halved &&
         pg_can_pack(program, operand))
         entry->access = PG_ACCESS_PACKED;
     else if (aligned && key->lanes > 1 && key->affine && !strides[pg_lane_axis(key)] &&
@@ -537,9 +547,38 @@ static void choose_access(pg_program *program, int number) {
     entry->stride_set = choose_stride_set(program, strides);
 }
 
-void pg_choose_geometry(pg_program *program, const pg_tape *tape) {
+/* Storage that lends its block to a result has the same address (spare.c). */
+static void describe_line_operands(pg_program *program) {
+    pg_key_lines *lines = &program->key.lines;
+    const pg_operand *const *operands = program->operands;
+    int reads = 0;
+    while (operands[reads]->role < PG_ROLE_STORE)
+        reads++;
+    for (int i = reads; i < program->key.operand_count; i++) {
+        const pg_view *view = &operands[i]->view;
+        if (operands[i]->role == PG_ROLE_SCATTER)
+            continue;
+        lines->halved_writes |= (uint32_t)(view->shape[program->axes[0]] != program->extents[0])
+                                << (i - reads);
+        for (int k = 0; k < reads; k++) {
+            const pg_storage *read = operands[k]->view.storage;
+            if (read && (read->address == view->storage->address ||
+                         pg_may_share_memory(read, view->storage))) {
+                lines->overwritten_reads |= UINT64_C(1) << k;
+                lines->overwriting_writes |= 1u << (i - reads);
+            }
+        }
+    }
+    for (int set = 0; set < program->key.stride_set_count && set < 32; set++)
+        lines->dense_sets |= (uint32_t)(*stride_set(program, set) == 1) << set;
+}
+
+void pg_choose_geometry(const pg_context *context, pg_program *program, const pg_tape *tape) {
     pg_key *key = &program->key;
-    (key->stages ? choose_for_reduction : choose_for_map)(program, tape);
+    if (key->transforms)
+        choose_for_transforms(context, program, tape);
+    else
+        (key->stages ? choose_for_reduction : choose_for_map)(program, tape);
     key->wide = larger(program->elements[0], program->elements[1]) > PG_NARROW_LIMIT;
     for (int i = 0; i < key->operand_count; i++)
         choose_access(program, i);
@@ -548,6 +587,8 @@ void pg_choose_geometry(pg_program *program, const pg_tape *tape) {
         int64_t positions = program->threads[key->reduces_y];
         pg_choose_unrolling(program, positions <= threads ? 1 : pg_divide_up(positions, threads));
     }
+    if (key->transforms)
+        describe_line_operands(program);
     if (!key->stride_set_count) { /* C++ has no empty arrays */
         memset(program->strides, 0, (size_t)pg_key_rank(key) * sizeof *program->strides);
         key->stride_set_count = 1;

@@ -56,6 +56,9 @@ static void select_needed(pg_program *program, const pg_tape *tape) {
             program->draws |= (pg_operations[node->code].flags & PG_RANDOM) != 0;
         } else if (node->kind == PG_NODE_REDUCTION) {
             need_stages(key, node->depth);
+        } else if (node->kind == PG_NODE_TRANSFORM) {
+            key->transforms++;
+            program->cost += pg_transform_cost(node->code) / 4; /* as most hides behind the loads */
         } else {
             node->slot = (uint16_t)add_operand(program, &tape->reads[node->slot], count, 0);
         }
@@ -144,7 +147,8 @@ static size_t elements_touched(const pg_operand *operand, const pg_tape *tape) {
     const pg_bounds *bounds = pg_bound_count(operand) ? &operand->bounds : NULL;
     size_t positions = 1, reached = 1;
     for (int axis = 0; axis < tape->rank; axis++) {
-        size_t extent = (size_t)tape->shape[axis];
+        size_t extent =
+            (size_t)(pg_is_indirect(operand->role) ? tape->shape : operand->view.shape)[axis];
         bool strided = pg_is_indirect(operand->role) || operand->view.strides[axis];
         positions *= strided || pg_varies_along(&operand->view, bounds, axis) ? extent : 1;
         reached *= strided ? extent : 1;
@@ -191,7 +195,7 @@ static void note_memory(const pg_context *context, pg_program *program) {
 
 pg_kernel *pg_make_program(pg_context *context, const pg_tape *tape, pg_program *program) {
     select_needed(program, tape);
-    pg_choose_geometry(program, tape);
+    pg_choose_geometry(context, program, tape);
     const pg_key *key = &program->key;
     note_memory(context, program);
     program->workspace = 0;
@@ -199,7 +203,10 @@ pg_kernel *pg_make_program(pg_context *context, const pg_tape *tape, pg_program 
         !(program->workspace = pg_stream_workspace(context, &context->default_stream)))
         return NULL;
     size_t key_size = (size_t)((char *)(pg_key_bounds(key) + key->bound_count) - (char *)key);
-    return pg_kernel_entry(context, &family, key, key_size);
+    pg_kernel *own = pg_kernel_entry(context, &family, key, key_size);
+    if (own)
+        own->shared_bytes = (int)program->grid.shared_bytes;
+    return own;
 }
 
 int pg_launch_program(pg_context *context, pg_program *program, pg_kernel *own) {

@@ -170,6 +170,7 @@ static int submit_whole(const pg_overlay *o, pg_operation operation, const pg_in
         .out_role = PG_ROLE_STORE,
         .shifts = shifts,
         .boundary = PG_EDGE,
+        .never_flushes = true,
         .overlay_cost = !o->is_border     ? MAX_INTERIOR_COST
                         : is_small(whole) ? MAX_BORDER_COST_IF_SMALL
                                           : MAX_BORDER_COST_IF_LARGE,

@@ -66,28 +66,8 @@ static void narrow(pg_tape *tape, int axis, int64_t start, int64_t length) {
         narrow_operand(&tape->writes[i], axis, start, length);
 }
 
-static bool is_kept(const pg_tape *tape, int axis) { return !(tape->plan.axes >> axis & 1); }
-
-/* A copy to narrow, with only what the writes need. */
-static pg_tape *copy_of(pg_context *context, const pg_tape *tape) {
-    pg_tape *copy = pg_tape_new_closed(context, tape);
-    if (!copy)
-        return NULL;
-    copy->node_count = tape->node_count;
-    copy->read_count = tape->read_count;
-    copy->write_count = tape->write_count;
-    copy->scalar_words = tape->scalar_words;
-    memcpy(copy->nodes, tape->nodes, (size_t)tape->node_count * sizeof *tape->nodes);
-    memcpy(copy->scalars, tape->scalars, (size_t)tape->scalar_words * sizeof *tape->scalars);
-    for (int i = 0; i < tape->read_count; i++)
-        pg_operand_copy(&copy->reads[i], &tape->reads[i]);
-    for (int i = 0; i < tape->write_count; i++)
-        pg_operand_copy(&copy->writes[i], &tape->writes[i]);
-    pg_tape_compact(copy);
-    for (int i = 0; i < copy->node_count; i++)
-        if (copy->nodes[i].kind == PG_NODE_REDUCTION)
-            copy->plan = tape->plan;
-    return copy;
+static bool is_kept(const pg_tape *tape, int axis) {
+    return !((tape->transforms ? tape->transform.whole_axes : tape->plan.axes) >> axis & 1);
 }
 
 static int run_copy(pg_context *, pg_tape *, const char *reason);
@@ -98,7 +78,7 @@ static int compute_piece(pg_context *context, pg_operand *read) {
     if (!find_box(&b, read))
         return pg_promise_keep(read->view.storage);
     pg_storage *value = read->view.storage;
-    pg_tape *recipe = copy_of(context, recipe_behind(read));
+    pg_tape *recipe = pg_tape_copy(context, recipe_behind(read));
     pg_storage *piece = recipe ? pg_storage_new_without_flush(context, b.bytes) : NULL;
     if (!piece) {
         pg_tape_free_closed(context, recipe);
@@ -130,7 +110,7 @@ static int compute_piece(pg_context *context, pg_operand *read) {
 }
 
 static int run_piece(pg_context *context, const pg_tape *tape, const char *reason) {
-    pg_tape *piece = copy_of(context, tape);
+    pg_tape *piece = pg_tape_copy(context, tape);
     int status = piece ? 0 : -1;
     for (int i = 0; status == 0 && i < piece->read_count; i++)
         if (recipe_behind(&piece->reads[i]))
@@ -223,7 +203,7 @@ static bool can_run_twice(const pg_tape *tape) {
 static bool can_read_in_pieces(const pg_tape *tape, const pg_operand *read) {
     pg_operand smallest;
     box b;
-    if (!find_box(&b, read))
+    if (recipe_behind(read)->transforms || !find_box(&b, read))
         return false;
     pg_operand_copy(&smallest, read);
     for (int axis = 0; axis < tape->rank; axis++)
@@ -278,7 +258,7 @@ static int run_copy(pg_context *context, pg_tape *tape, const char *reason) {
 int pg_tape_run_in_pieces(pg_context *context, const pg_tape *tape, const char *reason) {
     if (!pg_reads_recipes(tape))
         return pg_tape_run_in_memory(context, tape, reason);
-    pg_tape *copy = copy_of(context, tape);
+    pg_tape *copy = pg_tape_copy(context, tape);
     int status = copy ? run_copy(context, copy, reason) : -1;
     pg_tape_free_closed(context, copy);
     return status;

@@ -36,6 +36,17 @@ typedef struct {
 
 enum { PG_MAX_KEY_BOUNDS = PG_MAX_READS * PG_MAX_BOUNDS };
 
+/* What a kernel with transforms adds to its key. The masks have a bit for each read or write. */
+typedef struct {
+    pg_rounds rounds;
+    uint16_t abreast, groups;
+    uint64_t overwritten_reads; /* whose memory the kernel also writes, */
+    uint32_t overwriting_writes, halved_writes;
+    uint32_t dense_sets; /* the stride sets that are dense along the lines */
+    uint8_t takes_planes;
+    uint8_t unused[3];
+} pg_key_lines;
+
 /* Followed by its nodes, its operands, and their bounds. No padding. */
 typedef struct {
     uint16_t node_count, scalar_words, bound_count, bound_words;
@@ -54,7 +65,9 @@ typedef struct {
     uint8_t unrolled_steps; /* of a reducing thread: see stages.c */
     uint8_t holds;          /* those are all its steps, and later stages reuse their values */
     uint8_t min_blocks; /* that must fit a multiprocessor together, or 0 if the compiler decides */
-    uint8_t unused[2];
+    uint8_t transforms;
+    uint8_t unused[5];
+    pg_key_lines lines; /* zero without transforms */
 } pg_key;
 
 typedef struct {
@@ -139,7 +152,7 @@ typedef struct {
 pg_divisor pg_divisor_of(int64_t value, bool wide);
 
 /* geometry.c */
-void pg_choose_geometry(pg_program *, const pg_tape *);
+void pg_choose_geometry(const pg_context *, pg_program *, const pg_tape *);
 /* Whether every thread's adjacent lanes are contiguous and aligned in this operand. */
 bool pg_can_pack(const pg_program *, const pg_operand *);
 /* Whether a thread's lanes are different elements of it, away from any edge. */
@@ -157,9 +170,13 @@ void pg_place_bounds(pg_program *);
 
 /* stages.c */
 
-/* For each node, a bit for each stage that works it out, and for each that finds it held. */
+typedef uint16_t pg_stages; /* a bit for each */
+
 typedef struct {
-    uint8_t computed[PG_MAX_NODES], reused[PG_MAX_NODES];
+    /* For each node, the stages that work it out, and those that find it held. */
+    pg_stages computed[PG_MAX_NODES], reused[PG_MAX_NODES];
+    /* Only with transforms: the stage that gives each its argument, and that of each write. */
+    uint8_t feeds[PG_MAX_NODES], store_stages[PG_MAX_OPERANDS];
 } pg_schedule;
 
 static inline bool pg_writes_in(const pg_key *key, const pg_key_operand *operand, int stage) {
@@ -177,6 +194,36 @@ void pg_schedule_stages(pg_schedule *, const pg_key *);
 void pg_choose_unrolling(pg_program *, int64_t steps);
 /* The steps whose loads a stage issues together, before it uses any. */
 int pg_batch_steps(const pg_schedule *, const pg_key *, int stage);
+
+/* tiling.c */
+
+/* Once the axes are merged, sets the key's lines and the grid. */
+void pg_choose_tiling(const pg_context *, pg_program *, const pg_tape *);
+/* The cells that a round leaves free after each transform that it has made. */
+int pg_gap_after_round(const pg_key_lines *, int round);
+/* The cells of one line. */
+int pg_line_pitch(const pg_key_lines *);
+/* The same while a plane is transposed. */
+int pg_transposing_pitch(const pg_key_lines *);
+
+static inline int pg_block_threads(const pg_key_lines *lines) {
+    return lines->groups * pg_line_threads(&lines->rounds) * lines->abreast;
+}
+
+/* transform_stages.c */
+
+static inline int pg_transform_stages(const pg_key *key) { return 2 * key->transforms + 2; }
+_Static_assert(2 * PG_MAX_TRANSFORM_NODES + 2 <= 8 * sizeof(pg_stages), "each stage has a bit");
+
+void pg_schedule_transforms(pg_schedule *, const pg_key *);
+bool pg_stage_has_work(const pg_schedule *, const pg_key *, int stage);
+/* The blocks that are to fit a multiprocessor together, which limits each thread's registers. */
+int pg_blocks_to_make_room_for(const pg_schedule *, const pg_key *);
+/* In how few batches a thread has the registers to make the stage's loads. */
+int pg_batches_of_stage(const pg_schedule *, const pg_key *, int stage);
+
+/* transform_source.c */
+void pg_write_transforms(FILE *out, const pg_key *, const pg_schedule *);
 
 /* source.c */
 void pg_write_program_source(FILE *out, const void *key);

@@ -36,6 +36,7 @@ void pg_note_origin(pg_storage *storage, const char *line) { storage->promise->o
 void pg_promise_end(pg_storage *storage) {
     struct pg_promise *promise = storage->promise;
     storage->promise = NULL;
+    pg_forecast_forget(promise);
     pg_recipe_free(storage->context, promise->recipe);
     free(promise);
 }
@@ -62,6 +63,8 @@ static int keep(pg_storage *storage) {
         storage->address = 0;
         return -1;
     }
+    if (recipe && storage->promise->forecast)
+        pg_forecast_note_miss(storage->promise->forecast);
     pg_promise_end(storage);
     return 0;
 }
@@ -131,7 +134,7 @@ void pg_assess_promise(const pg_survey *found, const pg_tape *tape, const pg_ope
         spreads &= distinct <= elements / VAST_RATIO;
     }
     promise->source_bytes = source_bytes_of(found);
-    promise->is_vast = promise->source_bytes <= storage->size / VAST_RATIO &&
+    promise->is_vast = !found->transforms && promise->source_bytes <= storage->size / VAST_RATIO &&
                        (spreads || pg_is_too_large_to_keep(storage));
     promise->cost_per_byte =
         found->cost * (double)pg_shape_size(tape->shape, tape->rank) / (double)storage->size;

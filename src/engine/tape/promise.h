@@ -29,7 +29,8 @@ struct pg_promise {
      * takes; and through how many views of most of it, other than its own, it has been wanted. */
     double evaluations, cost_per_byte;
     int views;
-    int refusals; /* how often it found no room */
+    int refusals;          /* how often it found no room */
+    pg_forecast *forecast; /* on whose word it was left unstored, or NULL */
     /* For messages. */
     const char *origin;
     int rank;
@@ -82,6 +83,19 @@ int pg_recipes_release(pg_storage *);
 int pg_recipes_release_known(pg_context *);
 /* Turns a recipe back into a pending write on an open tape of its shape, if it can. */
 bool pg_recipe_reopen(pg_tape *recipe, pg_tape *open);
+
+/* forecast.c */
+
+/* The record for a promise that a transform of its tape consumes. */
+pg_forecast *pg_forecast_for(const pg_tape *, const pg_operand *write);
+/* Whether to leave the next such value unstored. */
+bool pg_forecast_spares(const pg_forecast *);
+/* Notes that its advice was taken. `shelved` is NULL if the value was stored. */
+void pg_forecast_note_use(pg_forecast *, struct pg_promise *shelved);
+/* For a promise that ends. */
+void pg_forecast_forget(struct pg_promise *);
+/* Notes that a value which was left unstored had to be computed again. */
+void pg_forecast_note_miss(pg_forecast *);
 
 /* pieces.c: as pg_tape_run_in_memory, for a tape that may read recipes. */
 int pg_tape_run_in_pieces(pg_context *, const pg_tape *, const char *reason);

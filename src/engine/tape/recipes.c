@@ -91,8 +91,9 @@ bool pg_recipe_reopen(pg_tape *recipe, pg_tape *open) {
     pg_storage *storage = value_of(recipe);
     pg_room room = {recipe->node_count, recipe->read_count, recipe->scalar_words,
                     recipe->bound_bytes};
-    if (recipe->plan.axes || storage->readers || storage->dependents ||
-        open->copy_count == PG_MAX_COPIES || !pg_tape_has_room(open, &room))
+    if (recipe->plan.axes || recipe->transforms ||
+        !pg_same_extents(recipe->shape, open->shape, open->rank) || storage->readers ||
+        storage->dependents || open->copy_count == PG_MAX_COPIES || !pg_tape_has_room(open, &room))
         return false;
     for (int i = 0; i < recipe->read_count; i++)
         if (recipe->reads[i].view.storage && recipe->reads[i].view.storage->writers)

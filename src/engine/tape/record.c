@@ -38,10 +38,13 @@ typedef struct {
     /* Each of those axes, among the request's and among the tape's. They differ from 0, 1, ...
      * where the request has axes of length one, and where it runs once for each line. */
     int own_axes[PG_MAX_RANK], tape_axes[PG_MAX_RANK];
-    pg_view inputs[PG_MAX_ARITY], out; /* with the tape's shape */
-    pg_bounds shifted, inside;         /* of the inputs of those two kinds */
+    pg_view inputs[PG_MAX_ARITY], out; /* with the tape's shape, unless they are halved */
+    int line_axis; /* of a transform, or of the tape whose halved work it joins */
+    bool halves_inputs, halves_out;
+    pg_bounds shifted, inside; /* of the inputs of those two kinds */
     origin origins[PG_MAX_ARITY];
     pg_reduction_plan plan;
+    pg_transform_plan transform;
     size_t partial_bytes;
     pg_storage *renamed; /* prepared to take the output's place */
     bool may_rename, may_overlay;
@@ -61,6 +64,10 @@ static void embed(pg_view *to, const pg_view *from, const pg_request *r, const p
     }
     for (int i = 0; i < p->rank; i++)
         to->strides[p->tape_axes[i]] = pg_broadcast_stride(from, r->space->rank, p->own_axes[i]);
+}
+
+static void halve(pg_view *view, const placement *p) {
+    view->shape[p->line_axis] = view->shape[p->line_axis] / 2 + 1;
 }
 
 RARE static void embed_shifted(pg_view *to, pg_bounds *bounds, const pg_input *input,
@@ -86,8 +93,7 @@ static bool is_within(const pg_view *part, const pg_view *whole) {
     int64_t start = part->offset - whole->offset;
     if (part->storage != whole->storage)
         start += (int64_t)(part->storage->address - whole->storage->address);
-    return start >= 0 && start + part->itemsize <= whole->itemsize &&
-           pg_same_extents(part->strides, whole->strides, whole->rank);
+    return start >= 0 && start + part->itemsize <= whole->itemsize && pg_same_layout(whole, part);
 }
 
 /* Whether the view is a pending write's value, or the real or imaginary part of it. */
@@ -97,6 +103,20 @@ static bool reads_value_of(const pg_view *view, const pg_operand *write) {
            (view->dtype == written->dtype || view->dtype == pg_real_dtype(written->dtype)) &&
            is_within(view, written) &&
            (view->offset == written->offset || view->offset == written->offset + view->itemsize);
+}
+
+/* Whether an input, once it is on the placement's tape, is the value of a write with this role. */
+static bool is_at_hand(const pg_request *r, const placement *p, const pg_view *input,
+                       pg_role role) {
+    const pg_tape *tape = p->tape;
+    pg_view embedded;
+    embed(&embedded, input, r, p);
+    if (p->halves_inputs)
+        halve(&embedded, p);
+    for (int i = 0; i < tape->write_count; i++)
+        if (tape->writes[i].role == role && reads_value_of(&embedded, &tape->writes[i]))
+            return true;
+    return false;
 }
 
 /* An operation on a reduction's results, as in sqrt(a.sum(1)), joins its tape, and runs once for
@@ -112,13 +132,31 @@ static bool place_per_line(const pg_request *r, placement *p, const pg_view *inp
     if (kept != p->rank)
         return false;
     p->tape = tape;
-    pg_view embedded;
-    embed(&embedded, input, r, p);
-    for (int i = 0; i < tape->write_count; i++)
-        if (tape->writes[i].role == PG_ROLE_STORE_PER_LINE &&
-            reads_value_of(&embedded, &tape->writes[i]))
-            return true;
-    return false;
+    return is_at_hand(r, p, input, PG_ROLE_STORE_PER_LINE);
+}
+
+/* An operation on the spectrum of real lines, as in rfft(a) * h, joins the tape of those lines. */
+RARE static bool place_halved(const pg_request *r, placement *p, const pg_view *input,
+                              pg_tape *tape) {
+    if (!tape->transform.rounds.is_real || tape->rank != p->rank)
+        return false;
+    p->line_axis = tape->transform.axis;
+    for (int axis = 0; axis < tape->rank; axis++) {
+        if (p->shape[axis] !=
+            (axis == p->line_axis ? tape->shape[axis] / 2 + 1 : tape->shape[axis]))
+            return false;
+        p->tape_axes[axis] = axis;
+    }
+    p->tape = tape;
+    p->halves_inputs = true;
+    return p->halves_inputs = p->halves_out = is_at_hand(r, p, input, PG_ROLE_STORE);
+}
+
+RARE static void place_transform(const pg_request *r, placement *p) {
+    for (p->line_axis = 0; p->own_axes[p->line_axis] != r->transformed_axis;)
+        p->line_axis++;
+    p->halves_inputs = r->node.code == PG_TRANSFORM_TO_REAL;
+    p->halves_out = r->node.code == PG_TRANSFORM_FROM_REAL;
 }
 
 /* A tape that updates an array in place cannot run in pieces, and would store all that it reads. */
@@ -133,7 +171,12 @@ RARE static bool would_spoil_pieces(const pg_request *r, const pg_tape *tape) {
 
 static int place(const pg_request *r, placement *p) {
     p->out_role = r->out_role;
-    for (int i = 0; i < r->input_count && r->out_role == PG_ROLE_STORE && !r->shifts; i++) {
+    p->halves_inputs = p->halves_out = false;
+    bool transforms = r->node.kind == PG_NODE_TRANSFORM;
+    if (transforms)
+        place_transform(r, p);
+    bool is_elementwise = r->out_role == PG_ROLE_STORE && !r->shifts && !transforms;
+    for (int i = 0; i < r->input_count && is_elementwise; i++) {
         const pg_view *view = r->inputs[i].view;
         unsigned bits = r->inputs[i].kind == PG_INPUT_ARRAY ? view->storage->writers : 0;
         for (; bits; bits &= bits - 1) {
@@ -143,11 +186,17 @@ static int place(const pg_request *r, placement *p) {
                 p->out_role = PG_ROLE_STORE_PER_LINE;
                 return 0;
             }
+            if (tape->transforms && place_halved(r, p, view, tape))
+                return 0;
         }
     }
     for (int i = 0; i < p->rank; i++)
         p->tape_axes[i] = i;
-    return (p->tape = pg_tape_for_shape(r->context, p->rank, p->shape)) ? 0 : -1;
+    if (!(p->tape = pg_tape_for_shape(r->context, p->rank, p->shape)))
+        return -1;
+    if (p->tape->transforms && (transforms || r->shifts)) /* dead ones would take their room */
+        pg_tape_compact(p->tape);
+    return 0;
 }
 
 /* The tape that has to run before the operation can be appended, and why. */
@@ -244,6 +293,8 @@ static bool find_blocker_of_reads(const pg_request *r, placement *p, blocker *b)
         else
             embed_shifted(&p->inputs[i], input->kind == PG_INPUT_INSIDE ? &p->inside : &p->shifted,
                           input, r, p);
+        if (p->halves_inputs)
+            halve(&p->inputs[i], p);
         if (pg_reads_memory(input) && resolve_input(r, p, i, &borrower, b))
             return true;
     }
@@ -301,10 +352,34 @@ RARE static bool is_vast(const placement *p, int i) {
     return p->origins[i].write && pg_is_vast(p->inputs[i].storage);
 }
 
+RARE static bool transform_fits(const pg_request *r, placement *p) {
+    const pg_tape *tape = p->tape;
+    if (!pg_tape_has_room_for_transforms(tape, 1, pg_transform_cost(r->node.code)))
+        return false;
+    if (r->node.code == PG_TRANSFORM_SWAP_HALVES) {
+        p->transform = tape->transform;
+        return tape->transforms && tape->transform.axis == p->line_axis &&
+               tape->transform.rounds.steps % 2 == 0;
+    }
+    pg_view out;
+    embed(&out, r->out, r, p);
+    pg_sort_axes(&out, p->transform.order);
+    pg_dtype dtype = pg_is_complex(r->node.dtype) ? r->node.dtype : r->inputs[0].dtype;
+    pg_plan_transform(r->context, &p->transform, p->shape, p->rank, p->line_axis, dtype,
+                      p->halves_inputs || p->halves_out);
+    if (!tape->transforms)
+        return !tape->plan.axes;
+    return tape->transform.axis == p->transform.axis &&
+           tape->transform.whole_axes == p->transform.whole_axes &&
+           memcmp(&tape->transform.rounds, &p->transform.rounds, sizeof(pg_rounds)) == 0;
+}
+
 /* Whether one kernel can do both this operation and what its tape holds. */
 static bool fits(const pg_request *r, placement *p) {
     pg_tape *tape = p->tape;
     bool reduces = r->node.kind == PG_NODE_REDUCTION;
+    if (reduces ? tape->transforms : r->node.kind == PG_NODE_TRANSFORM && !transform_fits(r, p))
+        return false;
     if (reduces) {
         uint32_t axes = 0;
         for (int i = 0; i < p->rank; i++)
@@ -378,7 +453,7 @@ static outcome settle_old_contents(const pg_request *r, placement *p, pg_overlay
         return p->renamed && pg_view_bytes(r->out) == storage->size ? SETTLED : TRY_AGAIN;
     }
     if (overlaps_itself)
-        return r->overlay_cost ? GAVE_UP : OVERLAPS_ITSELF;
+        return r->never_flushes ? GAVE_UP : OVERLAPS_ITSELF;
     block(b, reader, PG_FOR_OVERWRITE, storage, "its memory was about to be overwritten");
     return SETTLED;
 }
@@ -392,15 +467,18 @@ static inline outcome try_to_settle(const pg_request *r, placement *p, pg_overla
     if (find_blocker_of_reads(r, p, b))
         return SETTLED;
     if (!fits(r, p)) {
-        bool reduces = p->tape->plan.axes != 0;
-        block(b, p->tape, reduces ? PG_FOR_READER : PG_FOR_ROOM, NULL,
-              reduces ? "a reduction could not share its kernel" : TAPE_WAS_FULL);
+        const char *reason = p->tape->plan.axes    ? "a reduction could not share its kernel"
+                             : p->tape->transforms ? "a transform could not share its kernel"
+                                                   : TAPE_WAS_FULL;
+        block(b, p->tape, reason == TAPE_WAS_FULL ? PG_FOR_ROOM : PG_FOR_READER, NULL, reason);
         return SETTLED;
     }
     if (p->out_role == PG_ROLE_SCATTER)
         pg_view_copy(&p->out, r->out);
     else
         embed(&p->out, r->out, r, p);
+    if (p->halves_out)
+        halve(&p->out, p);
     outcome found = p->out.storage->promise ? settle_promised_output(r, p) : SETTLED;
     if (found == SETTLED && !p->renamed)
         found = settle_old_contents(r, p, overlay, b);
@@ -420,7 +498,7 @@ static outcome settle(const pg_request *r, placement *p, pg_overlay *overlay) {
             return found;
         if (!b.tape)
             return pg_node_reports(&r->node) ? take_ticket(r->context, p) : SETTLED;
-        if (r->overlay_cost)
+        if (r->never_flushes)
             return GAVE_UP;
         if (pg_tape_flush(r->context, b.tape, &b.demand) < 0)
             return FAILED;
@@ -476,12 +554,14 @@ static int append(const pg_request *r, placement *p) {
         given[0] = pg_tape_add_operation(tape, PG_OP_MULTIPLY, r->node.dtype, 2, given);
         given[1] = 0;
     }
-    const pg_node node = {.kind = r->node.kind,
-                          .code = r->node.code,
-                          .dtype = r->node.dtype,
-                          .arity = (uint8_t)(r->input_count - r->multiplies),
-                          .arguments = {(uint16_t)given[0], (uint16_t)given[1], (uint16_t)given[2],
-                                        (uint16_t)given[3]}};
+    bool goes_across = r->node.kind == PG_NODE_TRANSFORM && p->line_axis != p->transform.axis;
+    const pg_node node = {
+        .kind = r->node.kind,
+        .code = (uint8_t)(r->node.code + (goes_across ? PG_TRANSFORM_FORWARD_ACROSS : 0)),
+        .dtype = r->node.dtype,
+        .arity = (uint8_t)(r->input_count - r->multiplies),
+        .arguments = {(uint16_t)given[0], (uint16_t)given[1], (uint16_t)given[2],
+                      (uint16_t)given[3]}};
 
     int value;
     if (r->gathered) {
@@ -498,6 +578,8 @@ static int append(const pg_request *r, placement *p) {
     } else {
         value = pg_tape_add_node(tape, node);
     }
+    if (node.kind == PG_NODE_TRANSFORM && tape->transforms == 1)
+        tape->transform = p->transform;
     if (node.kind == PG_NODE_REDUCTION) {
         tape->plan = p->plan;
         tape->reductions++;

@@ -15,20 +15,21 @@ typedef struct {
     const pg_view *gathered; /* the source of a gather, or NULL */
     pg_role out_role;
     uint32_t reduced_axes;
+    int transformed_axis;
     /* For inputs of the kinds PG_INPUT_SHIFTED and PG_INPUT_INSIDE, which have the space's rank. */
     const int64_t *shifts;
     uint8_t boundary;
-    bool multiplies; /* the reduction takes the product of its two inputs */
-    bool is_plain;   /* it may not become an overlay */
-    /* An overlay's: it borrows values of up to this cost, and gives up sooner than flush. */
-    uint16_t overlay_cost;
+    bool multiplies;       /* the reduction takes the product of its two inputs */
+    bool is_plain;         /* it may not become an overlay */
+    bool never_flushes;    /* it gives up instead */
+    uint16_t overlay_cost; /* an overlay's: it borrows values of up to this cost */
 } pg_request;
 
 static inline bool pg_reads_memory(const pg_input *input) {
     return input->kind == PG_INPUT_ARRAY || input->kind == PG_INPUT_SHIFTED;
 }
 
-/* Returns 0 or -1; or PG_GAVE_UP for an overlay, if nothing has changed. */
+/* Returns 0 or -1; or PG_GAVE_UP for one that never flushes, if nothing has changed. */
 enum { PG_GAVE_UP = 1 };
 int pg_submit(const pg_request *);
 
@@ -64,7 +65,7 @@ typedef struct {
     const pg_view *wanted;
     int node; /* if the tape has the value already, else -1 */
     int generation;
-    bool is_broadcast, is_cheap, is_own_view, reads_output;
+    bool is_broadcast, is_cheap, is_own_view, reads_output, transforms;
 } pg_borrow_plan;
 
 typedef enum { PG_WILL_NOT_BORROW, PG_WILL_BORROW, PG_NO_ROOM_TO_BORROW } pg_borrow_verdict;
@@ -85,6 +86,11 @@ typedef struct {
 /* `has_hazard` says that pending reads of the output are in the way of a plain write. */
 bool pg_plan_overlay(pg_overlay *, const pg_view *out, bool has_hazard);
 int pg_record_overlay(const pg_overlay *, const pg_request *);
+
+/* transform_views.c: as pg_record_roll, for shifts within the extents, and pg_record_copy. They
+ * give up unless the source comes from a pending transform, whose kernel can do their work. */
+int pg_record_roll_of_transform(const pg_view *source, const int64_t *shifts, const pg_view *out);
+int pg_record_crop_of_transform(const pg_view *from, const pg_view *out);
 
 /* detours.c: requests that become several. */
 

@@ -44,6 +44,9 @@ int pg_record_copy(const pg_view *from, const pg_view *out) {
         return pg_storage_check_usable(out->storage);
     if (out->dtype == PG_OPAQUE)
         return copy_opaque(from, out);
+    int status = from->storage->promise ? pg_record_crop_of_transform(from, out) : PG_GAVE_UP;
+    if (status != PG_GAVE_UP)
+        return status;
     pg_input input = pg_array_input(from, out->dtype);
     return pg_record(PG_OP_COPY, &input, out->dtype, out);
 }
@@ -131,7 +134,8 @@ int pg_record_roll(const pg_view *source, const int64_t *shifts, const pg_view *
         wrapped[axis] = shifts[axis] % out->shape[axis];
         wrapped[axis] += wrapped[axis] < 0 ? out->shape[axis] : 0;
     }
-    return pg_record_shift(source, wrapped, PG_WRAP, NULL, out);
+    int status = pg_record_roll_of_transform(source, wrapped, out);
+    return status == PG_GAVE_UP ? pg_record_shift(source, wrapped, PG_WRAP, NULL, out) : status;
 }
 
 bool pg_withdraw_widened_bools(const pg_view *view) {
@@ -160,6 +164,25 @@ int pg_record_scatter(const pg_view *target, const pg_input *offsets, const pg_i
         .space = offsets->view,
         .out = target,
         .out_role = PG_ROLE_SCATTER,
+    });
+}
+
+int pg_record_transform(pg_transform kind, const pg_view *from, int axis, pg_dtype dtype,
+                        double scale, const pg_view *out) {
+    pg_dtype real = pg_real_dtype(dtype);
+    return pg_submit(&(pg_request){
+        .context = out->storage->context,
+        .node = {.kind = PG_NODE_TRANSFORM,
+                 .code = (uint8_t)kind,
+                 .dtype = (uint8_t)(kind == PG_TRANSFORM_TO_REAL ? real : dtype)},
+        .inputs = (pg_input[]){pg_array_input(from, kind == PG_TRANSFORM_FROM_REAL ? real : dtype),
+                               pg_real_input(scale, real)},
+        .input_count = scale == 1 ? 1 : 2,
+        .space = kind == PG_TRANSFORM_TO_REAL ? out : from,
+        .out = out,
+        .out_role = PG_ROLE_STORE,
+        .transformed_axis = axis,
+        .is_plain = true,
     });
 }
 

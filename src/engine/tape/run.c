@@ -41,22 +41,38 @@ static pg_kernel *choose_general(pg_context *context, const pg_program *program,
     return general;
 }
 
-/* Returns 1 if it has launched the general kernel, 0 if the program's own is to run, or -1. */
+/* These two return 1 if they have run the program, 0 if its own kernel is to, or -1. */
+
+static int run_apart(pg_context *context, const pg_program *program, const pg_tape *tape,
+                     pg_kernel *own, const char *reason) {
+    if (pg_settings.kernels == PG_EITHER_KERNEL) {
+        pg_kernel_seek_on_disk(context, own);
+        if (pg_kernel_is_ready(context, own) || own->holders)
+            return 0;
+    }
+    own->holders++;
+    int status = pg_run_apart(context, program, tape, reason);
+    own->holders--;
+    return status;
+}
+
 static int run_in_general(pg_context *context, pg_program *program, pg_kernel *own) {
     uint16_t opcodes[PG_MAX_NODES];
     pg_kernel *general = choose_general(context, program, own, opcodes);
     note_how(context, "general kernel");
     int status = general ? pg_launch_script(context, program, general, opcodes) : 0;
-    if (status <= 0 || pg_settings.kernels != PG_EITHER_KERNEL)
-        return status;
+    context->stats.general_launches += status > 0;
+    return status;
+}
+
+static void note_miss(pg_context *context, const pg_program *program, pg_kernel *own) {
     pg_kernel_note_miss(context, own);
     if (!own->job && (is_large(program) || own->misses >= MISSES_BEFORE_COMPILING) &&
         pg_unfinished_jobs(false) < PG_MAX_JOBS)
         pg_kernel_order(context, own, false); /* it can do without */
-    return 1;
 }
 
-int pg_tape_run_in_memory(pg_context *context, const pg_tape *tape, const char *reason) {
+static int run(pg_context *context, const pg_tape *tape, const char *reason, bool may_recur) {
     pg_program program;
     pg_kernel *own =
         pg_bound_backlog(context) < 0 ? NULL : pg_make_program(context, tape, &program);
@@ -69,8 +85,10 @@ int pg_tape_run_in_memory(pg_context *context, const pg_tape *tape, const char *
     }
     if (own->function ? pg_settings.kernels == PG_GENERAL_KERNEL
                       : pg_settings.kernels != PG_OWN_KERNELS) {
-        int status = run_in_general(context, &program, own);
-        context->stats.general_launches += status > 0;
+        int status = program.key.transforms ? run_apart(context, &program, tape, own, reason)
+                                            : run_in_general(context, &program, own);
+        if (status > 0 && may_recur && pg_settings.kernels == PG_EITHER_KERNEL)
+            note_miss(context, &program, own);
         if (status)
             return status < 0 ? -1 : 0;
     }
@@ -79,6 +97,14 @@ int pg_tape_run_in_memory(pg_context *context, const pg_tape *tape, const char *
     note_how(context,
              pg_kernel_is_ready(context, own) ? "own kernel" : "own kernel, once compiled");
     return pg_launch_program(context, &program, own);
+}
+
+int pg_tape_run_in_memory(pg_context *context, const pg_tape *tape, const char *reason) {
+    return run(context, tape, reason, true);
+}
+
+int pg_tape_run_in_passing(pg_context *context, const pg_tape *tape, const char *reason) {
+    return run(context, tape, reason, false);
 }
 
 int pg_tape_run(pg_context *context, const pg_tape *tape, const char *reason) {

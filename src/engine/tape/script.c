@@ -115,7 +115,7 @@ static void add_node(writer *w, int number) {
             memset(&w->is_taken[cells[i]], false, (size_t)cells_of_node(&nodes[argument]));
     }
     int count = cells_of_node(node);
-    pg_instruction own = {.stages = w->schedule.computed[number],
+    pg_instruction own = {.stages = (uint8_t)w->schedule.computed[number],
                           .target = w->cell_of[number] = take_cells(w, count),
                           .first = cells[0],
                           .second = cells[1]};

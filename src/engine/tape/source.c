@@ -17,6 +17,9 @@
  * one stage to another (stages.c). bN is the batch of random numbers that node N's lanes share. BN
  * is the type of operand N's bounds, and PN the same on the plain path (edges.c).
  *
+ * With Fourier transforms there are stages too, and Values has the argument xN and the result vN of
+ * each. transform_source.c writes what follows Program.
+ *
  * The general kernel's generated part is here too, since it has the same line for each operation.
  */
 #include <string.h>
@@ -137,9 +140,10 @@ static void write_plain_loads(FILE *out, const pg_key *key, const bool *loaded) 
         }
 }
 
-static void write_signature(FILE *out, const char *name, int stage) {
+static void write_signature(FILE *out, const pg_key *key, const char *name, int stage) {
     fprintf(out,
-            stage == PG_FINISH_STAGE ? "PG_DEVICE void %s(Finish" : "PG_DEVICE void %s(Stage<%d>",
+            key->stages && stage == PG_FINISH_STAGE ? "PG_DEVICE void %s(Finish"
+                                                    : "PG_DEVICE void %s(Stage<%d>",
             name, stage);
     fputs(", const Cursor &at, Values &in) {\n", out);
 }
@@ -150,7 +154,7 @@ static void write_load(FILE *out, const pg_key *key, const pg_schedule *schedule
         loaded[i] = pg_always_loads(key, i) &&
                     schedule->computed[pg_key_operands(key)[i].node] >> stage & 1;
     fputs("    template <bool plain> ", out);
-    write_signature(out, "load", stage);
+    write_signature(out, key, "load", stage);
     if (key->has_plain_path && memchr(loaded, true, key->operand_count)) {
         fputs("        if constexpr (plain) {\n", out);
         write_plain_loads(out, key, loaded);
@@ -163,7 +167,9 @@ static void write_load(FILE *out, const pg_key *key, const pg_schedule *schedule
 static void write_node(FILE *out, const pg_key *key, const pg_schedule *schedule, int stage,
                        int i) {
     const pg_node *node = &pg_key_nodes(key)[i];
-    if (pg_accumulates_in(node, stage)) {
+    if (node->kind == PG_NODE_TRANSFORM && schedule->feeds[i] == stage) {
+        fprintf(out, "            in.x%d[lane] = v%d;\n", i, node->arguments[0]);
+    } else if (pg_accumulates_in(node, stage)) {
         fprintf(out, "            if (lane < at.count) a%d.of(lane).take(", i);
         write_arguments(out, key, node, false);
         fputs(");\n", out);
@@ -176,15 +182,22 @@ static void write_node(FILE *out, const pg_key *key, const pg_schedule *schedule
     }
 }
 
+static bool writes_in(const pg_key *key, const pg_schedule *schedule, int number, int stage) {
+    const pg_key_operand *operand = &pg_key_operands(key)[number];
+    if (!key->transforms)
+        return pg_writes_in(key, operand, stage);
+    return operand->role >= PG_ROLE_STORE && schedule->store_stages[number] == stage;
+}
+
 static void write_stage(FILE *out, const pg_key *key, const pg_schedule *schedule, int stage) {
     const pg_node *nodes = pg_key_nodes(key);
     const pg_key_operand *operands = pg_key_operands(key);
     write_load(out, key, schedule, stage);
     fputs("    ", out);
-    write_signature(out, "step", stage);
+    write_signature(out, key, "step", stage);
     bool stored[PG_MAX_OPERANDS];
     for (int i = 0; i < key->operand_count; i++) {
-        stored[i] = pg_writes_in(key, &operands[i], stage) && operands[i].role != PG_ROLE_SCATTER;
+        stored[i] = writes_in(key, schedule, i, stage) && operands[i].role != PG_ROLE_SCATTER;
         if (stored[i])
             fprintf(out, "        %s m%d[LANES];\n", pg_memory_type(operands[i].dtype), i);
     }
@@ -197,7 +210,7 @@ static void write_stage(FILE *out, const pg_key *key, const pg_schedule *schedul
     for (int i = 0; i < key->operand_count; i++)
         if (stored[i])
             fprintf(out, "            m%d[lane] = v%d;\n", i, operands[i].node);
-        else if (pg_writes_in(key, &operands[i], stage))
+        else if (writes_in(key, schedule, i, stage))
             fprintf(out, "            at.scatter<%s>(%d, lane, v%d, v%d);\n",
                     access_names[operands[i].access], i, operands[i].offset_node, operands[i].node);
     fputs("        }\n", out);
@@ -211,9 +224,14 @@ static void write_values_type(FILE *out, const pg_key *key, const pg_schedule *s
         if (pg_always_loads(key, i))
             fprintf(out, "        %s m%d[LANES];\n", pg_memory_type(pg_key_operands(key)[i].dtype),
                     i);
-    for (int i = 0; i < key->node_count; i++)
+    const pg_node *nodes = pg_key_nodes(key);
+    for (int i = 0; i < key->node_count; i++) {
+        if (nodes[i].kind == PG_NODE_TRANSFORM)
+            fprintf(out, "        %s x%d[LANES];\n", type_of(nodes[nodes[i].arguments[0]].dtype),
+                    i);
         if (schedule->reused[i])
-            fprintf(out, "        %s v%d[LANES];\n", type_of(pg_key_nodes(key)[i].dtype), i);
+            fprintf(out, "        %s v%d[LANES];\n", type_of(nodes[i].dtype), i);
+    }
     fputs("    };\n", out);
 }
 
@@ -288,18 +306,21 @@ static void write_math_headers(FILE *out, const pg_key *key) {
 void pg_write_program_source(FILE *out, const void *key_bytes) {
     const pg_key *key = key_bytes;
     pg_schedule schedule;
-    pg_schedule_stages(&schedule, key);
+    (key->transforms ? pg_schedule_transforms : pg_schedule_stages)(&schedule, key);
     fprintf(out,
             "struct Layout {\n"
-            "    typedef %s Index;\n"
+            "    typedef %s Index;\n    typedef %s Real;\n"
+            "    static constexpr unsigned DENSE_SETS = %u;\n"
             "    static constexpr int RANK_X = %d, RANK_Y = %d, OPERANDS = %d, STRIDE_SETS = %d,\n"
             "        SCALAR_WORDS = %d, LANES = %d, LANES_ON_Y = %d, ADJACENT = %d, AFFINE = %d,\n"
             "        STAGES = %d, REDUCES_Y = %d, SPLIT = %d, MAX_THREADS = %d,\n"
             "        BOUND_WORDS = %d, NO_TAIL = %d, HELD_STEPS = %d,\n"
             "        HAS_PLAIN_PATH = %d, MIN_BLOCKS = %d;\n};\n",
-            key->wide ? "long long" : "int", key->rank[0], key->rank[1], key->operand_count,
-            key->stride_set_count, key->scalar_words, key->lanes, key->lanes_on_y, key->adjacent,
-            key->affine, key->stages, key->reduces_y, key->split,
+            key->wide ? "long long" : "int",
+            key->lines.rounds.dtype == PG_COMPLEX128 ? "double" : "float", key->lines.dense_sets,
+            key->rank[0], key->rank[1], key->operand_count, key->stride_set_count,
+            key->scalar_words, key->lanes, key->lanes_on_y, key->adjacent, key->affine, key->stages,
+            key->reduces_y, key->split,
             key->large_block ? PG_MAX_BLOCK_THREADS : PG_MEDIUM_BLOCK_THREADS, key->bound_words,
             key->no_tail, key->holds ? key->unrolled_steps : 0, key->has_plain_path,
             key->min_blocks);
@@ -313,6 +334,14 @@ void pg_write_program_source(FILE *out, const void *key_bytes) {
     write_bounds_types(out, key);
     fputs("struct Program {\n", out);
     write_values_type(out, key, &schedule);
+    if (key->transforms) {
+        for (int stage = 0; stage < pg_transform_stages(key); stage++)
+            if (pg_stage_has_work(&schedule, key, stage))
+                write_stage(out, key, &schedule, stage);
+        fputs("};\n}\n", out);
+        pg_write_transforms(out, key, &schedule);
+        return;
+    }
     for (int stage = 0; stage == 0 || stage < key->stages; stage++)
         write_stage(out, key, &schedule, stage);
     if (key->stages) {

@@ -10,6 +10,8 @@
  * - It is carried over to the emptied tape, if this kernel has little to do with it. That happens
  *   once: the next flush stores it, and what was made from it.
  *
+ * A value that one of the tape's transforms consumes is shelved, if forecast.c expects it to die.
+ *
  * A value that is spared reads what this flush stores, in place of computing that again. */
 #include <stdlib.h>
 #include <string.h>
@@ -43,9 +45,11 @@ typedef struct {
     bool lacks_room[PG_MAX_WRITES];
     pg_tape *recipes[PG_MAX_WRITES];
     pg_storage *donors[PG_MAX_WRITES];
+    pg_forecast *forecasts[PG_MAX_WRITES]; /* that decided its fate */
     /* For each node: whether the kernel computes it, and what a recipe can read in its place. */
     bool computed[PG_MAX_NODES];
     const pg_operand *stand_ins[PG_MAX_NODES];
+    bool consumed[PG_MAX_NODES]; /* by a transform that some write needs */
     int result_count;
     pg_storage *results[PG_MAX_WRITES]; /* see name_results */
 } division;
@@ -221,7 +225,20 @@ static fate judge_by_traffic(const division *d, const pg_operand *write, const p
     return carries ? CARRY : STORE;
 }
 
-static fate judge(const division *d, int number) {
+static void mark_consumed(division *d) {
+    const pg_tape *tape = d->tape;
+    bool needed[PG_MAX_NODES];
+    pg_tape_mark_needed(tape, needed);
+    memset(d->consumed, 0, (size_t)tape->node_count);
+    for (int i = tape->node_count - 1; i >= 0; i--) {
+        const pg_node *node = &tape->nodes[i];
+        bool consumes = d->consumed[i] || (needed[i] && node->kind == PG_NODE_TRANSFORM);
+        for (int k = 0; consumes && k < node->arity; k++)
+            d->consumed[node->arguments[k]] = true;
+    }
+}
+
+static fate judge(division *d, int number) {
     const pg_operand *write = &d->tape->writes[number];
     const pg_storage *storage = write->view.storage;
     pg_expression e;
@@ -236,8 +253,16 @@ static fate judge(const division *d, int number) {
         stays_vast(d, write, &found, generation))
         return SHELVE;
     /* A fault is reported by the kernel that computes it, so that one is not put off. */
-    if (d->demand->cause == PG_FOR_ALL || storage == d->demand->subject || generation ||
-        is_per_line(write) || found.gathers || found.reports || reads_what_will_change(d, &found))
+    if (d->demand->cause == PG_FOR_ALL || storage == d->demand->subject ||
+        (generation && !found.transforms) || is_per_line(write) || found.gathers || found.reports ||
+        reads_what_will_change(d, &found))
+        return STORE;
+    bool was_superseded = found.transforms && write->times_borrowed;
+    if (was_superseded || (d->tape->transforms && d->consumed[write->node])) {
+        d->forecasts[number] = pg_forecast_for(d->tape, write);
+        return pg_forecast_spares(d->forecasts[number]) ? SHELVE : STORE;
+    }
+    if (found.transforms)
         return STORE;
     /* A sum that is written out repeats the loads of a whole line for each element. */
     return found.writes_out_sums ? STORE : judge_by_traffic(d, write, &found);
@@ -254,8 +279,11 @@ static void decide(division *d) {
     memset(d->computed, 0, (size_t)tape->node_count * sizeof *d->computed);
     memset(d->stand_ins, 0, (size_t)tape->node_count * sizeof *d->stand_ins);
     offer_copies_of(d, NULL);
+    if (tape->transforms)
+        mark_consumed(d);
     for (int i = 0; i < tape->write_count; i++) {
         d->fates[i] = UNDECIDED;
+        d->forecasts[i] = NULL;
         if (must_store(d, tape->writes[i].view.storage))
             decide_to_store(d, i);
     }
@@ -380,6 +408,8 @@ static int write_recipe(division *d, int number) {
     if (!recipe)
         return -1;
     recipe->generation = 1 + pg_generation_of(&found, tape);
+    if (!found.transforms) /* it may be halved */
+        memcpy(recipe->shape, write->view.shape, (size_t)tape->rank * sizeof *tape->shape);
 
     /* While the value is copied, its reads of memory that this flush changes point to snapshots. */
     lent_read lent[PG_MAX_READS];
@@ -426,8 +456,7 @@ static bool can_donate(const division *d, const pg_storage *dead, const pg_view 
             return false;
         if (view->storage == dead &&
             (read->role != PG_ROLE_LOAD || read->bounds.count || view->offset ||
-             view->itemsize != written->itemsize ||
-             !pg_same_extents(view->strides, written->strides, tape->rank)))
+             view->itemsize != written->itemsize || !pg_same_layout(view, written)))
             return false;
     }
     return true;
@@ -511,6 +540,8 @@ static void finish(division *d) {
     int count = tape->write_count;
     for (int i = 0; i < count; i++) {
         pg_storage *storage = tape->writes[i].view.storage;
+        if (d->forecasts[i])
+            pg_forecast_note_use(d->forecasts[i], d->recipes[i] ? storage->promise : NULL);
         if (d->donors[i]) {
             storage->block = d->donors[i]->block;
             d->donors[i]->block = NULL;

@@ -57,7 +57,7 @@ static void schedule_stage(pg_schedule *schedule, const pg_key *key, int stage, 
         }
     for (int i = key->node_count - 1; i >= 0; i--) {
         bool is_held = worth[i] && schedule->computed[i] && stage != PG_FINISH_STAGE;
-        (is_held ? schedule->reused : schedule->computed)[i] |= (uint8_t)(needed[i] << stage);
+        (is_held ? schedule->reused : schedule->computed)[i] |= (pg_stages)(needed[i] << stage);
         if (nodes[i].kind == PG_NODE_REDUCTION ? pg_accumulates_in(&nodes[i], stage)
                                                : needed[i] && !is_held)
             for (int k = 0; k < nodes[i].arity; k++)
@@ -68,8 +68,8 @@ static void schedule_stage(pg_schedule *schedule, const pg_key *key, int stage, 
 void pg_schedule_stages(pg_schedule *schedule, const pg_key *key) {
     bool worth[PG_MAX_NODES];
     mark_worth_holding(key, worth);
-    memset(schedule->computed, 0, key->node_count);
-    memset(schedule->reused, 0, key->node_count);
+    memset(schedule->computed, 0, key->node_count * sizeof *schedule->computed);
+    memset(schedule->reused, 0, key->node_count * sizeof *schedule->reused);
     for (int stage = 0; stage == 0 || stage < key->stages; stage++)
         schedule_stage(schedule, key, stage, worth);
     schedule_stage(schedule, key, PG_FINISH_STAGE, worth);

@@ -5,7 +5,8 @@
 #include <string.h>
 
 /* Up to a mebibyte, a block is carved from a slab at less cost than a promise would have. */
-pg_engine_settings pg_settings = {.fusion = true, .large_bytes = 1 << 20};
+pg_engine_settings pg_settings = {
+    .fusion = true, .large_bytes = 1 << 20, .shared_bytes = INT32_MAX};
 
 enum { MAX_SPARE_TAPES = 16 };
 
@@ -96,7 +97,7 @@ void pg_tape_reset(pg_context *context, pg_tape *tape) {
     tape->node_count = tape->read_count = tape->write_count = tape->copy_count = 0;
     tape->scalar_words = tape->cost = tape->bound_bytes = 0;
     tape->plan.axes = 0;
-    tape->reductions = tape->stages = 0;
+    tape->reductions = tape->stages = tape->transforms = tape->cost_of_transforms = 0;
     tape->partial_bytes = tape->tickets = 0;
     tape->best_cut = UINT64_MAX;
     context->engine->tapes_on_known_memory &= (uint8_t)~tape->bit;
@@ -129,7 +130,7 @@ static void keep_node(pg_tape *tape, pg_node node, const int *renumbered) {
         pg_tape_add_scalar(tape, node.dtype, &tape->scalars[node.slot]);
     } else if (pg_node_reports(&node)) {
         pg_tape_add_reporting(tape, node, tape->scalars[node.slot]);
-    } else if (node.kind == PG_NODE_OPERATION || node.kind == PG_NODE_REDUCTION) {
+    } else if (!pg_node_reads(&node)) {
         pg_tape_add_node(tape, node);
     } else {
         pg_operand *read = &tape->reads[tape->read_count];
@@ -149,6 +150,7 @@ void pg_tape_compact(pg_tape *tape) {
     for (int i = 0; i < reads; i++)
         read_before[i] = tape->reads[i].view.storage;
     tape->node_count = tape->read_count = tape->scalar_words = tape->cost = tape->bound_bytes = 0;
+    tape->transforms = tape->cost_of_transforms = 0;
     for (int i = 0; i < nodes; i++) {
         renumbered[i] = tape->node_count;
         if (needed[i])
@@ -175,6 +177,30 @@ void pg_tape_compact(pg_tape *tape) {
         if (k == tape->read_count)
             stop_reading(tape, read_before[i]);
     }
+}
+
+pg_tape *pg_tape_copy(pg_context *context, const pg_tape *tape) {
+    pg_tape *copy = pg_tape_new_closed(context, tape);
+    if (!copy)
+        return NULL;
+    copy->node_count = tape->node_count;
+    copy->read_count = tape->read_count;
+    copy->write_count = tape->write_count;
+    copy->bound_bytes = tape->bound_bytes;
+    copy->scalar_words = tape->scalar_words;
+    copy->transforms = tape->transforms;
+    copy->transform = tape->transform;
+    memcpy(copy->nodes, tape->nodes, (size_t)tape->node_count * sizeof *tape->nodes);
+    memcpy(copy->scalars, tape->scalars, (size_t)tape->scalar_words * sizeof *tape->scalars);
+    for (int i = 0; i < tape->read_count; i++)
+        pg_operand_copy(&copy->reads[i], &tape->reads[i]);
+    for (int i = 0; i < tape->write_count; i++)
+        pg_operand_copy(&copy->writes[i], &tape->writes[i]);
+    pg_tape_compact(copy);
+    for (int i = 0; i < copy->node_count; i++)
+        if (copy->nodes[i].kind == PG_NODE_REDUCTION)
+            copy->plan = tape->plan;
+    return copy;
 }
 
 /* The search goes from the latest write back, as most are for a temporary. */
@@ -313,6 +339,11 @@ static inline int finish_node(pg_tape *tape, pg_node *node, pg_node_kind kind, i
     node->depth = (uint16_t)(depth + (kind == PG_NODE_REDUCTION));
     if (kind == PG_NODE_OPERATION) {
         tape->cost += pg_operation_cost(node->code, tape->nodes[node->arguments[0]].dtype);
+        tape->recent_codes = tape->recent_codes << 4 ^ node->code;
+    } else if (kind == PG_NODE_TRANSFORM) {
+        tape->transforms++;
+        tape->cost_of_transforms += pg_transform_cost(node->code);
+        tape->cost += pg_transform_cost(node->code);
         tape->recent_codes = tape->recent_codes << 4 ^ node->code;
     }
     return tape->node_count++;

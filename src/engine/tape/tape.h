@@ -9,17 +9,18 @@
  *
  * Reads and writes are its operands. A reduction turns each line of the shape, such as a row, into
  * one result. Work that uses that result on the line's elements again, as a - a.max(1)[:, None]
- * does, is a later stage of the same kernel. The invariants:
+ * does, is a later stage of the same kernel. In place of reductions, a tape may have Fourier
+ * transforms along one axis (transforms.h). The invariants:
  * - Open tapes are independent: none writes a byte that another touches, so they run in any order.
  * - No two writes of a tape overlap. A read overlaps a write only within the same element, and then
  *   sees the old value, since a thread does all its loads before its stores.
  * - Promised storage has at most one pending write, which fills it.
- * - Every view has the tape's shape, except those of gathers and scatters. The shape has no axis of
- *   length one. */
+ * - Every view has the tape's shape, except those of gathers and scatters, and those that real
+ *   transforms have halved. The shape has no axis of length one. */
 #ifndef PG_TAPE_H
 #define PG_TAPE_H
 
-#include "engine/engine.h"
+#include "engine/tape/transforms.h"
 
 enum {
     PG_TAPES = 8, /* so that a set of them is the bits of a byte */
@@ -40,16 +41,20 @@ typedef enum {
     PG_NODE_SCALAR,
     PG_NODE_OPERATION,
     PG_NODE_REDUCTION,
+    PG_NODE_TRANSFORM, /* of its first argument, times the second if it has one, a real scalar */
 } pg_node_kind;
 
 /* Part of kernel keys, so it has no padding. */
 typedef struct {
-    uint8_t kind, code, dtype, arity; /* `code` is its pg_operation or pg_reducer */
+    uint8_t kind, code, dtype, arity; /* `code` is its pg_operation, pg_reducer or pg_transform */
     uint16_t depth;                   /* the longest chain of reductions that it depends on */
     /* Its read, its first scalar word, or the scalar word with its fault record's address. */
     uint16_t slot;
     uint16_t arguments[PG_MAX_ARITY];
 } pg_node;
+
+/* Whether its slot is a read. */
+static inline bool pg_node_reads(const pg_node *node) { return node->kind <= PG_NODE_GATHER; }
 
 /* Whether it can report a fault, and so needs a ticket (runtime/faults.h). */
 static inline bool pg_operation_reports(pg_operation operation, pg_dtype result) {
@@ -144,7 +149,8 @@ typedef struct pg_tape {
     int rank;
     int64_t shape[PG_MAX_RANK];
     pg_reduction_plan plan;
-    int reductions, stages;
+    pg_transform_plan transform; /* if it has any */
+    int reductions, stages, transforms, cost_of_transforms;
     size_t partial_bytes;  /* of the workspace, that its split reductions take */
     uint32_t recent_codes; /* a hash of the last few operations */
     uint64_t best_cut;     /* see pg_tape_should_cut */
@@ -157,6 +163,14 @@ typedef struct pg_tape {
     pg_operand reads[PG_MAX_READS], writes[PG_MAX_WRITES];
     pg_copy copies[PG_MAX_COPIES];
 } pg_tape;
+
+/* See forecast.c. */
+typedef struct {
+    uint64_t subject;
+    int credit;   /* while it is negative, such values are stored */
+    int unstored; /* how many promises point here, whatever their subject */
+} pg_forecast;
+enum { PG_FORECASTS = 256 };
 
 struct pg_engine {
     pg_tape tapes[PG_TAPES];
@@ -172,6 +186,8 @@ struct pg_engine {
     uint8_t tapes_on_known_memory;
     int64_t latest_version, version_before_kernel;
     bool has_kernels_on_streams, has_recipes_on_known_memory;
+    pg_known_rounds known_rounds[PG_KNOWN_ROUNDS];
+    pg_forecast forecasts[PG_FORECASTS];
 };
 
 /* tape.c: adding to tapes. */
@@ -182,6 +198,8 @@ pg_tape *pg_tape_at_hand(pg_context *, int rank, const int64_t *shape);
 pg_tape *pg_tape_for_shape(pg_context *, int rank, const int64_t *shape);
 /* An empty tape of `like`'s shape that is not open, so no storage knows of its reads and writes. */
 pg_tape *pg_tape_new_closed(pg_context *, const pg_tape *like);
+/* A closed copy, with only what the writes need. */
+pg_tape *pg_tape_copy(pg_context *, const pg_tape *);
 void pg_tape_free_closed(pg_context *, pg_tape *);
 /* Empties an open tape. */
 void pg_tape_reset(pg_context *, pg_tape *);
@@ -200,6 +218,11 @@ enum { PG_MAX_BORROWED_NODES = 60, PG_MAX_BORROWED_LEAVES = 18, PG_MAX_BORROWING
 /* Whether so much fits, and then one operation that borrows nothing. */
 bool pg_tape_has_room(const pg_tape *, const pg_room *);
 
+static inline bool pg_tape_has_room_for_transforms(const pg_tape *tape, int count, int cost) {
+    return tape->transforms + count <= PG_MAX_TRANSFORM_NODES &&
+           tape->cost_of_transforms + cost <= PG_MAX_COST_OF_TRANSFORMS;
+}
+
 /* These return the node. The caller has made sure of room. */
 int pg_tape_add_node(pg_tape *, pg_node);
 int pg_tape_add_operation(pg_tape *, pg_operation, pg_dtype, int arity, const int *arguments);
@@ -216,11 +239,18 @@ int pg_tape_add_result(pg_tape *, pg_role, const pg_view *, int node, int offset
 /* Takes back the latest write. Its nodes stay, but nothing needs them. */
 void pg_tape_undo_write(pg_context *, pg_tape *, pg_role, const pg_view *, int replaced);
 void pg_operand_copy(pg_operand *to, const pg_operand *from);
-/* For a view with the shape of the operand's tape. */
+/* For views of one rank. */
+static inline bool pg_same_layout(const pg_view *a, const pg_view *b) {
+    for (int axis = 0; axis < a->rank; axis++)
+        if (a->strides[axis] != b->strides[axis] || a->shape[axis] != b->shape[axis])
+            return false;
+    return true;
+}
+/* For a view with the rank of the operand's tape. */
 static inline bool pg_has_view(const pg_operand *operand, const pg_view *view) {
     const pg_view *own = &operand->view;
     return own->offset == view->offset && own->storage == view->storage &&
-           own->dtype == view->dtype && pg_same_extents(own->strides, view->strides, view->rank);
+           own->dtype == view->dtype && pg_same_layout(own, view);
 }
 bool pg_is_same_read(const pg_operand *, const pg_view *, const pg_bounds *);
 /* The storage's one pending write and its tape, or NULL if it has none or several. */
@@ -300,6 +330,8 @@ int pg_give_memory(pg_storage *);
 int pg_tape_run(pg_context *, const pg_tape *, const char *reason);
 /* The same, if its reads have memory too and no recipe reads what it writes. */
 int pg_tape_run_in_memory(pg_context *, const pg_tape *, const char *reason);
+/* The same for a tape that is not worth a kernel of its own, if the general one can run it. */
+int pg_tape_run_in_passing(pg_context *, const pg_tape *, const char *reason);
 
 /* rename.c: writing to a new block, so that earlier reads of the old one need not run first. */
 bool pg_renaming_pays(const pg_view *out);
@@ -309,6 +341,8 @@ pg_storage *pg_rename_prepare(const pg_view *out);
 void pg_rename_commit(pg_storage *storage, pg_storage *prepared);
 
 /* geometry.c */
+/* From slowest to fastest in the view's memory. Broadcast axes count as slowest. */
+void pg_sort_axes(const pg_view *, uint8_t *order);
 enum { PG_SHORT_LINE = 8 }; /* a line of up to so many elements is reduced by one thread */
 void pg_plan_reduction(pg_reduction_plan *, const pg_view *input, uint32_t axes, pg_dtype);
 /* The most that one partial result takes, in whole words of 32 bits. */

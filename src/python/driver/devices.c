@@ -181,14 +181,15 @@ static int parse_kernel_choice(PyObject *name, void *choice) {
 }
 
 static PyObject *configure(PyObject *Py_UNUSED(module), PyObject *args, PyObject *kwargs) {
-    static char *names[] = {"fusion",      "kernels", "cache_folder", "cross_check", "large_bytes",
-                            "max_kernels", NULL};
+    static char *names[] = {"fusion",      "kernels",     "cache_folder", "cross_check",
+                            "large_bytes", "max_kernels", "shared_bytes", NULL};
     int fusion = pg_settings.fusion, architecture = -1;
     Py_ssize_t large_bytes = (Py_ssize_t)pg_settings.large_bytes;
     PyObject *folder = NULL;
-    if (!PyArg_ParseTupleAndKeywords(
-            args, kwargs, "|$pO&O&ini", names, &fusion, parse_kernel_choice, &pg_settings.kernels,
-            PyUnicode_FSConverter, &folder, &architecture, &large_bytes, &pg_max_kernels))
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|$pO&O&inii", names, &fusion,
+                                     parse_kernel_choice, &pg_settings.kernels,
+                                     PyUnicode_FSConverter, &folder, &architecture, &large_bytes,
+                                     &pg_max_kernels, &pg_settings.shared_bytes))
         return NULL;
     pg_settings.fusion = fusion;
     pg_settings.large_bytes = (size_t)large_bytes;
@@ -209,7 +210,7 @@ static PyMethodDef functions[] = {
     {"set_thread_device", set_thread_device, METH_O,
      "Make a device current on this thread, or the default one for None."},
     {"configure", (PyCFunction)(void (*)(void))configure, METH_VARARGS | METH_KEYWORDS,
-     "Set fusion, kernels, cache_folder, cross_check, large_bytes or max_kernels for the process."},
+     "Set fusion, kernels, cache_folder, cross_check, large_bytes, max_kernels or shared_bytes."},
     {"current_device", current_device, METH_NOARGS,
      "current_device()\n--\n\nThe device on which this thread creates arrays."},
     {"flush", flush, METH_NOARGS,

@@ -1,0 +1,116 @@
+/* The text that follows `Program` in a transforming kernel. For ifft(fft(a) * b) it is, in outline:
+ *
+ *     unit_root<16>(k) { ... }               for each radix
+ *     twiddles[] = { ... };
+ *     struct Plan { ... };                   the rounds
+ *     struct Tiling { ... };
+ *     #include "pg/fused/transform_kernel.cuh"
+ *     void Lines::run() { sweep<0>(); transform<FORWARD>(); sweep<2>(); transform<INVERSE>(); ... }
+ *
+ * The roots are in the text, rounded from long doubles, so they need no memory of their own. */
+#include <math.h>
+
+#include "engine/tape/program.h"
+
+/* exp(-2 pi i k / n). The angle is taken from the nearest quarter turn, which makes those exact. */
+static void write_root(FILE *out, const pg_rounds *r, int k, int n) {
+    int quarters = (8 * k + n) / (2 * n);
+    long double angle = M_PI_2l * (4 * k - quarters * n) / n, re = cosl(angle), im = -sinl(angle);
+    for (; quarters; quarters--) {
+        long double turned = im;
+        im = -re;
+        re = turned;
+    }
+    if (r->dtype == PG_COMPLEX64)
+        fprintf(out, "%af,%af,", (double)(float)re, (double)(float)im);
+    else
+        fprintf(out, "%a,%a,", (double)re, (double)im);
+}
+
+static void write_unit_roots(FILE *out, const pg_rounds *r) {
+    uint64_t orders = r->is_paired ? UINT64_C(1) << 2 * r->steps : 0;
+    for (int i = 0; i < pg_round_count(r); i++)
+        orders |= UINT64_C(1) << r->radices[i];
+    for (; orders; orders &= orders - 1) {
+        int n = __builtin_ctzll(orders);
+        fprintf(out, "template <> PG_DEVICE Complex unit_root<%d>(int k) {\n", n);
+        fputs("    constexpr Real parts[] = {", out);
+        for (int k = 0; k < n; k++)
+            write_root(out, r, k, n);
+        fputs("};\n    return {parts[2 * k], parts[2 * k + 1]};\n}\n", out);
+    }
+}
+
+/* For each round after the first, a row of `span` for each tabulated power. Then, for paired
+ * points, one for each thread; returns where those begin. */
+static int write_twiddles(FILE *out, const pg_rounds *r) {
+    int count = 0;
+    fputs("alignas(PG_WORD_BYTES) static __device__ const Real table[] = {", out);
+    for (int i = 1, span = r->radices[0]; i < pg_round_count(r); span *= r->radices[i++])
+        for (int power = 1; power < r->radices[i]; power++)
+            for (int k = 0; k < span && (power < PG_LOW_POWERS || power % PG_LOW_POWERS == 0);
+                 k++, count++)
+                write_root(out, r, k * power, span * r->radices[i]);
+    for (int k = 0; r->is_paired && k < pg_line_threads(r); k++)
+        write_root(out, r, k, 2 * r->points);
+    fputs("0};\n", out);
+    return count;
+}
+
+static void write_plan(FILE *out, const pg_key_lines *lines, int half_twiddles) {
+    const pg_rounds *r = &lines->rounds;
+    fprintf(out,
+            "struct Plan {\n"
+            "    static constexpr int POINTS = %d, STEPS = %d, ROUNDS = %d, IS_PAIRED = %d,\n"
+            "        HALF_TWIDDLES = %d, CELL_STRIDE = %d, IS_WITHIN_WARP = %d, RADICES[] = {",
+            r->points, r->steps, pg_round_count(r), r->is_paired, half_twiddles, lines->abreast,
+            PG_WARP_THREADS % (pg_line_threads(r) * lines->abreast) == 0);
+    for (int i = 0; i < pg_round_count(r); i++)
+        fprintf(out, i ? ", %d" : "%d", r->radices[i]);
+    fputs("}, GAPS[] = {", out);
+    for (int i = 0; i < pg_round_count(r); i++)
+        fprintf(out, i ? ", %d" : "%d", pg_gap_after_round(lines, i));
+    fputs("};\n    static PG_DEVICE auto twiddles() { return fourier::table; }\n};\n", out);
+}
+
+static void write_sweeps(FILE *out, const pg_key *key, const pg_schedule *schedule, int number) {
+    for (int stage = 2 * number; stage < 2 * number + 2; stage++)
+        if (pg_stage_has_work(schedule, key, stage))
+            fprintf(out, "    sweep<%d, %s, %d>();\n", stage, stage % 2 ? "true" : "false",
+                    pg_batches_of_stage(schedule, key, stage));
+}
+
+void pg_write_transforms(FILE *out, const pg_key *key, const pg_schedule *schedule) {
+    static const char *const kinds[] = {[PG_TRANSFORM_FORWARD] = "FORWARD",
+                                        [PG_TRANSFORM_INVERSE] = "INVERSE",
+                                        [PG_TRANSFORM_FROM_REAL] = "FROM_REAL",
+                                        [PG_TRANSFORM_TO_REAL] = "TO_REAL",
+                                        [PG_TRANSFORM_FORWARD_ACROSS] = "FORWARD_ACROSS",
+                                        [PG_TRANSFORM_INVERSE_ACROSS] = "INVERSE_ACROSS",
+                                        [PG_TRANSFORM_SWAP_HALVES] = "SWAP_HALVES"};
+    const pg_key_lines *lines = &key->lines;
+    const pg_node *nodes = pg_key_nodes(key);
+    fputs("#include \"pg/math/butterflies.cuh\"\nnamespace pg {\nnamespace fourier {\n", out);
+    write_unit_roots(out, &lines->rounds);
+    int half_twiddles = write_twiddles(out, &lines->rounds), number = 0;
+    fputs("}\n", out);
+    write_plan(out, lines, half_twiddles);
+    fprintf(out,
+            "struct Tiling {\n"
+            "    static constexpr int ABREAST = %d, GROUPS = %d, PITCH = %d, MIN_BLOCKS = %d,\n"
+            "        TRANSPOSING_PITCH = %d;\n};\n}\n"
+            "#include \"pg/fused/transform_kernel.cuh\"\nPG_DEVICE void pg::Lines::run() {\n",
+            lines->abreast, lines->groups, pg_line_pitch(lines),
+            pg_blocks_to_make_room_for(schedule, key), pg_transposing_pitch(lines));
+    for (int i = 0; i < key->node_count; i++)
+        if (nodes[i].kind == PG_NODE_TRANSFORM) {
+            write_sweeps(out, key, schedule, number++);
+            fprintf(out,
+                    "    transform<PG_TRANSFORM_%s, &Program::Values::x%d, &Program::Values::v%d, "
+                    "%d>();\n",
+                    kinds[nodes[i].code], i, i,
+                    nodes[i].arity > 1 ? nodes[nodes[i].arguments[1]].slot : -1);
+        }
+    write_sweeps(out, key, schedule, number);
+    fputs("}\n", out);
+}
