@@ -1,6 +1,6 @@
 """Time the first run of each program, in a new process and with every kernel cache empty.
 
-    python first_runs.py [--libraries pygpu,cupy] [--rows REGEX] [--jobs N]
+    python first_runs.py [--libraries pygpu,cupy] [--workloads A,B] [--rows REGEX] [--jobs N]
 
 `first` is the milliseconds from the program's first call until the device is idle. `whole` also
 counts importing the library, starting the device, and making and uploading the inputs.
@@ -20,20 +20,30 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from libraries import LIBRARIES
+from rows import Row
 from run import seconds_for
 
 CACHES = ("PYGPU_CACHE_DIR", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")
-ROWS = {
-    f"{module}:{name}": row
-    for module in ("loops", "programs", "analyses")
-    for name, row in importlib.import_module(module).ROWS.items()
-}
+PROGRAMS = "loops,programs,analyses"
+
+
+def row_names(workloads: str, pattern: str) -> list[str]:
+    """Each is module:row."""
+    modules = map(importlib.import_module, workloads.split(","))
+    names = (f"{module.__name__}:{name}" for module in modules for name in module.ROWS)
+    return [name for name in names if re.search(pattern, name)]
+
+
+def row_named(name: str) -> Row:
+    module, row = name.split(":")
+    return importlib.import_module(module).ROWS[row]
 
 
 def worker(library: str, name: str) -> None:
+    row = row_named(name)
     start = time.perf_counter()
     lib = LIBRARIES[library]()
-    first = seconds_for(lib, ROWS[name].build(lib))
+    first = seconds_for(lib, row.build(lib))
     print(json.dumps({"first": 1e3 * first, "whole": 1e3 * (time.perf_counter() - start)}))
 
 
@@ -58,6 +68,7 @@ def report(names: list[str], results: dict[str, list[dict[str, float]]]) -> None
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--libraries", default="pygpu,cupy")
+    parser.add_argument("--workloads", default=PROGRAMS, help="modules that define ROWS")
     parser.add_argument("--rows", default="", help="only the rows that match this pattern")
     parser.add_argument("--jobs", type=int, default=1, help="processes to run side by side")
     parser.add_argument("--worker", nargs=2, help=argparse.SUPPRESS)
@@ -65,7 +76,7 @@ def main() -> None:
     if args.worker:
         worker(*args.worker)
         return
-    names = [name for name in ROWS if re.search(args.rows, name)]
+    names = row_names(args.workloads, args.rows)
     with ThreadPoolExecutor(args.jobs) as pool:
         libraries = args.libraries.split(",")
         report(names, {lib: list(pool.map(partial(measure, lib), names)) for lib in libraries})

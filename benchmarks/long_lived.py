@@ -7,19 +7,18 @@ Times are run.py's, in microseconds. A ratio over 1 is what the long life of a p
 
 import argparse
 import json
-import re
 import statistics
 import subprocess
 import sys
 
-from first_runs import ROWS
+from first_runs import PROGRAMS, row_named, row_names
 from libraries import LIBRARIES
 from run import measure
 
 
 def worker(names: list[str]) -> None:
     lib = LIBRARIES["pygpu"]()
-    print(json.dumps({name: measure(lib, ROWS[name])["us"] for name in names}))
+    print(json.dumps({name: measure(lib, row_named(name))["us"] for name in names}))
 
 
 def in_one_process(names: list[str]) -> dict[str, float]:
@@ -35,7 +34,7 @@ def main() -> None:
     if args.worker:
         worker(args.worker)
         return
-    names = [name for name in ROWS if re.search(args.rows, name)]
+    names = row_names(PROGRAMS, args.rows)
     after_all = in_one_process(names * 2)
     print(f"{'us':40}{'alone':>14}{'after all':>14}{'ratio':>8}")
     ratios = []
