@@ -50,7 +50,8 @@ def lines_for(name, n, count, precision):
         ("fft", "f", 343, 1), ("ifft", "f", 625, 0), ("fft", "f", 1920, 1), ("ifft", "f", 3000, 0),
         ("fft", "f", 4096, 0), ("fft", "d", 5040, 1), ("ifft", "f", 8192, 1), ("rfft", "f", 32, 1),
         ("rfft", "d", 42, 0), ("rfft", "f", 4000, 1), ("rfft", "d", 16384, 1),
-        ("irfft", "f", 18, 0), ("irfft", "d", 105, 1), ("irfft", "f", 2048, 1), ("irfft", "f", 7 * 81, 0),
+        ("irfft", "f", 18, 0), ("irfft", "d", 105, 1), ("irfft", "f", 2048, 1),
+        ("irfft", "f", 7 * 81, 0),
     ],
 )  # fmt: skip
 def test_errors_grow_as_the_root_of_the_number_of_doublings(name, precision, n, axis):

@@ -72,10 +72,10 @@ RULES_OF_PROMISES = [
 ]  # fmt: skip
 
 RULES_OF_TRANSFORMS = [
-    ("a store waits for the loads of later stages", "transform_stages.c",
+    ("a store waits for the loads of later stages", "transforms/stages.c",
      "has_bit(key->lines.overwritten_reads, i) &&", "false &&"),
     ("a view across transforms keeps their lines", "borrow.c", "!keeps_lines(plan)", "false"),
-    ("only half a turn swaps halves", "transform_views.c",
+    ("only half a turn swaps halves", "transforms/views.c",
      "2 * shifts[axis] != source->shape[axis]", "!shifts[axis]"),
     ("a piece cuts no transformed line", "pieces.c", "tape->transform.whole_axes", "0"),
     ("a halved value's recipe is halved", "spare.c", "if (!found.transforms)", "if (false)"),

@@ -13,7 +13,8 @@ typedef enum {
     PG_CONSTANT,  /* none of them */
 } pg_boundary;
 
-/* Fourier transforms along one axis, as plain sums. src/engine/tape/transforms.h has the terms. */
+/* Fourier transforms along one axis, as plain sums. src/engine/tape/transforms/transforms.h has the
+ * terms. */
 typedef enum {
     PG_TRANSFORM_FORWARD,
     PG_TRANSFORM_INVERSE,

@@ -1,4 +1,5 @@
-// The kernel for a tape with Fourier transforms. src/engine/tape/transforms.h has the terms.
+// The kernel for a tape with Fourier transforms. src/engine/tape/transforms/transforms.h has the
+// terms.
 //
 // A block owns a few lines. The generated text defines `Program`, and after this file a function
 // that lists its stages and transforms in order. A thread's part of its line stays in `held`, which

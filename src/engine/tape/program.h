@@ -195,7 +195,7 @@ void pg_choose_unrolling(pg_program *, int64_t steps);
 /* The steps whose loads a stage issues together, before it uses any. */
 int pg_batch_steps(const pg_schedule *, const pg_key *, int stage);
 
-/* tiling.c */
+/* transforms/tiling.c */
 
 /* Once the axes are merged, sets the key's lines and the grid. */
 void pg_choose_tiling(const pg_context *, pg_program *, const pg_tape *);
@@ -210,7 +210,7 @@ static inline int pg_block_threads(const pg_key_lines *lines) {
     return lines->groups * pg_line_threads(&lines->rounds) * lines->abreast;
 }
 
-/* transform_stages.c */
+/* transforms/stages.c */
 
 static inline int pg_transform_stages(const pg_key *key) { return 2 * key->transforms + 2; }
 _Static_assert(2 * PG_MAX_TRANSFORM_NODES + 2 <= 8 * sizeof(pg_stages), "each stage has a bit");
@@ -222,7 +222,7 @@ int pg_blocks_to_make_room_for(const pg_schedule *, const pg_key *);
 /* In how few batches a thread has the registers to make the stage's loads. */
 int pg_batches_of_stage(const pg_schedule *, const pg_key *, int stage);
 
-/* transform_source.c */
+/* transforms/source.c */
 void pg_write_transforms(FILE *out, const pg_key *, const pg_schedule *);
 
 /* source.c */

@@ -84,7 +84,7 @@ int pg_recipes_release_known(pg_context *);
 /* Turns a recipe back into a pending write on an open tape of its shape, if it can. */
 bool pg_recipe_reopen(pg_tape *recipe, pg_tape *open);
 
-/* forecast.c */
+/* transforms/forecast.c */
 
 /* The record for a promise that a transform of its tape consumes. */
 pg_forecast *pg_forecast_for(const pg_tape *, const pg_operand *write);

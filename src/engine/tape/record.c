@@ -153,8 +153,9 @@ RARE static bool place_halved(const pg_request *r, placement *p, const pg_view *
 }
 
 RARE static void place_transform(const pg_request *r, placement *p) {
-    for (p->line_axis = 0; p->own_axes[p->line_axis] != r->transformed_axis;)
-        p->line_axis++;
+    p->line_axis = 0;
+    for (int i = 0; i < p->rank; i++)
+        p->line_axis += p->own_axes[i] < r->transformed_axis;
     p->halves_inputs = r->node.code == PG_TRANSFORM_TO_REAL;
     p->halves_out = r->node.code == PG_TRANSFORM_FROM_REAL;
 }

@@ -87,7 +87,7 @@ typedef struct {
 bool pg_plan_overlay(pg_overlay *, const pg_view *out, bool has_hazard);
 int pg_record_overlay(const pg_overlay *, const pg_request *);
 
-/* transform_views.c: as pg_record_roll, for shifts within the extents, and pg_record_copy. They
+/* transforms/views.c: as pg_record_roll, for shifts within the extents, and pg_record_copy. They
  * give up unless the source comes from a pending transform, whose kernel can do their work. */
 int pg_record_roll_of_transform(const pg_view *source, const int64_t *shifts, const pg_view *out);
 int pg_record_crop_of_transform(const pg_view *from, const pg_view *out);

@@ -34,8 +34,9 @@ void pg_extend_repertoire(pg_context *);
 /* script.c: returns 1, 0 if the program needs more cells or words than a script has, or -1. */
 int pg_launch_script(pg_context *, pg_program *, pg_kernel *general, const uint16_t *opcodes);
 
-/* apart.c: runs a program with transforms as several launches. Returns 1, 0 if that would wait for
- * a compile too, or -1. Afterwards the program's own entry is valid only if it was held. */
+/* transforms/apart.c: runs a program with transforms as several launches. Returns 1, 0 if that
+ * would wait for a compile too, or -1. Afterwards the program's own entry is valid only if it was
+ * held. */
 int pg_run_apart(pg_context *, const pg_program *, const pg_tape *, const char *reason);
 
 /* source.c */

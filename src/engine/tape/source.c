@@ -18,7 +18,7 @@
  * is the type of operand N's bounds, and PN the same on the plain path (edges.c).
  *
  * With Fourier transforms there are stages too, and Values has the argument xN and the result vN of
- * each. transform_source.c writes what follows Program.
+ * each. transforms/source.c writes what follows Program.
  *
  * The general kernel's generated part is here too, since it has the same line for each operation.
  */

@@ -10,7 +10,8 @@
  * - It is carried over to the emptied tape, if this kernel has little to do with it. That happens
  *   once: the next flush stores it, and what was made from it.
  *
- * A value that one of the tape's transforms consumes is shelved, if forecast.c expects it to die.
+ * A value that one of the tape's transforms consumes is shelved, if transforms/forecast.c expects
+ * it to die.
  *
  * A value that is spared reads what this flush stores, in place of computing that again. */
 #include <stdlib.h>

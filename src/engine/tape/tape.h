@@ -10,7 +10,7 @@
  * Reads and writes are its operands. A reduction turns each line of the shape, such as a row, into
  * one result. Work that uses that result on the line's elements again, as a - a.max(1)[:, None]
  * does, is a later stage of the same kernel. In place of reductions, a tape may have Fourier
- * transforms along one axis (transforms.h). The invariants:
+ * transforms along one axis (transforms/). The invariants:
  * - Open tapes are independent: none writes a byte that another touches, so they run in any order.
  * - No two writes of a tape overlap. A read overlaps a write only within the same element, and then
  *   sees the old value, since a thread does all its loads before its stores.
@@ -20,7 +20,7 @@
 #ifndef PG_TAPE_H
 #define PG_TAPE_H
 
-#include "engine/tape/transforms.h"
+#include "engine/tape/transforms/transforms.h"
 
 enum {
     PG_TAPES = 8, /* so that a set of them is the bits of a byte */
@@ -164,7 +164,7 @@ typedef struct pg_tape {
     pg_copy copies[PG_MAX_COPIES];
 } pg_tape;
 
-/* See forecast.c. */
+/* See transforms/forecast.c. */
 typedef struct {
     uint64_t subject;
     int credit;   /* while it is negative, such values are stored */

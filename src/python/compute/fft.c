@@ -1,10 +1,10 @@
 /* numpy.fft's signatures, and the general entry that pygpu.fft composes the rest from.
- * engine/primitives/fft.h has the terms, and plans and runs each transform. */
+ * engine/fft/fft.h has the terms, and plans and runs each transform. */
 #include "python/compute/compute.h"
 
 #include <math.h>
 
-#include "engine/primitives/fft.h"
+#include "engine/fft/fft.h"
 
 typedef enum { NORM_BACKWARD, NORM_ORTHO, NORM_FORWARD } normalization;
 

@@ -1,6 +1,6 @@
 /* Choosing the steps of a Fourier transform, and cuFFT's passes. fft.h has the terms and the
  * algorithm. */
-#include "engine/primitives/fft_planner.h"
+#include "engine/fft/planner.h"
 
 #include <string.h>
 

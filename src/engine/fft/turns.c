@@ -1,7 +1,7 @@
 /* Planning a Fourier transform that runs on the tape. fft.h has the terms. */
 #include <string.h>
 
-#include "engine/primitives/fft_planner.h"
+#include "engine/fft/planner.h"
 
 /* Shorter transforms are not worth a compile. */
 enum { MIN_LENGTH_ON_TAPE = 16 };

@@ -1,7 +1,7 @@
 /* Fourier transforms of views of any rank and strides: first a plan, then running it.
  *
  * Terms
- *   turn     The transform along one axis, as a node of a tape (tape/transforms.h).
+ *   turn     The transform along one axis, as a node of a tape (tape/transforms/transforms.h).
  *   pass     One use of cuFFT, over up to three axes that are neighbours in memory.
  *   staging  A copy on the tape that casts, pads, rearranges and scales the data for a pass. It
  *            shares a kernel with the work that made the input.
@@ -82,14 +82,14 @@ typedef struct {
     pg_fft_step steps[PG_FFT_MAX_STEPS];
 } pg_fft_plan;
 
-/* fft_plan.c */
+/* plan.c */
 
 /* The result is not empty. It goes to `out`, which may overlap the input, or for NULL to an array
  * of dtype `result`. */
 void pg_fft_make_plan(pg_fft_plan *, const pg_fft *, const pg_view *input, const pg_view *out,
                       pg_dtype result);
 
-/* fft_run.c */
+/* run.c */
 
 /* Runs the steps that remain, but stops before writing a result that has no storage yet: give it
  * some, and call again. After a failure, another call resumes too, unless the plan is `spoilt`.

@@ -2,7 +2,7 @@
  *
  * A step that fails can be run again: it writes only what it does not read, or changes its input in
  * one last recording. The exception is a pass, which says when it has spoilt the plan. */
-#include "engine/primitives/fft.h"
+#include "engine/fft/fft.h"
 
 #include "library/cufft.h"
 

@@ -43,6 +43,7 @@ bool pg_can_transform(const pg_context *context, int64_t length, pg_dtype dtype,
 }
 
 static int held_in_round(const pg_rounds *r, int radix) {
+    PG_ASSUME(radix > 0);
     return (int)pg_divide_up(r->points / radix, pg_line_threads(r)) * radix;
 }
 

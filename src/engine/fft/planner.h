@@ -2,7 +2,7 @@
 #ifndef PG_FFT_PLANNER_H
 #define PG_FFT_PLANNER_H
 
-#include "engine/primitives/fft.h"
+#include "engine/fft/fft.h"
 
 /* Where the transform will stand after the steps that are planned so far. */
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     double scale;       /* not yet applied */
 } pg_fft_planner;
 
-/* fft_plan.c. The arrays are for the step that is added next. */
+/* plan.c. The arrays are for the step that is added next. */
 
 /* A new array of this dtype and shape, with the data's order of axes. */
 pg_view *pg_fft_array_like_data(const pg_fft_planner *, pg_dtype, const int64_t *shape);
@@ -25,7 +25,7 @@ pg_view *pg_fft_array_for(const pg_fft_planner *, const pg_view *layout);
 pg_fft_step *pg_fft_add_step(pg_fft_planner *, pg_fft_action, pg_view *from, pg_view *to,
                              double scale);
 
-/* fft_turns.c. `wanted` has the shape to which the input is padded. */
+/* turns.c. `wanted` has the shape to which the input is padded. */
 
 bool pg_fft_suits_tape(const pg_fft_planner *, const pg_view *wanted);
 void pg_fft_add_turns(pg_fft_planner *, const pg_view *wanted, pg_dtype result);
