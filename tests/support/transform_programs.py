@@ -93,8 +93,11 @@ class Program(unstored_programs.Program):
     def change_half_spectrum(self):
         spectrum, axes = self.half_spectrum(1)
         self.halves.append((spectrum, axes))
-        kind = self.random.randrange(3)
-        if kind == 0:
+        kind = self.random.randrange(4)
+        if kind == 3:  # a value that a flush need not store
+            self.halves.append((spectrum + 1, axes))
+            self.named.append(self.transformed(self.bases[0]))
+        elif kind == 0:
             self.arithmetic(
                 spectrum,
                 self.storable(self.part(self.grid_value(0), spectrum.shape), spectrum),
