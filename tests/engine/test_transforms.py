@@ -193,6 +193,23 @@ def test_a_value_that_was_wanted_again_is_stored_from_then_on():
     assert passes == pytest.approx(1 + 3 * 13, abs=1.5)
 
 
+def test_a_value_of_a_half_spectrum_can_be_left_for_later():
+    """It is then computed over its own shape, which is narrower than its tape's was."""
+
+    def offset_spectrum(xp, signal, offsets):
+        spectrum = xp.fft.rfft(signal)
+        result = spectrum + offsets
+        float(xp.fft.fft(signal, axis=0)[0, 0].real)
+        return result
+
+    hosts = sample(SHAPE, "f8"), sample((SHAPE[0], 1), "f8")
+    with pygpu.profile() as profile:
+        result = offset_spectrum(pygpu, *map(pygpu.asarray, hosts))
+    assert profile.kernels[-1].label == "add"
+    assert profile.kernels[-1].nbytes == 2 * result.nbytes + hosts[1].nbytes
+    assert_close(result, offset_spectrum(np, *hosts))
+
+
 def test_a_loop_that_keeps_each_step_holds_little_else():
     """Each picture is half the size of the wave that it could be computed from again."""
     transfer = pygpu.asarray(phases((128, 64), 0))

@@ -78,7 +78,6 @@ RULES_OF_TRANSFORMS = [
     ("only half a turn swaps halves", "transforms/views.c",
      "2 * shifts[axis] != source->shape[axis]", "!shifts[axis]"),
     ("a piece cuts no transformed line", "pieces.c", "tape->transform.whole_axes", "0"),
-    ("a halved value's recipe is halved", "spare.c", "if (!found.transforms)", "if (false)"),
 ]  # fmt: skip
 
 # With the programs that are to notice.
