@@ -4,10 +4,22 @@
 //
 // In Stockham's form, a round of radix R turns transforms of `span` points into ones of span * R,
 // and writes them in order, so no digits are ever reversed.
+//
+// The generated text before this file defines `Real`, `Complex`, the butterflies and the tables.
+// Contraction is off in fused kernels, so the products that may be fused say so.
 #pragma once
-#include "pg/math/butterflies.cuh"
 
 namespace pg::fourier {
+PG_DEVICE Complex product(Complex a, Complex b) {
+    return {::fma(a.real(), b.real(), -(a.imag() * b.imag())),
+            ::fma(a.real(), b.imag(), a.imag() * b.real())};
+}
+
+// sum + z * factor
+PG_DEVICE Complex plus_times(Complex sum, Complex z, Real factor) {
+    return {::fma(z.real(), factor, sum.real()), ::fma(z.imag(), factor, sum.imag())};
+}
+
 // The inverse transform is the forward one, with the two parts swapped before and after.
 PG_DEVICE Complex swapped(Complex z) { return {z.imag(), z.real()}; }
 
@@ -29,28 +41,29 @@ template <class Plan> struct Line {
     }
 
     static PG_DEVICE Complex twiddle(u32 first, int further) {
-        return (reinterpret_cast<const Complex *>(Plan::twiddles()) + first)[further];
+        return (reinterpret_cast<const Complex *>(table) + first)[further];
     }
 
     // Multiplies x[r] by w to the power r. The table has only some powers, since a load costs more
     // than a product, but each of the others is just one product away.
-    template <int span, int table, int R> static PG_DEVICE void turn(Complex (&x)[R], u32 k) {
+    template <int span, int start, int R> static PG_DEVICE void turn(Complex (&x)[R], u32 k) {
         Complex low[PG_LOW_POWERS], high;
 #pragma unroll
         for (int r = 1; r < R; r++) {
             const int rest = r % PG_LOW_POWERS;
             if (r < PG_LOW_POWERS)
-                low[r] = twiddle(k, table + (r - 1) * span);
+                low[r] = twiddle(k, start + (r - 1) * span);
             else if (!rest)
-                high = twiddle(k, table + PG_TABULATED_POWERS(r) * span);
+                high = twiddle(k, start + PG_TABULATED_POWERS(r) * span);
             x[r] = product(x[r], r < PG_LOW_POWERS ? low[r]
                                  : rest            ? product(high, low[rest])
                                                    : high);
         }
     }
 
-    // `gap` cells were left free after each `span` that the round before wrote.
-    template <int round = 0, int span = 1, int gap = 0, int table = 0>
+    // `gap` cells were left free after each `span` that the round before wrote. This round's
+    // twiddles begin at `start` of the table.
+    template <int round = 0, int span = 1, int gap = 0, int start = 0>
     PG_DEVICE void forward(Complex (&points)[STEPS]) const {
         constexpr int R = Plan::RADICES[round], BUTTERFLIES = POINTS / R;
         constexpr int TURNS = (BUTTERFLIES + THREADS - 1) / THREADS;
@@ -70,8 +83,8 @@ template <class Plan> struct Line {
                 else
                     x[i][r] = cell(j + j / span * gap, r * (BUTTERFLIES / span * (span + gap)));
             if constexpr (round > 0)
-                turn<span, table>(x[i], j % span);
-            butterfly<R>(x[i]);
+                turn<span, start>(x[i], j % span);
+            butterfly(x[i]);
         }
         if constexpr (round + 1 == Plan::ROUNDS) {
 #pragma unroll
@@ -90,7 +103,7 @@ template <class Plan> struct Line {
             }
             wait_for_line();
             forward<round + 1, span * R, next_gap,
-                    table + (round ? PG_TABULATED_POWERS(R) * span : 0)>(points);
+                    start + (round ? PG_TABULATED_POWERS(R) * span : 0)>(points);
         }
     }
 
@@ -133,7 +146,10 @@ template <class Plan> struct Line {
 
     // exp(-pi i k / POINTS) for that k, from the one of the thread's first step.
     static PG_DEVICE Complex half_twiddle(Complex first, int step) {
-        return turned<2 * STEPS>(first, step);
+        return step == 0 ? first
+               : 2 * step == STEPS
+                   ? over_i(first)
+                   : product(first, {step_roots[2 * step], step_roots[2 * step + 1]});
     }
 
     // With paired points, the even and the odd elements were transformed as one complex line. Their

@@ -82,13 +82,15 @@ struct Lines {
         Cursor first(a, halved ? 0 : at.line.thread, at.number, halved ? at.line.thread : 0);
         first.count = halved ? 1 : LANES;
 #pragma unroll
-        for (int step = 0; step < STEPS; step++) {
+        for (int start = 0; start < STEPS; start += BATCH) {
 #pragma unroll
-            for (int ahead = step; ahead < step + BATCH; ahead++)
-                if (step % BATCH == 0 && ahead < STEPS && (!halved || at.line.has_frequency(ahead)))
-                    program.load<false>(Stage<stage>(), first.further(ahead * PACE), held[ahead]);
-            if (!halved || at.line.has_frequency(step))
-                program.step(Stage<stage>(), first.further(step * PACE), held[step]);
+            for (int step = start; step < start + BATCH; step++)
+                if (step < STEPS && (!halved || at.line.has_frequency(step)))
+                    program.load<false>(Stage<stage>(), first.further(step * PACE), held[step]);
+#pragma unroll
+            for (int step = start; step < start + BATCH; step++)
+                if (step < STEPS && (!halved || at.line.has_frequency(step)))
+                    program.step(Stage<stage>(), first.further(step * PACE), held[step]);
         }
     }
 

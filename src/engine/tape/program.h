@@ -222,7 +222,15 @@ int pg_blocks_to_make_room_for(const pg_schedule *, const pg_key *);
 /* In how few batches a thread has the registers to make the stage's loads. */
 int pg_batches_of_stage(const pg_schedule *, const pg_key *, int stage);
 
+/* transforms/butterflies.c */
+void pg_write_butterfly(FILE *out, pg_dtype, int radix);
+
 /* transforms/source.c */
+typedef struct {
+    double re, im;
+} pg_root;
+/* exp(-2 pi i k / n), rounded to the dtype's precision. */
+pg_root pg_unit_root(pg_dtype, int k, int n);
 void pg_write_transforms(FILE *out, const pg_key *, const pg_schedule *);
 
 /* source.c */

@@ -9,7 +9,6 @@
 
 enum {
     MAX_POINTS = 8192,
-    MAX_RADIX = 25,
     MAX_HELD = 32,
     MIN_STEPS = 8, /* with fewer, a thread has few loads in flight */
     /* For a thread's points. Past the first its code gets long, and past the second few fit. */
@@ -100,7 +99,8 @@ static double cost_of(const search *s) {
  * radix of one only brings the points back to their threads. */
 static void try_rounds(search *s, int round, int rest) {
     pg_rounds *r = &s->draft;
-    for (int radix = rest < MAX_RADIX ? rest : MAX_RADIX; radix >= (rest > 1 ? 2 : 1); radix--) {
+    for (int radix = rest < PG_MAX_RADIX ? rest : PG_MAX_RADIX; radix >= (rest > 1 ? 2 : 1);
+         radix--) {
         bool meets_stages = r->steps % radix == 0;
         if (rest % radix || (!round && !meets_stages) || held_in_round(r, radix) > MAX_HELD)
             continue;
@@ -117,7 +117,7 @@ static void try_rounds(search *s, int round, int rest) {
 }
 
 static pg_rounds choose_rounds(search s) {
-    for (int steps = 2; steps <= MAX_RADIX; steps++)
+    for (int steps = 2; steps <= PG_MAX_RADIX; steps++)
         if (s.draft.points % steps == 0 && s.draft.points / steps <= PG_MAX_BLOCK_THREADS) {
             s.draft.steps = (uint8_t)steps;
             try_rounds(&s, 0, s.draft.points);

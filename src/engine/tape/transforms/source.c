@@ -1,7 +1,7 @@
 /* The text that follows `Program` in a transforming kernel. For ifft(fft(a) * b) it is, in outline:
  *
- *     unit_root<16>(k) { ... }               for each radix
- *     twiddles[] = { ... };
+ *     butterfly(Complex (&x)[16]) { ... }    for each radix
+ *     table[] = { ... };                     the twiddles
  *     struct Plan { ... };                   the rounds
  *     struct Tiling { ... };
  *     #include "pg/fused/transform_kernel.cuh"
@@ -12,8 +12,8 @@
 
 #include "engine/tape/program.h"
 
-/* exp(-2 pi i k / n). The angle is taken from the nearest quarter turn, which makes those exact. */
-static void write_root(FILE *out, const pg_rounds *r, int k, int n) {
+/* The angle is taken from the nearest quarter turn, which makes those exact. */
+pg_root pg_unit_root(pg_dtype dtype, int k, int n) {
     int quarters = (8 * k + n) / (2 * n);
     long double angle = M_PI_2l * (4 * k - quarters * n) / n, re = cosl(angle), im = -sinl(angle);
     for (; quarters; quarters--) {
@@ -21,24 +21,29 @@ static void write_root(FILE *out, const pg_rounds *r, int k, int n) {
         im = -re;
         re = turned;
     }
-    if (r->dtype == PG_COMPLEX64)
-        fprintf(out, "%af,%af,", (double)(float)re, (double)(float)im);
-    else
-        fprintf(out, "%a,%a,", (double)re, (double)im);
+    return dtype == PG_COMPLEX64 ? (pg_root){(float)re, (float)im}
+                                 : (pg_root){(double)re, (double)im};
 }
 
-static void write_unit_roots(FILE *out, const pg_rounds *r) {
-    uint64_t orders = r->is_paired ? UINT64_C(1) << 2 * r->steps : 0;
+static void write_root(FILE *out, const pg_rounds *r, int k, int n) {
+    pg_root root = pg_unit_root(r->dtype, k, n);
+    fprintf(out, "%a,%a,", root.re, root.im);
+}
+
+static void write_butterflies(FILE *out, const pg_rounds *r) {
+    uint32_t radices = 0;
     for (int i = 0; i < pg_round_count(r); i++)
-        orders |= UINT64_C(1) << r->radices[i];
-    for (; orders; orders &= orders - 1) {
-        int n = __builtin_ctzll(orders);
-        fprintf(out, "template <> PG_DEVICE Complex unit_root<%d>(int k) {\n", n);
-        fputs("    constexpr Real parts[] = {", out);
-        for (int k = 0; k < n; k++)
-            write_root(out, r, k, n);
-        fputs("};\n    return {parts[2 * k], parts[2 * k + 1]};\n}\n", out);
-    }
+        radices |= 1u << r->radices[i];
+    for (; radices; radices &= radices - 1)
+        pg_write_butterfly(out, r->dtype, __builtin_ctz(radices));
+}
+
+/* For paired points, the half twiddle of each step of the first thread. */
+static void write_step_roots(FILE *out, const pg_rounds *r) {
+    fputs("static __device__ const Real step_roots[] = {", out);
+    for (int step = 0; r->is_paired && step < r->steps; step++)
+        write_root(out, r, step, 2 * r->steps);
+    fputs("0};\n", out);
 }
 
 /* For each round after the first, a row of `span` for each tabulated power. Then, for paired
@@ -70,7 +75,7 @@ static void write_plan(FILE *out, const pg_key_lines *lines, int half_twiddles) 
     fputs("}, GAPS[] = {", out);
     for (int i = 0; i < pg_round_count(r); i++)
         fprintf(out, i ? ", %d" : "%d", pg_gap_after_round(lines, i));
-    fputs("};\n    static PG_DEVICE auto twiddles() { return fourier::table; }\n};\n", out);
+    fputs("};\n};\n", out);
 }
 
 static void write_sweeps(FILE *out, const pg_key *key, const pg_schedule *schedule, int number) {
@@ -90,8 +95,11 @@ void pg_write_transforms(FILE *out, const pg_key *key, const pg_schedule *schedu
                                         [PG_TRANSFORM_SWAP_HALVES] = "SWAP_HALVES"};
     const pg_key_lines *lines = &key->lines;
     const pg_node *nodes = pg_key_nodes(key);
-    fputs("#include \"pg/math/butterflies.cuh\"\nnamespace pg {\nnamespace fourier {\n", out);
-    write_unit_roots(out, &lines->rounds);
+    fputs("#include \"pycuda-complex.hpp\"\nnamespace pg {\nnamespace fourier {\n"
+          "typedef Layout::Real Real;\ntypedef complex<Real> Complex;\n",
+          out);
+    write_butterflies(out, &lines->rounds);
+    write_step_roots(out, &lines->rounds);
     int half_twiddles = write_twiddles(out, &lines->rounds), number = 0;
     fputs("}\n", out);
     write_plan(out, lines, half_twiddles);

@@ -28,6 +28,7 @@ enum {
     PG_TRANSFORM_COST = 160,
     PG_MAX_COST_OF_TRANSFORMS = 4 * PG_TRANSFORM_COST,
     PG_MAX_ROUNDS = 6,
+    PG_MAX_RADIX = 25,
 };
 
 static inline int pg_transform_cost(pg_transform kind) {
