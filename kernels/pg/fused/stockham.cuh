@@ -1,6 +1,5 @@
-// The Fourier transform of one line by the threads that share it.
-// src/engine/tape/transforms/transforms.h has the terms. Thread t has the points t, t + THREADS,
-// ... in its registers, before and after.
+// The Fourier transform of one line by the threads that share it, which have its points in their
+// registers before and after. src/engine/tape/transforms/transforms.h has the terms.
 //
 // In Stockham's form, a round of radix R turns transforms of `span` points into ones of span * R,
 // and writes them in order, so no digits are ever reversed.

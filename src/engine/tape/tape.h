@@ -250,7 +250,7 @@ static inline bool pg_same_layout(const pg_view *a, const pg_view *b) {
 static inline bool pg_has_view(const pg_operand *operand, const pg_view *view) {
     const pg_view *own = &operand->view;
     return own->offset == view->offset && own->storage == view->storage &&
-           own->dtype == view->dtype && pg_same_layout(own, view);
+           own->dtype == view->dtype && pg_same_layout(view, own);
 }
 bool pg_is_same_read(const pg_operand *, const pg_view *, const pg_bounds *);
 /* The storage's one pending write and its tape, or NULL if it has none or several. */

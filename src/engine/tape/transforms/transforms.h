@@ -1,18 +1,20 @@
 /* Fourier transforms as nodes of a tape. Private to the engine.
  *
  * Terms
- *   line     The elements along the transformed axis. A block owns whole lines, and its threads
- * keep them in registers, with the tape's other work in stages between the transforms. points   The
- * complex numbers that are transformed. A real line of even length is *paired*: each two neighbours
- * make a point, and are a thread's two lanes. steps    The points of one thread. Of T threads,
- * thread t has those at t, t + T, t + 2 T, ... round    One sweep of butterflies, each over `radix`
- * points. Between two rounds the points pass through *cells* in shared memory. The first and last
- * radices divide the steps, so those rounds need no such pass to meet the stages. halved   Of the
- * shape of a real line's spectrum, with n / 2 + 1 in place of n. A tape with real transforms has
- * the real shape, but some of its operands and stages are halved. abreast  Lines that lie side by
- * side in memory, as columns do, and go to neighbouring threads. A block has a few *groups* of so
- * many. plane    A small square of the two fastest axes. A block can own it whole, and transform
- * across its lines too, by transposing it in shared memory.
+ *   line     The elements along the transformed axis. A block owns whole lines. Its threads keep
+ *            them in registers, with the tape's other work in stages between the transforms.
+ *   points   The complex numbers that are transformed. A real line of even length is *paired*: each
+ *            two neighbours make a point, and are a thread's two lanes.
+ *   steps    The points of one thread. Of T threads, thread t has those at t, t + T, t + 2 T, ...
+ *   round    One sweep of butterflies, each over `radix` points. Between two rounds the points pass
+ *            through *cells* in shared memory. The first and last radices divide the steps, so
+ *            those rounds need no such pass to meet the stages.
+ *   halved   Of the shape of a real line's spectrum, with n / 2 + 1 in place of n. A tape with real
+ *            transforms has the real shape, but some of its operands and stages are halved.
+ *   abreast  Lines that lie side by side in memory, as columns do, and go to neighbouring threads.
+ *            A block has a few *groups* of so many.
+ *   plane    A small square of the two fastest axes. A block can own it whole, and transform across
+ *            its lines too, by transposing it in shared memory.
  *
  * The rounds fix the bits of the result. They depend only on the shape, axis, layout and dtype, and
  * never on the tape. kernels/pg/fused/transform_kernel.cuh is the kernel's side of all this. */
@@ -23,8 +25,7 @@
 
 enum {
     PG_MAX_TRANSFORM_NODES = 7,
-    /* Each transform repeats the code of all the rounds, and takes a tenth of a second to compile.
-     */
+    /* Each transform repeats the code of all the rounds, and takes 0.2 s to compile. */
     PG_TRANSFORM_COST = 160,
     PG_MAX_COST_OF_TRANSFORMS = 4 * PG_TRANSFORM_COST,
     PG_MAX_ROUNDS = 6,
@@ -62,7 +63,11 @@ static inline int64_t pg_shared_bytes_for_lines(const pg_context *context) {
     return bytes < pg_settings.shared_bytes ? bytes : pg_settings.shared_bytes;
 }
 
-static inline int pg_line_threads(const pg_rounds *r) { return r->points / r->steps; }
+static inline int pg_line_threads(const pg_rounds *r) {
+    int threads = r->points / r->steps;
+    PG_ASSUME(threads > 0);
+    return threads;
+}
 
 static inline int pg_round_count(const pg_rounds *r) {
     int count = 0;
