@@ -1,4 +1,4 @@
-"""Lone transforms of 256 MiB, over a sweep of lengths, in both precisions."""
+"""Lone transforms of 256 MiB or one image, over a sweep of lengths, in both precisions."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 from rows import Row
 
 LENGTHS = (16, 48, 100, 128, 243, 512, 1000, 2401, 3000, 4096, 8192)
-SIDES = (32, 64, 1024)
+SWEEPS = {"columns": (*LENGTHS, 6000, 65536), "images": (32, 64, 1024, 6000, 8192)}
 BYTES = 1 << 28
 
 
@@ -34,12 +34,12 @@ def rows_in(precision: str, real: str) -> dict[str, Row]:
         "columns": lambda n: row("fft", (n, size // n // 16 * 16), complex_, n, 0),
         "real": lambda n: row("rfft", (2 * size // n, n), real, n, 1),
         "to_real": lambda n: row("irfft", (2 * size // n, n), real, n, 1),
-        "images": lambda n: row("fftn", (size // n**2, n, n), complex_, None, (1, 2)),
+        "images": lambda n: row("fftn", (size // n**2 or 1, n, n), complex_, None, (1, 2)),
     }
     return {
         f"{kind}_{precision}/{n}": make(n)
         for kind, make in kinds.items()
-        for n in (SIDES if kind == "images" else LENGTHS)
+        for n in SWEEPS.get(kind, LENGTHS)
     }
 
 

@@ -74,6 +74,9 @@ int pg_record_sum_of_products(const pg_input factors[2], uint32_t axes, const pg
 /* Whether a tape can transform lines of this length, in this complex dtype. `is_fastest` says that
  * their axis is the fastest in memory. Needs no lock. */
 bool pg_can_transform(const pg_context *, int64_t length, pg_dtype, bool is_real, bool is_fastest);
+/* Whether it can take so many complex columns of this length at once that no part of a sector of
+ * memory is wasted. */
+bool pg_transform_fills_sectors(const pg_context *, int64_t length, pg_dtype);
 /* out = such a transform of `from` along one axis, times the scale. The two have one shape, except
  * that the complex side of a real transform has n / 2 + 1 for n. */
 int pg_record_transform(pg_transform, const pg_view *from, int axis, pg_dtype, double scale,

@@ -68,6 +68,39 @@ def test_large_arrays_have_rounds_of_their_own(n):
     assert_close(fft.fft(pygpu.asarray(host.T.copy()), axis=0), np.fft.fft(host).T)
 
 
+@pytest.mark.parametrize(
+    ("name", "precision", "n"), [("fft", "f", 2401), ("ifft", "d", 8192), ("fft", "d", 10_000)]
+)
+def test_long_columns_take_two_passes(name, precision, n):
+    host = lines_for(name, n, 2**20 // n + 1, precision).T.copy()
+    error, profile = relative_error(name, host, n, 0)
+    assert len(transforming(profile)) == 2
+    assert sum(k.nbytes for k in profile.kernels) / host.nbytes == pytest.approx(4, abs=0.1)
+    assert error < np.finfo(precision).eps * math.sqrt(math.log2(n)) / 2
+
+
+def test_long_columns_beside_other_work():
+    host = sample((2, 8192, 64), "f8")
+    spectrum = fft.rfft2(pygpu.asarray(host)[:, ::-1] * 2, (8192, 128))
+    assert spectrum.flags.c_contiguous
+    assert_close(spectrum, np.fft.rfft2(host[:, ::-1] * 2, (8192, 128)))
+    assert_close(fft.irfft2(spectrum)[:, ::-1, :64] / 2, host)
+    expected = np.fft.ifft(spectrum.get(), axis=1)
+    narrow = pygpu.empty(spectrum.shape, "c8", order="F")
+    assert_close(fft.ifft(spectrum, axis=1, out=narrow), expected.astype("c8"))
+    assert_close(fft.ifft(spectrum, axis=1, out=spectrum), expected)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("precision", "fd")
+@pytest.mark.parametrize("n", [8192, 6000])
+def test_errors_of_long_columns_are_near_those_of_cufft(precision, n):
+    host = lines_for("fft", n, 256, precision).T.copy()
+    ours, _ = relative_error("fft", host, n, 0)
+    _core.configure(shared_bytes=0)
+    assert ours < 1.5 * relative_error("fft", host, n, 0)[0]
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
 @pytest.mark.parametrize("precision", "fd")

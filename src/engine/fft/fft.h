@@ -2,6 +2,7 @@
  *
  * Terms
  *   turn     The transform along one axis, as a node of a tape (tape/transforms/transforms.h).
+ *            A *double* turn takes long columns in two kernels.
  *   pass     One use of cuFFT, over up to three axes that are neighbours in memory.
  *   staging  A copy on the tape that casts, pads, rearranges and scales the data for a pass. It
  *            shares a kernel with the work that made the input.
@@ -51,6 +52,7 @@ typedef enum {
     PG_FFT_MAKE_HERMITIAN, /* the edges of `to` = the Hermitian part of those of from * scale */
     PG_FFT_PAD,            /* to = from, padded with zeros, as one value on the tape */
     PG_FFT_TURN,           /* to = the transform of `from` along one axis, times scale */
+    PG_FFT_DOUBLE_TURN,    /* the same, for long columns */
     PG_FFT_PASS,           /* to = the transform of `from`, by cuFFT */
     PG_FFT_UNFOLD,         /* to = the whole spectrum of which `from` is half, times scale */
     PG_FFT_DELIVER,        /* to = from * scale, cast */
@@ -63,7 +65,8 @@ typedef struct {
     pg_fft_calls calls;     /* of a pass */
     pg_transform transform; /* of a turn, with its axis */
     int axis;
-    pg_view fresh; /* what `to` points at if it is a new array; without storage until then */
+    int64_t first_length; /* of the two whose product is a double turn's */
+    pg_view fresh;        /* what `to` points at if it is a new array; without storage until then */
 } pg_fft_step;
 
 /* Two steps for each axis, one step for the edges, and one step into the result. */
@@ -88,6 +91,10 @@ typedef struct {
  * of dtype `result`. */
 void pg_fft_make_plan(pg_fft_plan *, const pg_fft *, const pg_view *input, const pg_view *out,
                       pg_dtype result);
+
+/* double_turn.c */
+
+int pg_fft_run_double_turn(const pg_fft_step *, pg_dtype);
 
 /* run.c */
 

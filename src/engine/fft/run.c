@@ -143,6 +143,7 @@ static int run_step(pg_fft_plan *plan, const pg_fft_step *step) {
     case PG_FFT_TURN:
         return pg_record_transform(step->transform, step->from, step->axis, plan->fft->dtype,
                                    step->scale, step->to);
+    case PG_FFT_DOUBLE_TURN: return pg_fft_run_double_turn(step, plan->fft->dtype);
     case PG_FFT_PASS: return run_pass(plan, step);
     case PG_FFT_UNFOLD: return unfold(plan, step);
     default: return record_scaled(step->from, step->scale, step->from->dtype, step->to);
@@ -166,7 +167,8 @@ static int allocate(pg_view *view, pg_context *context, bool may_promise) {
 
 int pg_fft_run(pg_fft_plan *plan) {
     pg_context *context = plan->input.storage->context;
-    bool is_on_tape = plan->steps[plan->count - 1].action == PG_FFT_TURN;
+    pg_fft_action last = plan->steps[plan->count - 1].action;
+    bool is_on_tape = last == PG_FFT_TURN || last == PG_FFT_DOUBLE_TURN;
     if (!is_on_tape && pg_cufft_load(context) < 0)
         return -1;
     for (; plan->done < plan->count; plan->done++) {

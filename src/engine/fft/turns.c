@@ -1,10 +1,37 @@
 /* Planning a Fourier transform that runs on the tape. fft.h has the terms. */
+#include <math.h>
 #include <string.h>
 
 #include "engine/fft/planner.h"
 
-/* Shorter transforms are not worth a compile. */
-enum { MIN_LENGTH_ON_TAPE = 16 };
+enum {
+    MIN_LENGTH_ON_TAPE = 16, /* shorter transforms are not worth a compile */
+    /* A double turn is three launches, and its first stores only neighbouring columns together. */
+    MIN_SIZE_FOR_DOUBLE_TURN = 1 << 20,
+    MIN_BYTES_ABREAST = 128,
+    MAX_LENGTH_IN_DOUBLE_TURN = 512,
+};
+
+/* The length of the first turn if this axis takes a double one, and otherwise 0. */
+static int64_t first_of_two_lengths(const pg_fft_planner *p, const pg_view *wanted,
+                                    const int *order, int axis) {
+    const pg_context *context = p->plan->input.storage->context;
+    pg_dtype dtype = p->fft->dtype;
+    int64_t length = wanted->shape[axis], abreast = pg_dtypes[dtype].size;
+    for (int i = wanted->rank - 1; order[i] != axis; i--)
+        abreast *= wanted->shape[order[i]];
+    if (abreast < MIN_BYTES_ABREAST || pg_view_size(wanted) < MIN_SIZE_FOR_DOUBLE_TURN ||
+        (p->kind != PG_FFT_C2C && axis == p->fft->halved) || wanted->rank == PG_MAX_RANK ||
+        pg_transform_fills_sectors(context, length, dtype))
+        return 0;
+    int64_t first = (int64_t)sqrt((double)length);
+    while (length % first)
+        first--;
+    bool suits = length / first <= MAX_LENGTH_IN_DOUBLE_TURN &&
+                 pg_transform_fills_sectors(context, first, dtype) &&
+                 pg_transform_fills_sectors(context, length / first, dtype);
+    return suits ? first : 0;
+}
 
 /* Lists the remaining axes in the order of their turns, and returns how many there are. A forward
  * transform takes the fastest first and an inverse one takes it last, so that each ends on the axis
@@ -37,7 +64,8 @@ bool pg_fft_suits_tape(const pg_fft_planner *p, const pg_view *wanted) {
         if (!(p->remaining >> axis & 1))
             continue;
         if (!pg_can_transform(data->storage->context, fft->lengths[axis], fft->dtype,
-                              p->kind != PG_FFT_C2C && axis == fft->halved, adjacent == 1))
+                              p->kind != PG_FFT_C2C && axis == fft->halved, adjacent == 1) &&
+            !first_of_two_lengths(p, wanted, order, axis))
             return false;
         longest = fft->lengths[axis] > longest ? fft->lengths[axis] : longest;
     }
@@ -81,7 +109,10 @@ void pg_fft_add_turns(pg_fft_planner *p, const pg_view *wanted, pg_dtype result)
         if (is_real)
             shape[axis] = p->plan->inverse ? fft->lengths[axis] : pg_fft_half_length(shape[axis]);
         pg_view *to = array_for_turn(p, is_last ? result : fft->dtype, shape, is_last);
-        pg_fft_step *step = pg_fft_add_step(p, PG_FFT_TURN, p->data, to, is_last ? p->scale : 1);
+        int64_t first_length = first_of_two_lengths(p, wanted, order, axis);
+        pg_fft_step *step = pg_fft_add_step(p, first_length ? PG_FFT_DOUBLE_TURN : PG_FFT_TURN,
+                                            p->data, to, is_last ? p->scale : 1);
+        step->first_length = first_length;
         step->axis = axis;
         step->transform = p->plan->inverse ? is_real ? PG_TRANSFORM_TO_REAL : PG_TRANSFORM_INVERSE
                           : is_real        ? PG_TRANSFORM_FROM_REAL

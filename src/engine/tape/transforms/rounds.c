@@ -28,6 +28,11 @@ static int64_t points_of(int64_t length, bool is_real) {
     return is_real && length % 2 == 0 ? length / 2 : length;
 }
 
+static bool fits_block(const pg_context *context, int64_t bytes) {
+    return bytes <= PG_MAX_BLOCK_LINE_BYTES &&
+           bytes + bytes / 4 + SLACK_BYTES <= pg_shared_bytes_for_lines(context);
+}
+
 bool pg_can_transform(const pg_context *context, int64_t length, pg_dtype dtype, bool is_real,
                       bool is_fastest) {
     int64_t points = points_of(length, is_real), rest = points;
@@ -37,8 +42,16 @@ bool pg_can_transform(const pg_context *context, int64_t length, pg_dtype dtype,
     /* A block of columns may waste half of each sector, except where cuFFT is at its best. */
     int abreast_bytes = points & (points - 1) ? PG_SECTOR_BYTES / 2 : PG_SECTOR_BYTES;
     int64_t bytes = points * (is_fastest ? pg_dtypes[dtype].size : abreast_bytes);
-    return rest == 1 && points >= 2 && points <= MAX_POINTS && bytes <= PG_MAX_BLOCK_LINE_BYTES &&
-           bytes + bytes / 4 + SLACK_BYTES <= pg_shared_bytes_for_lines(context);
+    return rest == 1 && points >= 2 && points <= MAX_POINTS && fits_block(context, bytes);
+}
+
+bool pg_transform_fills_sectors(const pg_context *context, int64_t length, pg_dtype dtype) {
+    int steps = PG_MAX_RADIX;
+    while (length % steps)
+        steps--;
+    return pg_can_transform(context, length, dtype, false, false) &&
+           fits_block(context, length * PG_SECTOR_BYTES) &&
+           length / steps * (PG_SECTOR_BYTES / pg_dtypes[dtype].size) <= PG_MAX_BLOCK_THREADS;
 }
 
 static int held_in_round(const pg_rounds *r, int radix) {
