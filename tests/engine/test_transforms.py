@@ -282,6 +282,15 @@ def test_a_reduction_reads_only_what_it_reduces():
     assert passes == pytest.approx(2, abs=0.02)
 
 
+@pytest.mark.whole_gpu
+def test_a_convolution_makes_do_with_room_for_its_two_spectra():
+    a, b = (pygpu.to_gpu(np.full((4096, 4096), z, "c8")) for z in (2, 3j))
+    ballast = []
+    while (excess := pygpu.current_device().memory_info()[0] - 2.7 * a.nbytes) > 0.1 * a.nbytes:
+        ballast.append(pygpu.empty(int(excess / 2), "u1"))
+    assert fft.ifft2(fft.fft2(a) * fft.fft2(b))[0, 0].item() == 6j * a.size
+
+
 def test_a_transform_in_place_takes_no_memory():
     host = phases(SHAPE, 0)
     device = pygpu.asarray(host)

@@ -11,7 +11,7 @@
  *   once: the next flush stores it, and what was made from it.
  *
  * A value that one of the tape's transforms consumes is shelved, if transforms/forecast.c expects
- * it to die.
+ * it to die. That keeps its inputs alive, so without room for both it is stored over them.
  *
  * A value that is spared reads what this flush stores, in place of computing that again. */
 #include <stdlib.h>
@@ -39,8 +39,9 @@ typedef struct {
     pg_context *context;
     pg_tape *tape;
     const pg_demand *demand;
-    pg_tape *empty;  /* of the tape's shape, to measure recipes against */
-    int summed_axis; /* of the tape's sums, if a recipe is to write them out */
+    pg_tape *empty;       /* of the tape's shape, to measure recipes against */
+    int summed_axis;      /* of the tape's sums, if a recipe is to write them out */
+    bool stores_consumed; /* whatever the forecast, since memory is short */
     /* For each write. */
     fate fates[PG_MAX_WRITES];
     bool lacks_room[PG_MAX_WRITES];
@@ -260,6 +261,8 @@ static fate judge(division *d, int number) {
         return STORE;
     bool was_superseded = found.transforms && write->times_borrowed;
     if (was_superseded || (d->tape->transforms && d->consumed[write->node])) {
+        if (d->stores_consumed)
+            return STORE;
         d->forecasts[number] = pg_forecast_for(d->tape, write);
         return pg_forecast_spares(d->forecasts[number]) ? SHELVE : STORE;
     }
@@ -503,11 +506,14 @@ static int prepare(division *d) {
         pg_storage *storage = d->tape->writes[failed].view.storage;
         if (pg_last_error_kind() != PG_MEMORY_ERROR)
             return -1;
-        if (d->lacks_room[failed] || must_store(d, storage)) {
+        if (d->tape->transforms && !d->stores_consumed) {
+            d->stores_consumed = true;
+        } else if (!d->lacks_room[failed] && !must_store(d, storage)) {
+            d->lacks_room[failed] = true;
+        } else {
             storage->promise->refusals++;
             return -1;
         }
-        d->lacks_room[failed] = true;
         forget_plans(d);
     }
 }
