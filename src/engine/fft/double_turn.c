@@ -21,23 +21,39 @@ static void as_table(pg_view *table, const pg_view *view, const pg_fft_step *ste
     table->strides[added] = across * view->strides[axis];
 }
 
-static int record_twiddles(const pg_view *twiddles, int axis, double angle) {
-    pg_view k = {.dtype = PG_INT64, .itemsize = sizeof(int64_t), .rank = twiddles->rank}, j, angles;
+/* Allocates exp(i * angle * k * j). Release it even if this fails. */
+static int record_phases(pg_view *phases, const pg_view *twiddles, int axis, double angle) {
+    pg_view k = {.dtype = PG_INT64, .itemsize = sizeof(int64_t), .rank = twiddles->rank}, j;
     for (int i = 0; i < k.rank; i++)
         k.shape[i] = twiddles->shape[i];
     pg_view_copy(&j, &k);
     k.strides[axis] = j.strides[j.rank - 1] = 1;
-    if (pg_view_allocate_like(&angles, twiddles, PG_COMPLEX128, 'K') < 0)
+    if (pg_view_allocate_like(phases, twiddles, PG_COMPLEX128, 'K') < 0)
         return -1;
     pg_input positions[] = {{.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = &k},
                             {.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = &j}},
              factors[] = {
-                 pg_array_input(&angles, PG_COMPLEX128),
+                 pg_array_input(phases, PG_COMPLEX128),
                  {.kind = PG_INPUT_SCALAR, .dtype = PG_COMPLEX128, .value.float64 = {0, angle}}};
-    bool failed = pg_record(PG_OP_MULTIPLY, positions, PG_INT64, &angles) < 0 ||
-                  pg_record(PG_OP_MULTIPLY, factors, PG_COMPLEX128, &angles) < 0 ||
-                  pg_record(PG_OP_EXP, factors, PG_COMPLEX128, twiddles) < 0;
-    pg_storage_release(angles.storage);
+    bool failed = pg_record(PG_OP_MULTIPLY, positions, PG_INT64, phases) < 0 ||
+                  pg_record(PG_OP_MULTIPLY, factors, PG_COMPLEX128, phases) < 0 ||
+                  pg_record(PG_OP_EXP, factors, PG_COMPLEX128, phases) < 0;
+    return failed ? -1 : 0;
+}
+
+/* Rounding angles of up to 2 pi would err as much as the whole transform does. So the angle is
+ * split into a coarse part, whose multiples are exact, and a tiny rest. */
+static int record_twiddles(const pg_view *twiddles, int axis, long double angle) {
+    pg_view coarse, fine;
+    coarse.storage = fine.storage = NULL;
+    bool failed = record_phases(&coarse, twiddles, axis, (float)angle) < 0 ||
+                  record_phases(&fine, twiddles, axis, (double)(angle - (float)angle)) < 0 ||
+                  pg_record(PG_OP_MULTIPLY,
+                            (pg_input[]){pg_array_input(&coarse, PG_COMPLEX128),
+                                         pg_array_input(&fine, PG_COMPLEX128)},
+                            PG_COMPLEX128, twiddles) < 0;
+    pg_storage_release(coarse.storage);
+    pg_storage_release(fine.storage);
     return failed ? -1 : 0;
 }
 
@@ -50,8 +66,8 @@ static int make_twiddles(pg_view *twiddles, const pg_view *table, const pg_fft_s
     for (int axis = 0; axis < table->rank - 1; axis++)
         if (axis != step->axis)
             twiddles->shape[axis] = 1;
-    double angle = (step->transform == PG_TRANSFORM_INVERSE ? 2 : -2) * M_PI /
-                   (double)step->from->shape[step->axis];
+    long double angle = (step->transform == PG_TRANSFORM_INVERSE ? 2 : -2) * M_PIl /
+                        (long double)step->from->shape[step->axis];
     if (pg_view_allocate(twiddles, context, NULL) < 0 ||
         record_twiddles(twiddles, step->axis, angle) < 0)
         return -1;
