@@ -16,7 +16,7 @@ from pathlib import Path
 # Both lowest first.
 C_LAYERS = ["device", "runtime", "library", "engine", "python"]
 FLOORS = ["_core", "_base", "_numpy", "special", "linalg", "fft", "random", "lib", "_array"]
-FLOORS += ["_kernels", "_peers", "cl", "_tools"]
+FLOORS += ["_kernels", "scipy", "_peers", "cl", "_tools"]
 # The documented modules beside those folders are the top floor. So is this one, which lists pyfft's
 # Plan beside NumPy's transforms.
 TOP_FLOOR = {"pygpu.fft"}

@@ -16,6 +16,9 @@ def pytest_addoption(parser):
     parser.addoption(
         "--nvrtc", action="store_true", help="on the cpu device, also compile with NVRTC"
     )
+    parser.addoption(
+        "--thorough", action="store_true", help="on the cpu device, also run the slow sweeps"
+    )
     parser.addoption("--programs", type=int, default=11, help="random programs of each kind")
 
 
@@ -33,6 +36,9 @@ def pytest_runtest_setup(item):
     whole = item.get_closest_marker("whole_gpu")
     if (whole or item.get_closest_marker("gpu")) and pygpu.current_device().kind != "cuda":
         pytest.skip("needs a GPU")
+    is_wanted = item.config.getoption("--thorough") or pygpu.current_device().kind == "cuda"
+    if item.get_closest_marker("thorough") and not is_wanted:
+        pytest.skip("needs a GPU, or --thorough")
     if whole:
         if "PYTEST_XDIST_WORKER" in os.environ:
             pytest.skip("would starve the other workers; run `pytest -m whole_gpu` without -n")

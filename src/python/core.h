@@ -4,9 +4,10 @@
  *   array/    GPUArray: making, viewing, indexing, copying and exchanging it
  *   driver/   devices, streams, waits and raw memory
  *   compute/  operators, ufuncs, reductions and the engine's primitives
+ *   scipy/    the primitives under pygpu.scipy
  *   peers/    the arrays that follow PyCUDA's or PyOpenCL's rules
  *
- * Each of those headers includes the one above it. kernels/, for users' C, has two: snippets.h and
+ * Each of those headers includes one above it. kernels/, for users' C, has two: snippets.h and
  * user_kernels.h. Any other header serves just the few files on its subject.
  *
  * Functions here return NULL or -1 with a Python exception set. They take a device's lock only
