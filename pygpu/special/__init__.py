@@ -18,6 +18,7 @@ exp10 = _define("exp10")
 expit = _define("expit")
 expm1 = _define("expm1", loops="fdFD")
 exprel = _define("exprel")
+fresnel = _define("fresnel", results=("fresnel_s", "fresnel_c"))
 gamma = _define("gamma")
 gammainc = _define("gammainc", 2)
 gammaincc = _define("gammaincc", 2)
@@ -27,13 +28,18 @@ i0 = _define("i0")
 i0e = _define("i0e")
 i1 = _define("i1")
 i1e = _define("i1e")
+iv = _define("iv", 2)
+ive = _define("ive", 2)
 j0 = _define("j0")
 j1 = _define("j1")
+jv = jn = _define("jv", 2)
 k0 = _define("k0")
 k0e = _define("k0e")
 k1 = _define("k1")
 k1e = _define("k1e")
 kl_div = _define("kl_div", 2)
+kv = _define("kv", 2)
+kve = _define("kve", 2)
 log1p = _define("log1p", loops="fdFD")
 log_expit = _define("log_expit")
 log_ndtr = _define("log_ndtr")
@@ -51,9 +57,10 @@ y1 = _define("y1")
 
 __all__ = [
     "beta", "betaln", "cbrt", "digamma", "entr", "erf", "erfc", "erfcinv", "erfcx", "erfinv",
-    "exp2", "exp10", "expit", "expm1", "exprel", "gamma", "gammainc", "gammaincc", "gammaln",
-    "gammasgn", "i0", "i0e", "i1", "i1e", "j0", "j1", "k0", "k0e", "k1", "k1e", "kl_div", "log1p",
-    "log_expit", "log_ndtr", "log_softmax", "logit", "logsumexp", "ndtr", "ndtri", "psi",
-    "rel_entr", "rgamma", "softmax", "softplus", "xlog1py", "xlogy", "y0", "y1",
+    "exp2", "exp10", "expit", "expm1", "exprel", "fresnel", "gamma", "gammainc", "gammaincc",
+    "gammaln", "gammasgn", "i0", "i0e", "i1", "i1e", "iv", "ive", "j0", "j1", "jn", "jv", "k0",
+    "k0e", "k1", "k1e", "kl_div", "kv", "kve", "log1p", "log_expit", "log_ndtr", "log_softmax",
+    "logit", "logsumexp", "ndtr", "ndtri", "psi", "rel_entr", "rgamma", "softmax", "softplus",
+    "xlog1py", "xlogy", "y0", "y1",
 ]  # fmt: skip
 _publish(__name__)

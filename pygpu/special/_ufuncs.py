@@ -14,16 +14,16 @@ class _Rules:
 
     identity = signature = None
 
-    def __init__(self, name: str, inputs: int, loops: str) -> None:
-        self.__name__, self._loops = name, loops
-        self.nargs = inputs + 1
-        self.types = [f"{code * inputs}->{code}" for code in loops]
+    def __init__(self, name: str, inputs: int, outputs: int, loops: str) -> None:
+        self.__name__, self._inputs, self._loops = name, inputs, loops
+        self.nargs = inputs + outputs
+        self.types = [f"{code * inputs}->{code * outputs}" for code in loops]
 
     def resolve_dtypes(
         self, types: tuple[Any, ...], signature: Any = None, casting: Any = "same_kind"
     ) -> tuple[np.dtype[Any], ...]:
         """As numpy.ufunc.resolve_dtypes."""
-        *inputs, out = types
+        inputs, outs = types[: self._inputs], types[self._inputs :]
         common = common_dtype(*inputs)
         if common.kind == "c" and common.char not in self._loops:
             raise TypeError(f"pygpu.special.{self.__name__} takes real arguments, not {common}")
@@ -33,7 +33,7 @@ class _Rules:
         if loop.char not in self._loops:
             raise TypeError(f"{self.__name__} computes in float32 or float64, not {loop}")
         casts = [(given, loop) for given in inputs if isinstance(given, np.dtype)]
-        for source, target in casts if out is None else [*casts, (loop, out)]:
+        for source, target in casts + [(loop, out) for out in outs if out is not None]:
             if not np.can_cast(source, target, casting):
                 raise TypeError(f"{self.__name__} cannot cast {source} to {target} ({casting=})")
         return (loop,) * self.nargs
@@ -42,9 +42,16 @@ class _Rules:
 _defined: dict[str, _core.ufunc] = {}
 
 
-def define(name: str, inputs: int = 1, loops: str = "fd") -> _core.ufunc:
-    """The ufunc for the operation of this name. `loops` are the codes of its dtypes."""
-    _defined[name] = _core.special_ufunc(_Rules(name, inputs, loops))
+def define(
+    name: str, inputs: int = 1, loops: str = "fd", results: tuple[str, ...] = ()
+) -> _core.ufunc:
+    """The ufunc for the operation of this name, or for those of its two `results`.
+
+    `loops` are the codes of its dtypes.
+    """
+    results = results or (name,)
+    rules = _Rules(name, inputs, len(results), loops)
+    _defined[name] = _core.special_ufunc(name, rules, results[0], results[-1])
     return _defined[name]
 
 

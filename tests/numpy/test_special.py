@@ -12,7 +12,7 @@ import pygpu
 from pygpu import special
 
 UFUNCS = [name for name in special.__all__ if isinstance(getattr(special, name), pygpu.ufunc)]
-UNARY = [name for name in UFUNCS if getattr(special, name).nin == 1]
+UNARY = [name for name in UFUNCS if getattr(special, name).nargs == 2]
 EDGES = [0.0, -0.0, 1, -1, 2, -2, 0.5, np.inf, -np.inf, np.nan]
 
 # CUDA's bounds reach 10 ulps, and SciPy's are alike. Where a function amplifies the rounding of an
@@ -75,6 +75,40 @@ def test_far_tails():
     calls = [(name, [x], 20, 0) for name in ("erfcx", "i0e", "i1e", "k0e", "k1e", "gammaln", "psi")]
     calls += [(name, [1 / x], 20, 0) for name in ("erfcinv", "ndtri", "k0", "k1", "logit")]
     check([*calls, ("log_ndtr", [-x], 20, 0), ("log_expit", [-x], 2, 0)])
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_bessel_functions_of_any_order(dtype):
+    rng = np.random.default_rng(0)
+    large = np.geomspace(30, 400, 200) * rng.choice([-1, 1], 200)
+    orders = [rng.uniform(-40, 60, 600), rng.integers(-20, 90, 300), large, rng.uniform(-1, 1, 100)]
+    places = [rng.uniform(0.1, 90, 900), abs(large) * rng.uniform(0.8, 1.2, 200)]
+    places += [np.geomspace(1e-30, 500, 100)]
+    grid = np.meshgrid([0, 1, 2, -3, 0.5, 2.5], [0, 1.5, -1.5, -50, np.nan])
+    v = np.concatenate([*orders, grid[0].ravel(), [np.nan]]).astype(dtype)
+    x = np.concatenate([*places, grid[1].ravel(), [1]]).astype(dtype)
+    # Each is the exponential of a number that may be in the hundreds, here and in SciPy.
+    ulps = 2 if dtype == "f4" else 2e-12 / np.finfo(float).eps
+    check(
+        [(name, [v, x], ulps, 1e-14 * (name == "jv")) for name in ("jv", "iv", "ive", "kv", "kve")]
+    )
+
+
+def test_bessel_functions_far_out():
+    v, x = np.array([0, 1e-3, 0.02, 0.9]), np.array([1e-300, 1e-180, 1e-163, 1e-200])
+    check([("kv", [v, x], 2000, 0)])
+    v, x = np.array([0, 2.5, 40, 1e5, 1e5]), np.array([1e8, 3e7, 1e6, 1e5, 1.001e5])
+    check(
+        [("jv", [v, x], 0, 1e-12), ("kve", [v[:3], x[:3]], 20, 0), ("ive", [v[:3], x[:3]], 20, 0)]
+    )
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_fresnel_integrals(dtype):
+    x = np.concatenate([EDGES, np.linspace(-9, 9, 721), [1e-20, 1000.5, 1e30]]).astype(dtype)
+    results = scipy.special.fresnel(pygpu.to_gpu(x))
+    for actual, expected in zip(results, scipy.special.fresnel(x.astype(float)), strict=True):
+        assert_same(actual, expected.astype(dtype), ulps=16)
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -1,6 +1,8 @@
 // The PG_SPECIAL rows of src/engine/operations.def, with the results of scipy.special for real
 // arguments. Those that CUDA's math library has come from there.
 #pragma once
+#include "pg/math/bessel.cuh"
+#include "pg/math/fresnel.cuh"
 #include "pg/math/stirling.cuh"
 #ifdef PG_CPU
 #include "pg/cpu/special.h"
@@ -284,6 +286,14 @@ PG_UNARY(k0) { return T(math::bessel_k<0, false>(x)); }
 PG_UNARY(k1) { return T(math::bessel_k<1, false>(x)); }
 PG_UNARY(k0e) { return T(math::bessel_k<0, true>(x)); }
 PG_UNARY(k1e) { return T(math::bessel_k<1, true>(x)); }
+PG_BINARY(jv) { return T(math::bessel_jv(x, y)); }
+PG_BINARY(iv) { return T(math::bessel_iv<false>(x, y)); }
+PG_BINARY(ive) { return T(math::bessel_iv<true>(x, y)); }
+PG_BINARY(kv) { return T(math::bessel_kv<false>(x, y)); }
+PG_BINARY(kve) { return T(math::bessel_kv<true>(x, y)); }
+
+PG_UNARY(fresnel_s) { return T(math::fresnel<true>(x)); }
+PG_UNARY(fresnel_c) { return T(math::fresnel<false>(x)); }
 
 #undef PG_UNARY
 #undef PG_BINARY

@@ -298,13 +298,17 @@ static ufunc_object *new_ufunc(const char *name, PyObject *rules, pg_operation f
     return self;
 }
 
-static PyObject *special_ufunc(PyObject *Py_UNUSED(module), PyObject *rules) {
-    PyObject *name = PyObject_GetAttrString(rules, "__name__");
-    int operation = name ? pg_parse_operation(name, PG_SPECIAL) : -1;
-    Py_XDECREF(name);
-    if (operation >= 0 && !ufuncs[operation])
-        ufuncs[operation] = new_ufunc(pg_operations[operation].name, rules, operation, operation);
-    return operation < 0 ? NULL : Py_XNewRef((PyObject *)ufuncs[operation]);
+static PyObject *special_ufunc(PyObject *Py_UNUSED(module), PyObject *args) {
+    const char *name;
+    PyObject *rules, *first_name, *last_name;
+    int first, last;
+    if (!PyArg_ParseTuple(args, "sOUU", &name, &rules, &first_name, &last_name) ||
+        (first = pg_parse_operation(first_name, PG_SPECIAL)) < 0 ||
+        (last = pg_parse_operation(last_name, PG_SPECIAL)) < 0)
+        return NULL;
+    if (!ufuncs[first])
+        ufuncs[first] = new_ufunc(name, rules, first, last);
+    return Py_XNewRef((PyObject *)ufuncs[first]);
 }
 
 static ufunc_object *add_ufunc(PyObject *module, PyObject *numpy, const char *name,
@@ -362,8 +366,9 @@ int pg_ufunc_init(PyObject *module) {
     static PyMethodDef functions[] = {
         {"where", (PyCFunction)(void (*)(void))where, METH_FASTCALL,
          "where(condition, x=None, y=None, /)\n--\n\nx where the condition holds, else y."},
-        {"special_ufunc", special_ufunc, METH_O,
-         "special_ufunc(rules, /)\n--\n\nThe ufunc of the special function rules.__name__."},
+        {"special_ufunc", special_ufunc, METH_VARARGS,
+         "special_ufunc(name, rules, first, last, /)\n--\n\nThe ufunc of a special function, "
+         "given the operations of its first and last results. The rules must hold on to the name."},
         {0},
     };
     PyObject *numpy = PyImport_ImportModule("numpy");
