@@ -1,0 +1,6 @@
+"""The part of scipy.spatial that is on the device: distances between all pairs of points."""
+
+from pygpu.scipy._support import finish as _finish
+from pygpu.scipy.spatial import distance
+
+_finish(__name__)
