@@ -56,17 +56,13 @@ static fiber fibers[PG_MAX_BLOCK_THREADS];
 
 bool pg_cpu_shuffles;
 
-static uint64_t greatest_common_divisor(uint64_t a, uint64_t b) {
-    return b ? greatest_common_divisor(b, a % b) : a;
-}
-
 static visiting_order choose_order(uint64_t count) {
     static unsigned seed = 1;
     visiting_order order = {0, 1, count};
     if (pg_cpu_shuffles && count > 1) {
         order.first = (uint64_t)rand_r(&seed) % count;
         order.step = 1 + (uint64_t)rand_r(&seed) % count;
-        while (greatest_common_divisor(order.step, count) != 1)
+        while (pg_greatest_common_divisor((int64_t)order.step, (int64_t)count) != 1)
             order.step++;
     }
     return order;

@@ -30,6 +30,10 @@ static inline pg_input pg_array_input(const pg_view *view, pg_dtype dtype) {
     return (pg_input){.kind = PG_INPUT_ARRAY, .dtype = dtype, .view = view};
 }
 
+static inline pg_input pg_index_input(const pg_view *view) {
+    return (pg_input){.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = view};
+}
+
 static inline pg_input pg_int64_input(int64_t value) {
     return (pg_input){.kind = PG_INPUT_SCALAR, .dtype = PG_INT64, .value.int64 = value};
 }

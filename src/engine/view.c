@@ -92,15 +92,6 @@ static bool may_sum_to(const term *terms, int count, int64_t low, int64_t high, 
     return false;
 }
 
-static int64_t greatest_common_divisor(int64_t a, int64_t b) {
-    while (b) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 bool pg_views_may_overlap(const pg_view *a, const pg_view *b) {
     if (!pg_may_share_memory(a->storage, b->storage) || !pg_view_size(a) || !pg_view_size(b))
         return false;
@@ -115,7 +106,7 @@ bool pg_views_may_overlap(const pg_view *a, const pg_view *b) {
     int64_t reach = 0, divisor = 0; /* of all strides, and so of every sum */
     for (int i = count - 1; i >= 0; i--) {
         terms[i].reach = reach += terms[i].stride * terms[i].most;
-        divisor = greatest_common_divisor(divisor, terms[i].stride);
+        divisor = pg_greatest_common_divisor(divisor, terms[i].stride);
     }
     int64_t slack = a->itemsize + b->itemsize - 2;
     if (divisor && distance % divisor > slack)

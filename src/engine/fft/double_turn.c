@@ -30,8 +30,7 @@ static int record_phases(pg_view *phases, const pg_view *twiddles, int axis, dou
     k.strides[axis] = j.strides[j.rank - 1] = 1;
     if (pg_view_allocate_like(phases, twiddles, PG_COMPLEX128, 'K') < 0)
         return -1;
-    pg_input positions[] = {{.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = &k},
-                            {.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = &j}},
+    pg_input positions[] = {pg_index_input(&k), pg_index_input(&j)},
              factors[] = {
                  pg_array_input(phases, PG_COMPLEX128),
                  {.kind = PG_INPUT_SCALAR, .dtype = PG_COMPLEX128, .value.float64 = {0, angle}}};

@@ -45,8 +45,4 @@ static inline void pg_view_make_index(pg_view *view, int64_t start) {
     pg_view_set_dtype(view, PG_INT64);
 }
 
-static inline pg_input pg_index_input(const pg_view *view) {
-    return (pg_input){.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = view};
-}
-
 #endif

@@ -259,7 +259,7 @@ int pg_record_reduction(pg_reducer reducer, const pg_input *input, uint32_t axes
         .node = {.kind = PG_NODE_REDUCTION,
                  .code = (uint8_t)reducer,
                  .dtype = (uint8_t)(positional ? PG_INT64 : input->dtype)},
-        .inputs = (pg_input[]){*input, {PG_INPUT_INDEX, PG_INT64, &positions, {{0}}}},
+        .inputs = (pg_input[]){*input, pg_index_input(&positions)},
         .input_count = 1 + positional,
         .space = view,
         .out = out,

@@ -53,7 +53,7 @@ static pg_array *draw(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssi
         return NULL;
 
     pg_context *context = NULL;
-    pg_input inputs[PG_MAX_ARITY] = {{PG_INPUT_INDEX, PG_INT64, &positions, {{0}}}};
+    pg_input inputs[PG_MAX_ARITY] = {pg_index_input(&positions)};
     for (int i = 1; i < pg_operations[operation].arity - permutes; i++) {
         if (parse_argument(args[ARGUMENTS + i - 1], parameter_type(operation, i, dtype), &positions,
                            &inputs[i]) < 0)

@@ -88,7 +88,7 @@ static void transform_odd_prime(writer *w, value *x, int n) {
     }
 }
 
-static bool are_coprime(int a, int b) { return b ? are_coprime(b, a % b) : a == 1; }
+static bool are_coprime(int a, int b) { return pg_greatest_common_divisor(a, b) == 1; }
 
 /* The factor to split off. One that shares nothing with the rest needs no roots between the two. */
 static int first_factor(int n) {

@@ -113,7 +113,7 @@ int pg_record_crop_of_transform(const pg_view *from, const pg_view *out) {
         .context = whole.storage->context,
         .node = {.kind = PG_NODE_OPERATION, .code = PG_OP_WHERE, .dtype = PG_INT64},
         .inputs = (pg_input[]){{.kind = PG_INPUT_INSIDE, .dtype = PG_BOOL, .view = &box},
-                               {.kind = PG_INPUT_INDEX, .dtype = PG_INT64, .view = &index},
+                               pg_index_input(&index),
                                pg_int64_input(PG_NOWHERE)},
         .input_count = 3,
         .space = &offsets,
