@@ -1,6 +1,7 @@
 """scipy.signal on the device: convolution, filters, resampling, spectra and peaks."""
 
 from pygpu.scipy._support import finish as _finish
+from pygpu.scipy.signal import windows as windows
 from pygpu.scipy.signal._analytic import *
 from pygpu.scipy.signal._convolution import *
 from pygpu.scipy.signal._design import *
