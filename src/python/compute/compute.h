@@ -4,6 +4,16 @@
 
 #include "python/driver/driver.h"
 
+/* Evaluates to the new array `result` once the call has filled it, or to NULL if either failed.
+ * An empty array needs no call. */
+#define PG_FILLED(result, call)                                                                    \
+    __extension__({                                                                                \
+        if (result && pg_view_size(&result->view) &&                                               \
+            PG_ALLOCATING(pg_context_of(result), call) < 0)                                        \
+            Py_CLEAR(result);                                                                      \
+        result;                                                                                    \
+    })
+
 /* elementwise.c */
 
 /* Python's own numbers give way to an array's dtype, so they count as types of their own. */

@@ -11,16 +11,6 @@ static pg_array *refuse(const char *complaint) {
     return NULL;
 }
 
-/* Evaluates to the new array `result` once the call has filled it, or to NULL if either failed.
- * An empty array needs no call. */
-#define FILLED(result, call)                                                                       \
-    __extension__({                                                                                \
-        if (result && pg_view_size(&result->view) &&                                               \
-            PG_ALLOCATING(pg_context_of(result), call) < 0)                                        \
-            Py_CLEAR(result);                                                                      \
-        result;                                                                                    \
-    })
-
 /* Unlike pg_parse_operation, this searches from the front of the table, where add and maximum are.
  */
 static int parse_operation(PyObject *name, int fewest_arguments) {
@@ -46,7 +36,7 @@ static pg_array *scan(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         (dtype = pg_parse_dtype(given[3], PG_BOOL)) < 0)
         return NULL;
     pg_array *result = pg_array_new_like(a, pg_descrs[dtype], 'C');
-    return FILLED(result, pg_scan((pg_operation)operation, &a->view, axis, &result->view));
+    return PG_FILLED(result, pg_scan((pg_operation)operation, &a->view, axis, &result->view));
 }
 
 static PyObject *scan_snippet(PyObject *Py_UNUSED(module), PG_FASTCALL) {
@@ -91,7 +81,7 @@ static pg_array *compact(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         pg_array_new(pg_context_of(mask), a ? a->descr : pg_descrs[PG_INT64], 1, &count, NULL);
     if (result && a)
         pg_array_inherit_byte_order(result, a);
-    return FILLED(result, pg_compact(&mask->view, a ? &a->view : NULL, &result->view));
+    return PG_FILLED(result, pg_compact(&mask->view, a ? &a->view : NULL, &result->view));
 }
 
 static PyObject *expand(PyObject *Py_UNUSED(module), PG_FASTCALL) {
@@ -139,8 +129,8 @@ static pg_array *reduce_segments(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     pg_view_transpose(&out, &result->view, order);
     while (order[place] != axis)
         place++;
-    return FILLED(result, pg_reduce_segments((pg_operation)operation, &in, place, &starts->view,
-                                             checked, &out));
+    return PG_FILLED(result, pg_reduce_segments((pg_operation)operation, &in, place, &starts->view,
+                                                checked, &out));
 }
 
 static PyObject *contents_version(PyObject *Py_UNUSED(module), PyObject *object) {
@@ -166,7 +156,7 @@ static pg_array *sort_rows(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         return refuse("sort_rows takes rows of real numbers");
     pg_array *result = indices ? pg_array_new_like(a, pg_descrs[PG_INT64], 'C')
                                : pg_array_new_rearranged(a, a, 'C');
-    return FILLED(result, pg_sort(&a->view, indices, descending, &result->view));
+    return PG_FILLED(result, pg_sort(&a->view, indices, descending, &result->view));
 }
 
 static pg_array *search_sorted(PyObject *Py_UNUSED(module), PG_FASTCALL) {
@@ -182,8 +172,8 @@ static pg_array *search_sorted(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     pg_array *result = pg_array_new_like(v, pg_descrs[PG_INT64], 'C');
     if (result)
         result->is_scalar = !result->view.rank;
-    return FILLED(result,
-                  pg_search_sorted(&a->view, &v->view, (pg_dtype)dtype, right, &result->view));
+    return PG_FILLED(result,
+                     pg_search_sorted(&a->view, &v->view, (pg_dtype)dtype, right, &result->view));
 }
 
 static pg_array *repeat_until(PyObject *Py_UNUSED(module), PG_FASTCALL) {
@@ -202,7 +192,7 @@ static pg_array *repeat_until(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     pg_array *result = pg_array_new(pg_context_of(a), a->descr, 1, &size, NULL);
     if (result)
         pg_array_inherit_byte_order(result, a);
-    return FILLED(result, pg_repeat(&a->view, &ends->view, &result->view));
+    return PG_FILLED(result, pg_repeat(&a->view, &ends->view, &result->view));
 }
 
 static pg_array *tally(PyObject *Py_UNUSED(module), PG_FASTCALL) {
@@ -223,8 +213,8 @@ static pg_array *tally(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         return refuse(
             "tally takes bins + 1 edges, and an int64 or float64 weight for each element");
     pg_array *result = pg_array_new(pg_context_of(a), pg_descrs[total], 1, &bins, NULL);
-    return FILLED(result, pg_tally(&a->view, edges ? &edges->view : NULL,
-                                   weights ? &weights->view : NULL, &result->view));
+    return PG_FILLED(result, pg_tally(&a->view, edges ? &edges->view : NULL,
+                                      weights ? &weights->view : NULL, &result->view));
 }
 
 typedef struct {
@@ -301,7 +291,7 @@ static pg_array *correlate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     if (signal->view.dtype != taps->view.dtype)
         return refuse("correlate takes two arrays of one dtype");
     pg_array *result = pg_array_new(pg_context_of(signal), signal->descr, 1, &size, NULL);
-    return FILLED(result, pg_correlate(&signal->view, &taps->view, first, &result->view));
+    return PG_FILLED(result, pg_correlate(&signal->view, &taps->view, first, &result->view));
 }
 
 int pg_primitives_init(PyObject *module) {
