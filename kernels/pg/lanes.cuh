@@ -43,4 +43,11 @@ template <bool aligned, class T> PG_DEVICE void store_one(char *to, T value) {
     else
         memcpy(to, &value, sizeof value);
 }
+
+// One bit for each of a word's four bytes. The top bit of each byte is set if any of its bits is,
+// and one multiplication then gathers the four top bits side by side.
+PG_DEVICE u32 nonzero_bytes(u32 word) {
+    const u32 high = (word | ((word & 0x7f7f7f7f) + 0x7f7f7f7f)) & 0x80808080;
+    return (high >> 7) * 0x01020408 >> 24;
+}
 } // namespace pg

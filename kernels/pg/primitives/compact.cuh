@@ -10,18 +10,15 @@ struct Position { // as large as any Item
     i64 index, unused;
 };
 
-// One bit for each of ROUNDS mask bytes. Four at a time, the top bit of each byte is set if any of
-// its bits is, and one multiplication then gathers the four top bits side by side.
+// One bit for each of ROUNDS mask bytes.
 PG_DEVICE u32 mask_bits(const u8 *mask, i64 start, i64 size) {
     u32 bits = 0;
     if (start + ROUNDS <= size && u64(mask) % 16 == 0) {
         u32 words[ROUNDS / 4];
         load_packed(words, mask + start);
 #pragma unroll
-        for (int i = 0; i < ROUNDS / 4; i++) {
-            const u32 high = (words[i] | ((words[i] & 0x7f7f7f7f) + 0x7f7f7f7f)) & 0x80808080;
-            bits |= (high >> 7) * 0x01020408 >> 24 << 4 * i;
-        }
+        for (int i = 0; i < ROUNDS / 4; i++)
+            bits |= nonzero_bytes(words[i]) << 4 * i;
     } else {
         for (int i = 0; i < ROUNDS && start + i < size; i++)
             bits |= u32(mask[start + i] != 0) << i;
