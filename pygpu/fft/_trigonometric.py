@@ -21,8 +21,9 @@ from typing import Any, NamedTuple
 from numpy.lib.array_utils import normalize_axis_index
 
 from pygpu import _core
-from pygpu._base.arguments import Shape, along, as_axes, as_shape
+from pygpu._base.arguments import Shape, along
 from pygpu._core import GPUArray, as_array
+from pygpu.fft._arguments import lengths_and_axes
 
 # The power of the period by which a forward transform is divided.
 _POWERS = {None: 0.0, "backward": 0.0, "ortho": 0.5, "forward": 1.0}
@@ -196,15 +197,8 @@ def _one_axis(t: _Transform, x: Any, n: Any, axis: Any) -> GPUArray:
 
 def _many_axes(t: _Transform, x: Any, s: Any, axes: Any) -> GPUArray:
     a = as_array(x)
-    try:
-        s = None if s is None else as_shape(s)
-        axes = as_axes(range(-len(s), 0) if axes is None and s is not None else axes, a.ndim)
-    except TypeError as error:
-        raise ValueError("s and axes must each be an integer or a sequence of them") from error
-    if s is None:
-        s = (-1,) * len(axes)
-    if len(s) != len(axes):
-        raise ValueError(f"s needs one length for each of the {len(axes)} axes, but has {len(s)}")
+    s, axes = lengths_and_axes(s, axes, a.ndim)
+    s = s or (-1,) * len(axes)
     lengths = {axis: a.shape[axis] if n == -1 else n for axis, n in zip(axes, s, strict=True)}
     return _run(t, a, lengths) if lengths else a
 
