@@ -1,1 +1,158 @@
-__all__: list[str] = []
+"""Rank filters. src/engine/ranks/ranks.h describes the two methods."""
+
+import math
+import operator
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pygpu import _core
+from pygpu._core import GPUArray
+from pygpu.scipy.ndimage._arguments import as_real_image, delivered, destination, dtype_of
+from pygpu.scipy.ndimage._footprints import MOST_FOOTPRINTS, Footprint, filter_footprint
+
+__all__ = ["median_filter", "percentile_filter", "rank_filter"]
+
+_WORD = 32
+_FEW_ELEMENTS = 1 << 17  # planes of up to this many may be any multiple of the image
+
+
+def _lines_axis(window: Footprint, shape: tuple[int, ...]) -> int | None:
+    """The axis that cuts the window into fewest words, unless the planes would be too large."""
+    size, box = math.prod(shape), math.prod(window.shape)
+    choices = [
+        (box // width * -(-width // _WORD), -axis)
+        for axis, (width, extent) in enumerate(zip(window.shape, shape, strict=True))
+        if size * (width - 1) <= extent * max(0.9 * size, _FEW_ELEMENTS)
+    ]
+    return -min(choices)[1] if choices else None
+
+
+@lru_cache(MOST_FOOTPRINTS)
+def _words(window: Footprint, axis: int | None, device: Any) -> GPUArray:
+    """The table of the window's words that are not empty: their bits, then their offsets."""
+    lines = window.mask[..., None] if axis is None else np.moveaxis(window.mask, axis, -1)
+    lines = np.pad(lines, [(0, 0)] * (lines.ndim - 1) + [(0, -lines.shape[-1] % _WORD)])
+    words = np.ascontiguousarray(np.packbits(lines, -1, bitorder="little")).view("<i4")
+    *places, along = np.nonzero(words)
+    before = list(window.before)
+    if axis is not None:
+        places.insert(axis, _WORD * along)
+        before[axis] = 0
+    offsets = [place - back for place, back in zip(places, before, strict=True)]
+    return _core.to_gpu(np.array([words[words != 0], *offsets], np.int32), device=device)
+
+
+def _fill_for(cval: Any, dtype: np.dtype[Any], result: np.dtype[Any]) -> Any:
+    """`cval` as an element, or None if that would not give the results that a double gives."""
+    value = float(cval)
+    if dtype.kind == "f":
+        fits = abs(value) <= float(np.finfo(dtype).max) or not math.isfinite(value)
+    else:
+        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        fits = low <= value <= high
+    if not fits:
+        return None
+    fill = dtype.type(value if dtype.kind == "f" else int(value))
+    return fill if result == dtype or float(fill) == value else None
+
+
+def _filtered(
+    input: Any,
+    rank_among: Callable[[int], int],
+    size: Any,
+    footprint: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    axes: Any,
+) -> Any:
+    image = as_real_image(input)
+    window = filter_footprint(size, footprint, origin, axes, image.ndim, stacklevel=4)
+    rank = rank_among(window.count)
+    if not -window.count <= rank < window.count:
+        raise RuntimeError(
+            f"rank not within filter footprint size: it is {rank}, of {window.count} elements"
+        )
+    rank %= window.count
+    dtype = image.dtype
+    target = destination(output, dtype, image.shape)
+    if not isinstance(mode, str) and np.iterable(mode):
+        raise RuntimeError(f"a rank filter takes one mode for all axes, not a sequence: {mode!r}")
+    fill = 0
+    if cval and mode in ("constant", "grid-constant"):
+        fill = _fill_for(cval, dtype, dtype_of(target))
+        if fill is None:
+            image, dtype, fill = image.astype(np.float64), np.dtype(np.float64), float(cval)
+    is_direct = dtype_of(target) == dtype
+    arguments = (
+        image, target if is_direct else dtype, window.shape, window.before, window.count, rank,
+        mode, fill,
+    )  # fmt: skip
+    result = _core.rank_by_network(*arguments, window.packed)
+    if result is None:
+        axis = _lines_axis(window, image.shape)
+        result = _core.rank_by_planes(*arguments, _words(window, axis, image.device), axis)
+    return result if is_direct else delivered(result, target)
+
+
+def rank_filter(
+    input: Any,
+    rank: int,
+    size: Any = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> GPUArray:
+    """The element of each window that has this rank, from 0 for the least. NaN ranks last."""
+    rank = operator.index(rank)
+    return _filtered(input, lambda _: rank, size, footprint, output, mode, cval, origin, axes)
+
+
+def _middle(count: int) -> int:
+    return count // 2
+
+
+def median_filter(
+    input: Any,
+    size: Any = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> GPUArray:
+    """The middle element of each window, or the higher of the middle two. NaN ranks last."""
+    return _filtered(input, _middle, size, footprint, output, mode, cval, origin, axes)
+
+
+def percentile_filter(
+    input: Any,
+    percentile: float,
+    size: Any = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> GPUArray:
+    """The element at a percentile of each window. A negative one counts down from 100."""
+
+    def rank_among(count: int) -> int:
+        share = float(percentile)
+        if not -100 <= share <= 100:
+            raise RuntimeError(f"invalid percentile {share}; it must be from -100 to 100")
+        return min(int(count * (share + 100 if share < 0 else share) / 100), count - 1)
+
+    return _filtered(input, rank_among, size, footprint, output, mode, cval, origin, axes)

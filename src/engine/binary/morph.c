@@ -1,0 +1,58 @@
+/* Launches the phases of kernels/pg/binary/morph.cuh. */
+#include "engine/binary/binary.h"
+
+static void write_morph(FILE *out, const void *is_wide) {
+    fprintf(out,
+            "#include \"pg/types.cuh\"\ntypedef pg::%s Count;\n#include \"pg/binary/morph.cuh\"\n",
+            *(const bool *)is_wide ? "u64" : "u32");
+}
+
+/* Whether one block is done with a phase sooner than another launch would start. */
+static bool suits_one_block(const pg_morph_call *call) {
+    enum { MOST_WORDS = 4 * PG_MAX_BLOCK_THREADS, MOST_RUNS = 4 * MOST_WORDS };
+
+    return call->words <= MOST_WORDS && call->words * call->run_count <= MOST_RUNS;
+}
+
+int pg_morph(const pg_view *in, const pg_view *mask, const pg_morphology *work, const pg_view *runs,
+             const pg_view *out) {
+    static const pg_kernel_family family = {"pygpu_morph", write_morph};
+    pg_morph_call call = {.size = pg_view_size(in),
+                          .words = pg_divide_up(pg_shape_size(work->pitches, work->axis_count), 32),
+                          .guard_words = work->reach / 32 +
+                                         3, /* a run's first word is read with the next two */
+                          .axis_count = work->axis_count,
+                          .run_count = (int)runs->shape[1],
+                          .border = work->border ? ~0u : 0};
+    for (int axis = 0; axis < work->axis_count; axis++)
+        call.extents[axis] = work->extents[axis], call.pitches[axis] = work->pitches[axis];
+    int steps = 0;
+    for (int stage = 0; stage < PG_MORPH_STAGES; stage++)
+        call.stage_ends[stage] = steps += (int)work->steps[stage];
+    int64_t guarded_words = call.words + 2 * call.guard_words;
+    bool is_wide = 32 * guarded_words > INT32_MAX;
+
+    pg_scratch scratch = pg_scratch_for(out);
+    PG_SCRATCH_EXPECT(&scratch, in, mask);
+    call.from = pg_scratch_input(&scratch, in);
+    call.mask = mask ? pg_scratch_input(&scratch, mask) : 0;
+    call.runs = pg_scratch_input(&scratch, runs);
+    call.bitmaps = pg_scratch_bytes(&scratch, 4 * (2 * guarded_words + call.words), false);
+    call.to = pg_scratch_output(&scratch, out);
+    pg_kernel *kernel = pg_scratch_kernel(&scratch, &family, &is_wide, sizeof is_wide);
+    if (suits_one_block(&call)) {
+        call.last_phase = steps + 1;
+        pg_scratch_launch(&scratch, kernel, 1, PG_MAX_BLOCK_THREADS, PG_VALUES(call));
+        return pg_scratch_release(&scratch);
+    }
+    for (int phase = 0; phase <= steps + 1; phase++) {
+        int64_t threads = !phase           ? guarded_words
+                          : phase <= steps ? call.words
+                                           : pg_divide_up(call.size, PG_WORD_BYTES);
+        call.first_phase = call.last_phase = phase;
+
+        pg_scratch_launch(&scratch, kernel, pg_divide_up(threads, PG_BLOCK_THREADS),
+                          PG_BLOCK_THREADS, PG_VALUES(call));
+    }
+    return pg_scratch_release(&scratch);
+}
