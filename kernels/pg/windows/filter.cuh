@@ -1,0 +1,271 @@
+// A block filters one tile of a plane, in up to three stages:
+//
+//   1. Down: each thread loads a run of one column, and may slide a window along it on the way.
+//   2. Across: the runs meet in shared memory, and each thread slides a window along one row.
+//   3. Those results pass through shared memory again, so that a warp stores neighbours.
+//
+// A window that spans other planes, or is too large for the tile, repeats the first two for each
+// part.
+//
+// The text before it defines what reducers.cuh needs, and FIXED, a pg_window_layout. Unless
+// IS_FIXED, only its runs count, and the rest comes with the job.
+#pragma once
+#include "pg/boundary.cuh"
+#include "pg/windows/sliding.cuh"
+
+namespace pg::windows {
+constexpr int DOWN_RUN = FIXED.down_run, ACROSS_RUN = FIXED.across_run, BATCH = FIXED.batch;
+constexpr int DOWN_TAPS = FIXED.down_taps, ACROSS_TAPS = FIXED.splits_rows ? 0 : FIXED.across_taps;
+constexpr i64 OUTSIDE = -1;
+
+// The first tap of a part along each axis, and how many it has.
+struct Part {
+    u32 outer;
+    i64 y, x;
+    int rows, taps;
+};
+
+struct Block {
+    const pg_window_job &job;
+    const pg_window_layout layout;
+    u32 plane;
+    i64 y, x; // of its first result. x counts whole positions, and not channels.
+    // In shared memory.
+    i64 *row_offsets; // of each row that is loaded, in bytes, or OUTSIDE
+    Weight *weights;
+    Work *tile;
+
+    PG_DEVICE Part part_at(u32 number) const {
+        if (!layout.has_parts)
+            return {0, 0, 0, layout.window_rows, layout.across_taps};
+        const i64 x = i64(number % job.parts_across) * layout.across_taps;
+        number /= job.parts_across;
+        const i64 y = i64(number % job.parts_down) * layout.window_rows;
+        const i64 rows = job.y.taps - y, taps = job.x.taps - x;
+        return {number / job.parts_down, y, x,
+                rows < layout.window_rows ? int(rows) : layout.window_rows,
+                taps < layout.across_taps ? int(taps) : layout.across_taps};
+    }
+
+    // A part's weights are consecutive, since it has whole rows or only one.
+    PG_DEVICE i64 first_weight(Part part) const {
+        return (part.outer * job.y.taps + part.y) * job.x.taps + part.x;
+    }
+
+    PG_DEVICE i64 plane_under(Part part) const {
+        if (!job.outer_count)
+            return plane;
+        i64 source = 0, stride = 1;
+        u32 place = plane, tap = part.outer;
+        bool is_outside = false;
+        for (int i = job.outer_count - 1; i >= 0; i--) {
+            const pg_window_axis axis = job.outer[i];
+            const i64 wanted = i64(place % u32(axis.out_extent)) + tap % u32(axis.taps);
+            const i64 found = position_within(job.y_rule, wanted - axis.before, axis.extent);
+            is_outside |= found < 0;
+            source += found * stride;
+            stride *= axis.extent;
+            place /= u32(axis.out_extent);
+            tap /= u32(axis.taps);
+        }
+        return is_outside ? OUTSIDE : source;
+    }
+
+    // The boundary rule is applied once for each row, so that tiles at an edge cost no more.
+    PG_DEVICE void prepare(Part part) const {
+        const int count = layout.bands * DOWN_RUN + (layout.down_taps ? layout.down_taps - 1 : 0);
+        const i64 row_bytes = job.x.extent * layout.channels * sizeof(In);
+#pragma unroll 1
+        for (int i = threadIdx.x; i < count; i += layout.threads) {
+            const i64 source = plane_under(part);
+            const i64 row =
+                position_within(job.y_rule, y + part.y + i - job.y.before, job.y.extent);
+            row_offsets[i] =
+                source < 0 || row < 0 ? OUTSIDE : (source * job.y.extent + row) * row_bytes;
+        }
+        if constexpr (!IS_BOX) {
+#pragma unroll 1
+            for (int i = threadIdx.x; i < layout.down_taps + part.rows * part.taps;
+                 i += layout.threads) {
+                const i64 wanted = first_weight(part) + i;
+                const i64 place = job.is_flipped ? job.weight_count - 1 - wanted : wanted;
+                if (job.weights)
+                    weights[i] = static_cast<const Weight *>(job.weights)[place];
+                else
+                    weights[i] = reinterpret_cast<const Weight *>(job.table)[place];
+            }
+        }
+    }
+
+    PG_DEVICE Work fill() const { return *reinterpret_cast<const Work *>(job.fill); }
+
+    PG_DEVICE void go_down(Work (&run)[DOWN_RUN], Part part, int band, int column) const {
+        const i64 wanted = x + part.x + column / layout.channels - job.x.before;
+        const i64 position = position_within(job.x_rule, wanted, job.x.extent);
+        const bool is_outside = layout.has_fill && position < 0;
+        const char *top = reinterpret_cast<const char *>(
+            static_cast<const In *>(job.in) +
+            (is_outside ? 0 : position * layout.channels + column % layout.channels));
+        const auto at = [&](int row) {
+            const i64 offset = row_offsets[band * DOWN_RUN + row];
+            return layout.has_fill && offset < 0 ? fill() : cast<Work>(load(top + offset));
+        };
+        if (layout.down_taps) {
+#pragma unroll
+            for (Work &total : run)
+                total = nothing<Work>();
+            slide<DOWN_TAPS>(
+                run, at,
+                [&](int j) {
+                    return Tap{weights[j], j == job.first_present};
+                },
+                {layout.down_taps, layout.down_order, job.y_sign, bool(layout.skips_zeros)});
+#pragma unroll
+            for (Work &total : run) {
+                total = finish(total, layout.down_taps);
+                if (layout.across_taps) // as if it had been stored in between
+                    total = cast<Work>(as_result(total));
+            }
+        } else {
+            load_run(run, at, 0);
+        }
+#pragma unroll
+        for (Work &value : run)
+            value = is_outside ? fill() : value;
+    }
+
+    static PG_DEVICE In load(const char *from) { return *reinterpret_cast<const In *>(from); }
+
+    PG_DEVICE void load_tile(Part part) const {
+        const int count = layout.bands * layout.loaded_columns;
+#pragma unroll 1
+        for (int first = threadIdx.x; first < count; first += BATCH * layout.threads) {
+            Work runs[BATCH][DOWN_RUN];
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const u32 item =
+                    first + i * layout.threads < count ? first + i * layout.threads : first;
+                go_down(runs[i], part, item / layout.loaded_columns, item % layout.loaded_columns);
+            }
+#pragma unroll
+            for (int i = 0; i < BATCH; i++) {
+                const u32 item = first + i * layout.threads;
+                const int band = item / layout.loaded_columns,
+                          column = item % layout.loaded_columns;
+                if (item >= count)
+                    break;
+                if (!layout.across_taps) {
+                    store(band * DOWN_RUN, column, runs[i]);
+                    continue;
+                }
+#pragma unroll
+                for (int r = 0; r < DOWN_RUN; r++)
+                    tile[(band * DOWN_RUN + r) * layout.pitch + column] = runs[i][r];
+            }
+        }
+    }
+
+    // The threads of a warp are on different rows, and the pitch puts those in different banks.
+    // Returns null for a thread that has no run.
+    PG_DEVICE Work *own_run() const {
+        const u32 row = threadIdx.x % layout.rows, number = threadIdx.x / layout.rows;
+        const int start = number / layout.channels * ACROSS_RUN * layout.channels;
+        return start < layout.columns ? tile + row * layout.pitch + start + number % layout.channels
+                                      : nullptr;
+    }
+
+    PG_DEVICE void go_across(Work (&totals)[ACROSS_RUN], Part part, const Work *start) const {
+        const i64 first_present = job.first_present - first_weight(part);
+#pragma unroll 1
+        for (int row = 0; row < part.rows; row++) {
+            const int first = layout.down_taps + row * (ACROSS_TAPS ? ACROSS_TAPS : part.taps);
+            slide<ACROSS_TAPS>(
+                totals, [&](int i) { return start[row * layout.pitch + i * layout.channels]; },
+                [&](int j) {
+                    return Tap{weights[first + j], first + j == first_present};
+                },
+                {part.taps, layout.across_order, job.x_sign, bool(layout.skips_zeros)});
+        }
+    }
+
+    template <int RUN> PG_DEVICE void store(int row, int column, const Work (&run)[RUN]) const {
+        const i64 width = job.x.out_extent * layout.channels, place = x * layout.channels + column;
+        const i64 rows_left = job.y.out_extent - y - row;
+        if (place >= width)
+            return;
+        const int count = rows_left < RUN ? int(rows_left) : RUN;
+        Out *to =
+            static_cast<Out *>(job.out) + (plane * job.y.out_extent + y + row) * width + place;
+#pragma unroll
+        for (int r = 0; r < RUN; r++, to += width)
+            if (r < count)
+                *to = as_result(run[r]);
+    }
+
+    PG_DEVICE void store_tile() const {
+        constexpr int RUN = !IS_FIXED ? 1 : FIXED.rows < 16 ? FIXED.rows : 16;
+        for (u32 item = threadIdx.x; item < layout.rows / RUN * layout.columns;
+             item += layout.threads) {
+            const int row = item / layout.columns * RUN, column = item % layout.columns;
+            Work run[RUN];
+            load_run(
+                run, [&](int r) { return tile[(row + r) * layout.pitch + column]; }, 0);
+            store(row, column, run);
+        }
+    }
+
+    PG_DEVICE void filter() const {
+        Work totals[ACROSS_RUN];
+#pragma unroll
+        for (Work &total : totals)
+            total = nothing<Work>();
+#pragma unroll 1
+        for (u32 number = 0; number < (layout.has_parts ? job.parts : 1); number++) {
+            const Part part = part_at(number);
+            prepare(part);
+            __syncthreads();
+            load_tile(part);
+            if (!layout.across_taps)
+                return;
+            __syncthreads();
+            if (const Work *start = own_run())
+                go_across(totals, part, start);
+            __syncthreads();
+        }
+        if (Work *start = own_run()) {
+            const i64 taps = layout.has_parts ? job.y.taps * job.x.taps
+                                              : layout.window_rows * layout.across_taps;
+#pragma unroll
+            for (int r = 0; r < ACROSS_RUN; r++)
+                start[r * layout.channels] = finish(totals[r], taps);
+        }
+        __syncthreads();
+        store_tile();
+    }
+};
+} // namespace pg::windows
+
+extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, BLOCKS_AT_ONCE)
+    pygpu_window(PG_PARAMETER(pg_window_job) job) {
+    using namespace pg;
+#ifdef PG_CPU
+    char *shared = pg_cpu::shared_bytes;
+#else
+    extern __shared__ __align__(PG_WORD_BYTES) char shared[];
+#endif
+    constexpr pg_window_layout fixed = FIXED;
+    const pg_window_layout layout = IS_FIXED ? fixed : job.layout;
+    const u32 row_of_tiles = blockIdx.x / job.tiles_in_strip, strip = row_of_tiles / job.tiles_down;
+    const i64 across =
+        i64(strip % job.strips) * job.tiles_in_strip + blockIdx.x % job.tiles_in_strip;
+    const windows::Block block = {job,
+                                  layout,
+                                  strip / job.strips,
+                                  i64(row_of_tiles % job.tiles_down) * layout.rows,
+                                  across * (layout.columns / layout.channels),
+                                  reinterpret_cast<i64 *>(shared),
+                                  reinterpret_cast<Weight *>(shared + layout.weights_place),
+                                  reinterpret_cast<Work *>(shared + layout.tile_place)};
+    if (block.x < job.x.out_extent)
+        block.filter();
+}
