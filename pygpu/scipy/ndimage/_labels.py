@@ -24,7 +24,9 @@ def _structure_bytes(structure: Any, rank: int) -> bytes:
         raise ValueError(f"structure dimensions must be equal to 3, not {neighbours.shape}")
     flat = neighbours.tobytes()
     if flat != flat[::-1]:
-        raise ValueError("the structure is not symmetric about its centre; use s | numpy.flip(s)")
+        raise AssertionError(
+            "the structure is not symmetric about its centre; use s | numpy.flip(s)"
+        )
     return flat
 
 

@@ -1,0 +1,228 @@
+// A later pass of a distance transform. Each element of a line has a cost from the passes before,
+// and gets the least that any element of the line offers: for the Euclidean metric, that one's cost
+// plus the square of the way to it. Of equal offers, the earliest is chosen.
+//
+// Two facts keep the search short. No element looks further than its own cost reaches, which is all
+// that small shapes need. And choices never go backwards along a line, so an element only looks
+// between those of the anchors on either side of it. The anchors, every 32nd element, choose first:
+// the middle one, then those in the middle of each half, and so on. That is n log n steps at worst.
+//
+// The text before it defines METRIC, Cost (u32, or f64 for unequal sampling and long axes), In (a
+// Cost, or a signed offset from the first pass), Out, IS_LAST, INDICES, and IS_SHARED: whether a
+// block's tile of lines is in shared memory.
+#pragma once
+#include "pg/abi/distances.h"
+#include "pg/combine.cuh"
+
+#ifdef PG_CPU
+static char *const pygpu_tile = pg_cpu::shared_bytes;
+#else
+extern __shared__ __align__(16) char pygpu_tile[];
+#endif
+
+namespace pg {
+constexpr u32 SPACING = PG_ANCHOR_SPACING;
+
+// No integer cost or step comes to this, so two can be added.
+PG_DEVICE Cost infinite() { return is_float<Cost> ? infinity<Cost>() : Cost(1u << 31); }
+
+// The cost of going so many elements along an axis. Integers leave the sampling to the end.
+PG_DEVICE Cost cost_of(int way, f64 sampling) {
+    if constexpr (is_float<Cost>)
+        return (way * sampling) * (way * sampling);
+    return METRIC == PG_EUCLIDEAN ? way * way : way < 0 ? -way : way;
+}
+
+struct Choice {
+    Cost cost;
+    u32 place;
+};
+
+struct Span {
+    u32 first, last;
+};
+
+struct Line {
+    Cost *costs;
+    Span *anchors; // where each one's choice may be
+    u32 length;
+    f64 sampling;
+    f32 per_unit;
+
+    // How far from an element another can be, and still offer as little.
+    PG_DEVICE u32 reach(u32 place) const {
+        if constexpr (METRIC != PG_EUCLIDEAN)
+            return costs[place];
+        // Single precision with a margin, as an exact root would take longer than the search.
+        f32 root = is_float<Cost> ? f32(costs[place] * (f64(per_unit) * per_unit)) : costs[place];
+#ifdef PG_CPU
+        root = sqrtf(root);
+#else
+        asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(root));
+#endif
+        return __float2uint_rz(fminf(root * 1.00001f, 0x1p31f));
+    }
+
+    PG_DEVICE Span within_reach(u32 place, Span span) const {
+        const u32 way = costs[place] < infinite() ? reach(place) : length;
+        return {place > span.first + way ? place - way : span.first,
+                place + way < span.last ? place + way : span.last};
+    }
+
+    PG_DEVICE void consider(Choice &best, u32 place, u32 other) const {
+        const Cost own = costs[other], way = cost_of(other - place, sampling);
+        const Cost offer = METRIC != PG_CHESSBOARD ? own + way : own > way ? own : way;
+        if (offer < best.cost)
+            best = {offer, other};
+    }
+
+    PG_DEVICE Choice choose(u32 place) const {
+        const u32 anchor = place / SPACING;
+        const Span span = within_reach(place, {anchors[anchor].first, anchors[anchor + 1].last});
+        Choice best = {infinite(), place};
+        u32 other = span.first;
+#pragma unroll 1
+        do {
+#pragma unroll
+            for (int i = 0; i < PG_CANDIDATES_AT_ONCE; i++)
+                consider(best, place, other++);
+        } while (other <= span.last);
+        return best;
+    }
+};
+
+struct Tile {
+    const pg_envelope &pass;
+    char *memory;
+    u32 lines, gaps; // between the anchors of a line, of which the first and last are only limits
+    f32 per_unit;
+
+    PG_DEVICE Line line(u32 number) const {
+        Cost *costs =
+            reinterpret_cast<Cost *>(reinterpret_cast<Span *>(memory) + lines * (gaps + 1));
+        return {costs + u64(number) * pass.pitch,
+                reinterpret_cast<Span *>(memory) + number * (gaps + 1), pass.length,
+                pass.sampling[pass.axis], per_unit};
+    }
+
+    // Anchors whose reach is short keep that as their span. Teams of threads search for the others.
+    PG_DEVICE void narrow_anchors(u32 thread, u32 threads) const {
+        for (u32 apart = 1u << (31 - __clz(gaps - 1)); apart; apart /= 2) {
+            const u32 each = (gaps - 1 + apart) / (2 * apart), count = lines * each;
+            const u32 team = 32 * count <= threads ? 32 : 16 * count <= threads ? 16 : 8;
+            for (u32 round = 0; round < count; round += threads / team) {
+                const u32 task = round + thread / team, anchor = (task % each * 2 + 1) * apart;
+                const Line own = line(task < count ? task / each : 0);
+                const u32 place = anchor * SPACING;
+                const u32 right = anchor + apart < gaps ? anchor + apart : gaps;
+                const bool is_due = task < count && own.costs[place] > near_cost(own);
+                if (!__any_sync(~0u, is_due))
+                    continue;
+                Choice best = {infinite(), place};
+                if (is_due) {
+                    const Span span = own.within_reach(
+                        place, {own.anchors[anchor - apart].first, own.anchors[right].last});
+#pragma unroll 4
+                    for (u32 other = span.first + thread % team; other <= span.last; other += team)
+                        own.consider(best, place, other);
+                }
+                const auto better = [](Choice a, Choice b) {
+                    return b.cost < a.cost || (b.cost == a.cost && b.place < a.place) ? b : a;
+                };
+                best = combine_in_warp(best, better, 1, team);
+                if (is_due && thread % team == 0)
+                    own.anchors[anchor] = {best.place, best.place};
+            }
+            __syncthreads();
+        }
+    }
+
+    static PG_DEVICE Cost near_cost(const Line &line) {
+        return cost_of(SPACING / 2, line.sampling);
+    }
+};
+
+// Where there is no zero at all, SciPy measures Euclidean distances from the place (-1, 0, 0, ...).
+PG_DEVICE f64 distance_without_zeros(const pg_envelope &pass, i64 position) {
+    f64 sum = 0;
+    i64 stride = pass.lines * pass.length;
+    for (u32 axis = 0; axis < pass.rank; axis++) {
+        stride /= pass.extents[axis];
+        const f64 way = (position / stride % pass.extents[axis] + !axis) * pass.sampling[axis];
+        sum += way * way;
+    }
+    return sqrt(sum);
+}
+
+PG_DEVICE Cost loaded_cost(const pg_envelope &pass, In in) {
+    if constexpr (is_signed<In>)
+        return in == (1u << (8 * sizeof(In) - 1)) - 1 ? infinite() : cost_of(in, pass.sampling[0]);
+    return in;
+}
+
+PG_DEVICE Out result_of(const pg_envelope &pass, Cost cost, i64 position) {
+    if constexpr (!IS_LAST)
+        return cost;
+    else if constexpr (METRIC != PG_EUCLIDEAN)
+        return cost < infinite() ? cost : -1;
+    else if (cost == infinite())
+        return distance_without_zeros(pass, position);
+    else // the root of zero would take the slow path
+        return cost ? sqrt(f64(cost ? cost : 1)) * (is_float<Cost> ? 1 : pass.sampling[0]) : 0;
+}
+} // namespace pg
+
+// Adjacent threads take adjacent elements of memory: x goes along lines of the last axis, and
+// across any others.
+extern "C" __global__ void __launch_bounds__(PG_ENVELOPE_THREADS, 3)
+    pygpu_envelope(PG_PARAMETER(pg_envelope) pass) {
+    using namespace pg;
+    const bool is_along = pass.inner == 1;
+    const u32 number = is_along ? threadIdx.y : threadIdx.x,
+              lines = is_along ? blockDim.y : blockDim.x;
+    const u32 first = is_along ? threadIdx.x : threadIdx.y,
+              step = is_along ? blockDim.x : blockDim.y;
+    const Tile tile{pass, IS_SHARED ? pygpu_tile : pass.memory + blockIdx.x * pass.tile_bytes,
+                    lines, (pass.length + SPACING - 1) / SPACING,
+                    is_float<Cost> ? fabsf(1 / f32(pass.sampling[pass.axis])) : 1};
+    const Line line = tile.line(number);
+    const In *in = static_cast<const In *>(pass.in);
+    for (i64 base = i64(blockIdx.x) * lines; base < pass.lines; base += i64(gridDim.x) * lines) {
+        const i64 which = base + number, stride = step * pass.inner;
+        const i64 start = is_along ? which * pass.length
+                                   : which + which / pass.inner * pass.inner * (pass.length - 1);
+        const u32 length = which < pass.lines ? pass.length : 0;
+        i64 at = start + first * pass.inner;
+#pragma unroll 8
+        for (u32 place = first; place < length; place += step, at += stride)
+            line.costs[place] = loaded_cost(pass, in[at]);
+        for (u32 place = length + first; place < pass.length + PG_CANDIDATES_AT_ONCE - 1;
+             place += step)
+            line.costs[place] = length ? infinite() : 0;
+        __syncthreads();
+        bool is_far = false;
+        for (u32 anchor = first; anchor <= tile.gaps; anchor += step) {
+            Span span = {0, pass.length - 1};
+            if (anchor && anchor < tile.gaps) {
+                span = line.within_reach(anchor * SPACING, span);
+                is_far |= line.costs[anchor * SPACING] > Tile::near_cost(line);
+            }
+            line.anchors[anchor] = span;
+        }
+        if (__syncthreads_or(is_far))
+            tile.narrow_anchors(threadIdx.y * blockDim.x + threadIdx.x, blockDim.x * blockDim.y);
+        at = start + first * pass.inner;
+        for (u32 place = first; place < length; place += step, at += stride) {
+            const Choice best = line.choose(place);
+            static_cast<Out *>(pass.out)[at] = result_of(pass, best.cost, at);
+            if constexpr (INDICES) {
+                const i64 from = start + best.place * pass.inner;
+                const i64 row = pass.lines * pass.length / pass.extents[0];
+                pass.nearest_out[at] = best.cost == infinite() ? -row
+                                       : is_signed<In>         ? from + i64(in[from]) * row
+                                                               : pass.nearest_in[from];
+            }
+        }
+        __syncthreads();
+    }
+}
