@@ -119,7 +119,7 @@ def _layout(
             pitch += -pitch % _WORD
         extents, pitches = [extent, *extents], [pitch, *pitches]
     runs = [_runs(each @ strides, sign) for each, sign in zip(offsets, (1, -1), strict=False)]
-    table = _core.to_gpu(np.hstack(runs), device=device)
+    table = _core.to_gpu(np.hstack(runs).copy("C"), device=device)
     return tuple(extents), tuple(pitches), int(strides @ margins), table
 
 
@@ -132,9 +132,7 @@ def _mask_for(mask: Any, image: GPUArray) -> GPUArray | None:
         return None
     mask = as_real_image(as_array(mask, image.device))
     if mask.shape != image.shape:
-        raise RuntimeError(
-            f"mask and input must have equal sizes, but have shapes {mask.shape} and {image.shape}"
-        )
+        raise RuntimeError(f"the mask has shape {mask.shape}; it needs the input's, {image.shape}")
     return _truths(mask)
 
 

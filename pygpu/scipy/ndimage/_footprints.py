@@ -79,13 +79,13 @@ def filter_footprint(
     axes = chosen_axes(axes, rank)
     if footprint is not None:
         if size is not None:
-            warnings.warn("ignoring size because footprint is set", stacklevel=stacklevel)
+            warnings.warn("ignoring size, as a footprint is given too", stacklevel=stacklevel)
         window = footprint_from(footprint, origin, axes, rank, "footprint")
     elif size is not None:
         shape, origins = for_each_axis(size, len(axes)), for_each_axis(origin, len(axes))
         window = _placed(shape, origins, None, axes, rank, "footprint")
     else:
-        raise RuntimeError("no footprint or filter size provided; pass one of the two")
+        raise RuntimeError("no footprint or filter size was given; pass one of the two")
     if not window.has_centre:
         raise ValueError(
             f"invalid origin {origin!r}: it must lie within the window of shape {window.shape}"

@@ -16,18 +16,24 @@ from pygpu.scipy.ndimage._footprints import MOST_FOOTPRINTS, Footprint, filter_f
 __all__ = ["median_filter", "percentile_filter", "rank_filter"]
 
 _WORD = 32
-_FEW_ELEMENTS = 1 << 17  # planes of up to this many may be any multiple of the image
+_MOST_GROWTH = 0.75  # of the image, when its lines are extended
+_FEW_ELEMENTS = 1 << 13  # that extending may add in any case
+_MANY_WORDS = 1 << 12  # so slow that saving memory is no reason to choose them
 
 
 def _lines_axis(window: Footprint, shape: tuple[int, ...]) -> int | None:
-    """The axis that cuts the window into fewest words, unless the planes would be too large."""
+    """The axis that cuts the window into fewest words, if the planes along it are not too large.
+
+    With None they take no more memory than the image, but each element of the window is a word.
+    """
     size, box = math.prod(shape), math.prod(window.shape)
-    choices = [
-        (box // width * -(-width // _WORD), -axis)
-        for axis, (width, extent) in enumerate(zip(window.shape, shape, strict=True))
-        if size * (width - 1) <= extent * max(0.9 * size, _FEW_ELEMENTS)
-    ]
-    return -min(choices)[1] if choices else None
+    room = max(_MOST_GROWTH * size, _FEW_ELEMENTS)
+    choices: list[tuple[int, bool, int | None]] = [(box, False, None)]
+    for axis, (width, extent) in enumerate(zip(window.shape, shape, strict=True)):
+        words = box // width * -(-width // _WORD)
+        choices.append((words, size * (width - 1) > extent * room, axis))
+    choices.reverse()  # of equals, the axis that is fastest in memory
+    return min(choices, key=lambda each: (each[0] > _MANY_WORDS, each[1], each[0]))[2]
 
 
 @lru_cache(MOST_FOOTPRINTS)
@@ -45,18 +51,12 @@ def _words(window: Footprint, axis: int | None, device: Any) -> GPUArray:
     return _core.to_gpu(np.array([words[words != 0], *offsets], np.int32), device=device)
 
 
-def _fill_for(cval: Any, dtype: np.dtype[Any], result: np.dtype[Any]) -> Any:
-    """`cval` as an element, or None if that would not give the results that a double gives."""
-    value = float(cval)
-    if dtype.kind == "f":
-        fits = abs(value) <= float(np.finfo(dtype).max) or not math.isfinite(value)
-    else:
-        low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        fits = low <= value <= high
-    if not fits:
-        return None
-    fill = dtype.type(value if dtype.kind == "f" else int(value))
-    return fill if result == dtype or float(fill) == value else None
+@lru_cache(MOST_FOOTPRINTS)
+def _as_element(cval: float, dtype: np.dtype[Any]) -> Any:
+    """As in SciPy, an integer is truncated and wraps around."""
+    with np.errstate(all="ignore"):
+        value = np.float64(cval)
+        return (value if dtype.kind == "f" or value >= 2**63 else value.astype("i8")).astype(dtype)
 
 
 def _filtered(
@@ -74,19 +74,13 @@ def _filtered(
     window = filter_footprint(size, footprint, origin, axes, image.ndim, stacklevel=4)
     rank = rank_among(window.count)
     if not -window.count <= rank < window.count:
-        raise RuntimeError(
-            f"rank not within filter footprint size: it is {rank}, of {window.count} elements"
-        )
+        raise RuntimeError(f"rank {rank} is out of range for a window of {window.count} elements")
     rank %= window.count
     dtype = image.dtype
     target = destination(output, dtype, image.shape)
     if not isinstance(mode, str) and np.iterable(mode):
         raise RuntimeError(f"a rank filter takes one mode for all axes, not a sequence: {mode!r}")
-    fill = 0
-    if cval and mode in ("constant", "grid-constant"):
-        fill = _fill_for(cval, dtype, dtype_of(target))
-        if fill is None:
-            image, dtype, fill = image.astype(np.float64), np.dtype(np.float64), float(cval)
+    fill = _as_element(float(cval), dtype) if cval else 0
     is_direct = dtype_of(target) == dtype
     arguments = (
         image, target if is_direct else dtype, window.shape, window.before, window.count, rank,

@@ -126,6 +126,11 @@ static PyObject *morph(PyObject *Py_UNUSED(module), PG_FASTCALL) {
                       given[1]);
 }
 
+static PyObject *filter_mode(PyObject *Py_UNUSED(module), PyObject *mode) {
+    int rule = pg_parse_filter_mode(mode);
+    return rule < 0 ? NULL : PyLong_FromLong(rule);
+}
+
 int pg_ranks_init(PyObject *module) {
     static PyMethodDef functions[] = {
         PG_METHOD(
@@ -143,6 +148,8 @@ int pg_ranks_init(PyObject *module) {
             "morph(a, output, extents, pitches, reach, table, steps, border, mask=None)\n--\n"
             "\nErodes, dilates and erodes again, as often as the three steps say, by the runs "
             "in the table."),
+        {"filter_mode", filter_mode, METH_O,
+         "filter_mode(mode, /)\n--\n\nThe number by which kernels know a mode of ndimage's."},
         {0},
     };
     return PyModule_AddFunctions(module, functions);
