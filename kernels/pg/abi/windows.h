@@ -22,12 +22,15 @@ typedef enum {
     PG_WINDOW_RAISED_MAXIMUM,
 } pg_window_reducer;
 
-/* The order of a sum along one axis. Truncating it to an integer shows its last bit, so the second
- * and third are the orders that SciPy has. */
+/* The order of the taps along one axis. Truncating a sum to an integer shows its last bit, so the
+ * second and third are the orders that SciPy has. */
 typedef enum {
     PG_TAPS_IN_ORDER,
     PG_TAPS_LAST_FIRST,
     PG_TAPS_PAIRED, /* the middle, then from the ends inward, two that mirror each other at once */
+    /* For a mask, whose weights count the taps that are present from each one on: as a box for each
+     * stretch of those. */
+    PG_TAPS_IN_STRETCHES,
 } pg_tap_order;
 
 /* How a block covers its tile. Columns count elements, and so each channel. */
@@ -69,5 +72,19 @@ typedef struct {
     pg_window_axis outer[PG_WINDOW_OUTER_AXES];
     unsigned long long fill[2], table[PG_WINDOW_TABLE_BYTES / 8];
 } pg_window_job;
+
+/* A box along the middle axis of (lines, extent, width), for windows/long_box.cuh. */
+#define PG_LONG_BOX_RUN 32
+#define PG_LONG_BOX_THREADS 64
+
+typedef struct {
+    PG_POINTER(const void) in;
+    PG_POINTER(void) totals; /* of each run of the lines, with what lies beyond their ends */
+    PG_POINTER(void) out;    /* or null, for the launch that makes the totals */
+    long long lines, extent, width, taps, before;
+    long long total_runs, runs; /* in a line: of the totals, and of this launch */
+    unsigned long long fill[2];
+    pg_boundary rule;
+} pg_long_box_job;
 
 #endif

@@ -53,11 +53,12 @@ struct Block {
     }
 
     PG_DEVICE i64 plane_under(Part part) const {
-        if (!job.outer_count)
+        if (!layout.has_parts || !job.outer_count)
             return plane;
         i64 source = 0, stride = 1;
         u32 place = plane, tap = part.outer;
         bool is_outside = false;
+#pragma unroll 1
         for (int i = job.outer_count - 1; i >= 0; i--) {
             const pg_window_axis axis = job.outer[i];
             const i64 wanted = i64(place % u32(axis.out_extent)) + tap % u32(axis.taps);
@@ -119,7 +120,7 @@ struct Block {
                 [&](int j) {
                     return Tap{weights[j], j == job.first_present};
                 },
-                {layout.down_taps, layout.down_order, job.y_sign, bool(layout.skips_zeros)});
+                {layout.down_taps, layout.down_order, job.y_sign, bool(layout.skips_zeros), true});
 #pragma unroll
             for (Work &total : run) {
                 total = finish(total, layout.down_taps);
@@ -184,7 +185,8 @@ struct Block {
                 [&](int j) {
                     return Tap{weights[first + j], first + j == first_present};
                 },
-                {part.taps, layout.across_order, job.x_sign, bool(layout.skips_zeros)});
+                {part.taps, layout.across_order, job.x_sign, bool(layout.skips_zeros),
+                 !layout.has_parts && layout.window_rows == 1});
         }
     }
 

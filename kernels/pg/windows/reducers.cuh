@@ -8,6 +8,7 @@ namespace pg::windows {
 constexpr bool IS_BOX = REDUCER >= PG_WINDOW_MEAN && REDUCER <= PG_WINDOW_MAXIMUM;
 constexpr bool IS_EXTREMUM = REDUCER >= PG_WINDOW_MINIMUM;
 constexpr bool IS_RAISED = REDUCER >= PG_WINDOW_RAISED_MINIMUM;
+constexpr bool IS_MASKED = IS_EXTREMUM && !IS_BOX && !IS_RAISED;
 constexpr bool IS_MINIMUM = REDUCER == PG_WINDOW_MINIMUM || REDUCER == PG_WINDOW_MASKED_MINIMUM ||
                             REDUCER == PG_WINDOW_RAISED_MINIMUM;
 constexpr bool CAN_PAIR = REDUCER == PG_WINDOW_SUM && !is_complex<Weight> && !is_integer<Work>;

@@ -80,33 +80,63 @@ template <int COUNT, class At> PG_DEVICE void take_boxes(Work *totals, At at, in
     for (int r = 0; r < COUNT; r++) {
         if (r)
             tail = r == 1 ? at(first + taps) : join(tail, at(first + taps + r - 1));
-        totals[r] = join(totals[r], r ? join(heads[r], tail) : heads[r]);
+        totals[r] = r ? join(heads[r], tail) : heads[r];
     }
 }
 
+// If the box `is_whole`, the totals have nothing yet.
 template <int GROUP, int RUN, class At>
-PG_DEVICE void take_boxes_in_groups(Work (&totals)[RUN], At at, int taps) {
+PG_DEVICE void take_boxes_in_groups(Work (&totals)[RUN], At at, int taps, bool is_whole) {
+    Work boxes[RUN];
 #pragma unroll
     for (int first = 0; first + GROUP <= RUN; first += GROUP)
-        take_boxes<GROUP>(totals + first, at, first, taps);
+        take_boxes<GROUP>(boxes + first, at, first, taps);
     if constexpr (RUN % GROUP != 0)
-        take_boxes<RUN % GROUP>(totals + RUN - RUN % GROUP, at, RUN - RUN % GROUP, taps);
+        take_boxes<RUN % GROUP>(boxes + RUN - RUN % GROUP, at, RUN - RUN % GROUP, taps);
+#pragma unroll
+    for (int r = 0; r < RUN; r++)
+        totals[r] = is_whole ? boxes[r] : join(totals[r], boxes[r]);
+}
+
+// For a length that the compiler does not know.
+template <int RUN, class At> PG_DEVICE void take_any_boxes(Work (&totals)[RUN], At at, int taps) {
+    constexpr int SHORT_GROUP = 6;
+    if (taps >= RUN) {
+        take_boxes_in_groups<RUN>(totals, at, taps, false);
+    } else if (RUN > SHORT_GROUP && taps >= SHORT_GROUP) {
+        take_boxes_in_groups<(RUN > SHORT_GROUP ? SHORT_GROUP : RUN)>(totals, at, taps, false);
+    } else {
+#pragma unroll 1
+        for (int j = 0; j < taps; j++) {
+#pragma unroll
+            for (int r = 0; r < RUN; r++)
+                totals[r] = join(totals[r], at(j + r));
+        }
+    }
 }
 
 struct Slide {
     int taps, order;
     float sign;
     bool skips_zeros;
+    bool is_whole; // the totals have nothing yet, and will take no more
 };
 
 template <int TAPS, int RUN, class At, class Taps>
 PG_DEVICE void slide(Work (&totals)[RUN], At at, Taps tap_at, Slide how) {
     const int taps = TAPS ? TAPS : how.taps;
-    if constexpr (IS_BOX) {
-        if (TAPS || taps >= RUN)
-            take_boxes_in_groups<(TAPS && TAPS < RUN ? TAPS : RUN)>(totals, at, taps);
-        else
-            take_boxes_in_groups<1>(totals, at, taps);
+    if constexpr (IS_BOX && TAPS) {
+        take_boxes_in_groups<(TAPS < RUN ? TAPS : RUN)>(totals, at, taps, how.is_whole);
+    } else if constexpr (IS_BOX) {
+        take_any_boxes(totals, at, taps);
+    } else if (IS_MASKED && how.order == PG_TAPS_IN_STRETCHES) {
+#pragma unroll 1
+        for (int first = 0; first < taps; first++) {
+            const int length = cast<int>(tap_at(first).weight);
+            take_any_boxes(
+                totals, [&](int i) { return at(first + i); }, length);
+            first += length;
+        }
     } else if (CAN_PAIR && how.order == PG_TAPS_PAIRED) {
         take_taps<1>(totals, at, tap_at, taps / 2, false);
         in_chunks<TAPS != 0, TAPS / 2>(taps / 2, [&](auto count, int first) {

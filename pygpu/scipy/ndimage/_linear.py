@@ -85,7 +85,7 @@ def convolve(
     input: Any, weights: Any, output: Any = None, mode: Any = "reflect", cval: Any = 0.0,
     origin: Any = 0, *, axes: Any = None,
 ) -> Any:  # fmt: skip
-    """The sum of the elements around each place, under weights that are reversed along each axis."""
+    """The sum of the elements around each place, with the weights reversed along each axis."""
     return _correlate(input, weights, output, mode, cval, origin, axes, True)
 
 
@@ -161,7 +161,7 @@ def _gaussian_passes(
     columns = [for_each_axis(each, len(axes)) for each in (sigma, order, mode, radius)]
     return tuple(
         _gaussian_pass(axis, width, degree, rule, truncate, reach)
-        for axis, width, degree, rule, reach in zip(axes, *columns)
+        for axis, width, degree, rule, reach in zip(axes, *columns, strict=True)
         if width > 1e-15
     )
 
@@ -272,7 +272,7 @@ def _sum_over_axes(
     derivative(image, axes[0], total, modes[0], cval)
     if is_norm:
         total *= total
-    for count, (axis, rule) in enumerate(zip(axes[1:], modes[1:])):
+    for count, (axis, rule) in enumerate(zip(axes[1:], modes[1:], strict=True)):
         if count and total.nbytes > 1 << 20:
             _core.flush()  # which frees the last term before the next takes its memory
         term = derivative(image, axis, dtype, rule, cval)
@@ -354,7 +354,7 @@ def gaussian_laplace(
     image = as_image(input)
     axes = chosen_axes(axes, image.ndim)
     if len(axes) < image.ndim:
-        sigmas = dict(zip(axes, for_each_axis(sigma, len(axes))))
+        sigmas = dict(zip(axes, for_each_axis(sigma, len(axes)), strict=True))
         sigma = tuple(sigmas.get(axis, 0) for axis in range(image.ndim))
     derivative = _gaussian_derivative(sigma, 2, kwargs)
     return _sum_over_axes(image, derivative, output, mode, cval, axes, False)

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from functools import lru_cache, wraps
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from pygpu._core import GPUArray, filter_in_passes
 from pygpu.scipy.ndimage._arguments import check_mode, chosen_axes, delivered, for_each_axis
+from pygpu.scipy.ndimage._footprints import footprint_from
 
 Plan = TypeVar("Plan")
 # A window along one axis: the axis, the taps (a number, or the bytes of float64 weights), how many
@@ -50,18 +52,9 @@ def placed(
     shape: tuple[int, ...], origin: Any, axes: Any, rank: int, is_flipped: bool, name: str
 ) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The shape over all axes of the window that has this name, and how far it reaches back."""
-    axes = chosen_axes(axes, rank)
-    origins = for_each_axis(origin, len(axes))
-    if len(shape) != len(axes) or 0 in shape:
-        raise RuntimeError(
-            f"{name}.ndim ({len(shape)}) must match len(axes) ({len(axes)}), and none of its axes "
-            f"may be empty; its shape is {shape}"
-        )
-    if len(axes) < rank:  # as in SciPy, only the origins follow the order of `axes`
-        sizes, shifts = dict(zip(sorted(axes), shape)), dict(zip(axes, origins))
-        shape = tuple(sizes.get(axis, 1) for axis in range(rank))
-        origins = tuple(shifts.get(axis, 0) for axis in range(rank))
-    return shape, tuple(taps_before(n, o, is_flipped) for n, o in zip(shape, origins))
+    box = footprint_from(np.ones(shape, bool), origin, chosen_axes(axes, rank), rank, name)
+    reaches = zip(box.shape, box.origins, strict=True)
+    return box.shape, tuple(taps_before(taps, shift, is_flipped) for taps, shift in reaches)
 
 
 def one_mode(mode: Any) -> str:
@@ -90,7 +83,7 @@ def box_passes(
     sizes, modes, origins = (for_each_axis(each, len(axes)) for each in (size, mode, origin))
     return tuple(
         (axis, int(taps), taps_before(int(taps), shift, is_flipped), rule)
-        for axis, taps, rule, shift in zip(axes, sizes, modes, origins)
+        for axis, taps, rule, shift in zip(axes, sizes, modes, origins, strict=True)
         if taps > 1
     )
 

@@ -5,22 +5,29 @@
 #include <string.h>
 
 typedef struct {
-    uint8_t reducer, in, out, work, weight, is_fixed, blocks, unused;
+    pg_window_types types;
+    int is_fixed, blocks;
     pg_window_layout layout;
 } kernel_key;
 
-static void write_source(FILE *out, const void *bytes) {
-    const kernel_key *key = bytes;
-    if (pg_is_complex(key->work) || pg_is_complex(key->out))
+void pg_write_window_types(FILE *out, const pg_window_types *types) {
+    if (pg_is_complex(types->work) || pg_is_complex(types->out))
         fputs("#include \"pycuda-complex.hpp\"\n", out);
     fprintf(out,
-            "#include \"pg/abi/windows.h\"\n#include \"pg/types.cuh\"\n"
-            "typedef pg::%s In;\ntypedef %s%s Out;\ntypedef pg::%s Work;\ntypedef pg::%s Weight;\n"
-            "constexpr int REDUCER = %d, BLOCKS_AT_ONCE = %d;\nconstexpr bool IS_FIXED = %d;\n"
+            "#include \"pg/abi/windows.h\"\n#include \"pg/types.cuh\"\nusing namespace pg;\n"
+            "typedef %s In;\ntypedef %s Out;\ntypedef %s Work;\ntypedef %s Weight;\n"
+            "constexpr int REDUCER = %d;\n",
+            pg_memory_type(types->in), pg_dtypes[types->out].kernel_type,
+            pg_dtypes[types->work].kernel_type, pg_dtypes[types->weight].kernel_type,
+            types->reducer);
+}
+
+static void write_source(FILE *out, const void *bytes) {
+    const kernel_key *key = bytes;
+    pg_write_window_types(out, &key->types);
+    fprintf(out,
+            "constexpr int BLOCKS_AT_ONCE = %d;\nconstexpr bool IS_FIXED = %d;\n"
             "constexpr pg_window_layout FIXED = {",
-            pg_memory_type(key->in),
-            key->out == PG_BOOL ? "" : "pg::", pg_dtypes[key->out].kernel_type,
-            pg_dtypes[key->work].kernel_type, pg_dtypes[key->weight].kernel_type, key->reducer,
             key->blocks, key->is_fixed);
     int fields[sizeof key->layout / sizeof(int)];
     memcpy(fields, &key->layout, sizeof fields);
@@ -41,46 +48,6 @@ static double steps_of(const pg_window_plan *plan) {
 static bool is_worth_fixing(const pg_window_plan *plan, int64_t results) {
     enum { MANY_STEPS = 128 };
     return (size_t)results * (steps_of(plan) >= MANY_STEPS ? 4 : 1) > pg_settings.large_bytes;
-}
-
-static void convert_weights(const pg_window_plan *plan, char *to) {
-    int64_t count = plan->job.weight_count,
-            first = plan->course == PG_GO_BOTH ? plan->job.y.taps : count;
-    pg_convert_numbers(to, plan->weight, plan->weights[0], first);
-    pg_convert_numbers(to + first * pg_dtypes[plan->weight].size, plan->weight, plan->weights[1],
-                       count - first);
-}
-
-/* Puts the weights in the job's table, or else makes `view` of them. The caller releases its
- * storage. */
-static int place_weights(pg_window_plan *plan, pg_context *context, pg_view *view) {
-    const pg_view *given = plan->device_weights;
-    if (pg_is_box(plan->reducer))
-        return 0;
-    if (given && given->dtype == plan->weight) {
-        pg_view_copy(view, given);
-        pg_storage_retain(view->storage);
-        return 0;
-    }
-    if (given)
-        return pg_view_allocate_like(view, given, plan->weight, 'C') < 0
-                   ? -1
-                   : pg_record_copy(given, view);
-    view->rank = 1;
-    view->shape[0] = plan->job.weight_count;
-    pg_view_set_dtype(view, plan->weight);
-    if (pg_view_bytes(view) <= sizeof plan->job.table) {
-        convert_weights(plan, (char *)plan->job.table);
-        return 0;
-    }
-    char *converted = malloc(pg_view_bytes(view));
-    if (!converted)
-        return pg_fail_host_memory(), -1;
-    convert_weights(plan, converted);
-    int status =
-        pg_view_allocate(view, context, NULL) < 0 ? -1 : pg_copy_from_host(view, converted);
-    free(converted);
-    return status;
 }
 
 /* Deals out the tiles and the parts of the window. Returns the number of blocks, or -1. */
@@ -118,20 +85,16 @@ int pg_launch_window(pg_window_plan *plan, const pg_view *in, const pg_view *out
     bool is_fixed = is_worth_fixing(plan, pg_view_size(out));
     int shared_bytes = pg_lay_out_tiles(plan, is_fixed);
     int64_t blocks = count_blocks(plan);
-    kernel_key key = {(uint8_t)plan->reducer,
-                      (uint8_t)in->dtype,
-                      (uint8_t)out->dtype,
-                      (uint8_t)plan->work,
-                      (uint8_t)plan->weight,
-                      is_fixed,
-                      getenv("W_BLOCKS") ? (uint8_t)atoi(getenv("W_BLOCKS")) : 3,
-                      0,
+    kernel_key key = {pg_types_of(plan, in, out), is_fixed,
+                      getenv("W_BLOCKS")               ? atoi(getenv("W_BLOCKS"))
+                      : pg_dtypes[plan->work].size > 4 ? 2
+                                                       : 3,
                       is_fixed ? job->layout : pg_flexible_layout};
     pg_convert_numbers(job->fill, plan->work, plan->fill, 1);
     pg_scratch scratch = pg_scratch_for(out);
     pg_view weights;
     weights.storage = NULL;
-    scratch.failed = blocks < 0 || place_weights(plan, scratch.context, &weights) < 0;
+    scratch.failed = blocks < 0 || pg_place_weights(plan, scratch.context, &weights) < 0;
     PG_SCRATCH_EXPECT(&scratch, in, weights.storage ? &weights : NULL);
     job->in = pg_scratch_input(&scratch, in);
     job->weights = weights.storage ? pg_scratch_input(&scratch, &weights) : 0;

@@ -33,6 +33,10 @@ static inline bool pg_is_box(pg_window_reducer reducer) {
     return reducer >= PG_WINDOW_MEAN && reducer <= PG_WINDOW_MAXIMUM;
 }
 
+static inline bool pg_is_masked(pg_window_reducer reducer) {
+    return reducer == PG_WINDOW_MASKED_MINIMUM || reducer == PG_WINDOW_MASKED_MAXIMUM;
+}
+
 /* numbers.c */
 
 /* The real part of one of them. */
@@ -53,9 +57,39 @@ enum { PG_MAX_DOWN_TAPS = 1600, PG_MAX_SHARED_HALO = 64 };
 int pg_lay_out_tiles(pg_window_plan *, bool is_fixed);
 extern const pg_window_layout pg_flexible_layout;
 
+/* weights.c */
+
+/* Puts the weights in the job's table, or else makes `view` of them. Its storage starts as NULL,
+ * and is the caller's to release. */
+int pg_place_weights(pg_window_plan *, pg_context *, pg_view *view);
+/* Whether the rows of a mask have long stretches of taps that are present, as a disc's do. */
+bool pg_has_long_stretches(const pg_window_plan *);
+
 /* launch.c */
 
+/* Part of a kernel's key. */
+typedef struct {
+    uint16_t reducer, in, out;
+    uint8_t work, weight;
+} pg_window_types;
+
+static inline pg_window_types pg_types_of(const pg_window_plan *plan, const pg_view *in,
+                                          const pg_view *out) {
+    return (pg_window_types){(uint16_t)plan->reducer, (uint16_t)in->dtype, (uint16_t)out->dtype,
+                             (uint8_t)plan->work, (uint8_t)plan->weight};
+}
+
+/* Starts a kernel's source with what kernels/pg/windows/reducers.cuh needs. */
+void pg_write_window_types(FILE *, const pg_window_types *);
+
 int pg_launch_window(pg_window_plan *, const pg_view *in, const pg_view *out);
+
+/* long_box.c */
+
+/* For a plan of just this pass. */
+bool pg_is_long_box(const pg_window_pass *, const pg_window_plan *, const pg_view *in);
+int pg_launch_long_box(const pg_window_pass *, const pg_window_plan *, const pg_view *in,
+                       const pg_view *out);
 
 /* on_tape.c */
 

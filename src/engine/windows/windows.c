@@ -44,7 +44,7 @@ static int assign_axes(pg_window_plan *plan, pg_window_axis *axes, int rank) {
     return 0;
 }
 
-/* A fill that no window reaches must not cost a kernel of its own, or a wider type. */
+/* A fill that is not used must not cost a wider type. */
 static void set_rules(pg_window_plan *plan, pg_boundary y_rule, pg_boundary x_rule,
                       pg_host_numbers fill) {
     static const double zero;
@@ -72,6 +72,8 @@ int pg_filter(const pg_window *window, const pg_view *in, const pg_view *out) {
            plan.job.first_present + 1 < plan.job.weight_count &&
            isnan(pg_number_at(window->weights, plan.job.first_present)))
         plan.job.first_present++;
+    if (pg_is_masked(plan.reducer) && pg_has_long_stretches(&plan))
+        plan.x_order = PG_TAPS_IN_STRETCHES;
     pg_choose_arithmetic(&plan, in->dtype, out->dtype);
     return pg_window_suits_tape(window, &plan, in, out) ? pg_record_window(window, &plan, in, out)
                                                         : pg_launch_window(&plan, in, out);
@@ -133,7 +135,8 @@ static int launch_passes(pg_window_reducer reducer, const pg_window_pass *first,
         plan.x_order = order_of(last, out->dtype, &plan.job.x_sign);
     set_rules(&plan, first->rule, last->rule, fill);
     pg_choose_arithmetic(&plan, in->dtype, out->dtype);
-    return pg_launch_window(&plan, in, out);
+    return pg_is_long_box(first, &plan, in) ? pg_launch_long_box(first, &plan, in, out)
+                                            : pg_launch_window(&plan, in, out);
 }
 
 int pg_filter_in_passes(pg_window_reducer reducer, const pg_window_pass *passes, int count,
