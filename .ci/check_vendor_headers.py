@@ -16,6 +16,7 @@ LIBRARIES = {
     "cufft": ("cufftXt.h", "cufftResult"),
     "cublas": ("cublas_v2.h", "cublasStatus_t"),
     "cusolver": ("cusolverDn.h", "cusolverStatus_t"),
+    "cusparse": ("cusparse.h", "cusparseStatus_t"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The cpu device's stand-ins for cuFFT, cuBLAS and cuSOLVER: their calls, on addresses, by NumPy.
+"""The cpu device's stand-ins for NVIDIA's libraries: their calls, on addresses, by NumPy.
 
 They keep the libraries' restrictions and harmful habits, so that code which plans a call wrongly
 fails without a GPU too. src/library/stand_ins.h says how they are reached.
@@ -105,6 +105,62 @@ def gemm(dtype: str, m: int, n: int, k: int, count: int, a: Any, b: Any, c: Any)
     product = _matrices(dtype, (count, m, n), *c[:3])
     working = np.promote_types(dtype, np.float32)
     np.matmul(operand(k, n, *b).mT, operand(m, k, *a).mT, out=product.mT, dtype=working)
+
+
+# cuSPARSE
+
+# The dtype, the rows, columns and entries, and the addresses of indptr, indices and data.
+Sparse = tuple[str, int, int, int, int, int, int]
+
+
+def _vectors(matrix: Sparse) -> tuple[Host, Host, Host]:
+    dtype, rows, _, entries, indptr, indices, data = matrix
+    return (
+        _array_at(indptr, "i4", (rows + 1,), (1,)),
+        _array_at(indices, "i4", (entries,), (1,)),
+        _array_at(data, dtype, (entries,), (1,)),
+    )
+
+
+def _canonical(matrix: Sparse) -> tuple[Host, Host, Host, Host]:
+    """Its indptr, and each entry's row, column and value."""
+    indptr, indices, data = _vectors(matrix)
+    lengths, columns = np.diff(indptr), matrix[2]
+    if data.size and indptr[0] == 0 and indptr[-1] == data.size and lengths.min() >= 0:
+        rows = np.arange(lengths.size).repeat(lengths)
+        is_sorted = (np.diff(rows * columns + indices) > 0).all()
+        if is_sorted and indices.min() >= 0 and indices.max() < columns:
+            return indptr, rows, indices, data
+    raise DeviceError("cuSPARSE would be given a matrix that is empty, malformed or not canonical")
+
+
+@np.errstate(all="ignore")
+def spgemm(a: Sparse, b: Sparse, c: Sparse) -> None:
+    """The product of src/library/cusparse.h. Sums that come to zero are stored too."""
+    _, rows, inner, left = _canonical(a)
+    starts, _, columns, right = _canonical(b)
+    counts = np.diff(starts)[inner]
+    chosen = np.arange(counts.sum()) + (starts[inner + 1] - counts.cumsum()).repeat(counts)
+    keys, places = np.unique(rows.repeat(counts) * c[2] + columns[chosen], return_inverse=True)
+    indptr, indices, data = _vectors(c)
+    indptr[:] = keys.searchsorted(np.arange(indptr.size) * c[2])
+    indices[: keys.size], data[: keys.size] = keys % c[2], 0
+    np.add.at(data, places, left.repeat(counts) * right[chosen])
+
+
+@np.errstate(all="ignore")
+def spsm(a: Sparse, is_lower: bool, b: int, x: int, width: int) -> None:
+    """The triangular solve of src/library/cusparse.h."""
+    starts, rows, columns, values = _canonical(a)
+    given, solution = (_array_at(at, a[0], (a[1], width), (width, 1)) for at in (b, x))
+    if (columns > rows if is_lower else columns < rows).any() or (columns == rows).sum() < a[1]:
+        raise DeviceError("cuSPARSE would be given other than a triangle with all its diagonal")
+    for row in range(a[1])[:: 1 if is_lower else -1]:
+        first, last = starts[row], starts[row + 1] - 1
+        others, pivot = (
+            (slice(first, last), last) if is_lower else (slice(first + 1, last + 1), first)
+        )
+        solution[row] = (given[row] - values[others] @ solution[columns[others]]) / values[pivot]
 
 
 # cuSOLVER. Each routine gets `info`, the matrices, and its other arrays as a flat part for each.

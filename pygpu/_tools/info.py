@@ -94,7 +94,7 @@ def _or_failure(describe: Callable[..., str], *arguments: Any) -> str:
 
 
 def report(version: str) -> str:
-    libraries = "nvrtc", "cufft", "cublas", "cusolver"
+    libraries = "nvrtc", "cufft", "cublas", "cusolver", "cusparse"
     rows = [
         ("pygpu", f"{version}, {os.path.dirname(_core.__file__)}"),
         ("python", f"{platform.python_version()}, NumPy {np.__version__}"),

@@ -54,12 +54,17 @@ cudaDataType pg_cuda_data_type(char type) {
     }
 }
 
-static cublasStatus_t gemm(cublasHandle_t handle, const pg_gemm *g) {
+const void *pg_cuda_one(char type) {
     /* Each serves as a real or as a complex factor. */
     static const _Alignas(16) float one_single[2] = {1};
-    static const _Alignas(16) double one_double[2] = {1}, zero[2] = {0};
+    static const _Alignas(16) double one_double[2] = {1};
+    return type == 'd' || type == 'D' ? (const void *)one_double : one_single;
+}
+
+static cublasStatus_t gemm(cublasHandle_t handle, const pg_gemm *g) {
+    static const _Alignas(16) double zero[2] = {0};
     bool is_double = g->type == 'd' || g->type == 'D';
-    const void *one = is_double ? (const void *)one_double : one_single;
+    const void *one = pg_cuda_one(g->type);
     cublasComputeType_t compute = is_double ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
     cudaDataType type = pg_cuda_data_type(g->type);
     cublasOperation_t on_a = g->a.transposed ? CUBLAS_OP_T : CUBLAS_OP_N;

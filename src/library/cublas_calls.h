@@ -35,5 +35,7 @@ cublasHandle_t pg_cublas_handle(pg_context *);
 int pg_cublas_check(cublasStatus_t, const char *call);
 /* For NumPy's letter of a floating type. */
 cudaDataType pg_cuda_data_type(char type);
+/* The factor 1 in the precision that such a type is computed in. */
+const void *pg_cuda_one(char type);
 
 #endif

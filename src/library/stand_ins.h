@@ -7,6 +7,7 @@
 #define PG_STAND_INS_H
 
 #include "library/blas.h"
+#include "library/cusparse.h"
 #include "library/fft_layout.h"
 #include "library/solver.h"
 
@@ -14,6 +15,8 @@ typedef struct {
     int (*fft)(const pg_fft_calls *, pg_address in, pg_address out, bool inverse);
     int (*gemm)(const pg_gemm *);
     int (*solve)(const pg_problem *);
+    int (*spgemm)(const pg_spgemm *);
+    int (*spsm)(const pg_spsm *);
 } pg_stand_in_calls;
 
 /* src/python/compute/stand_ins.c fills this in at import. */

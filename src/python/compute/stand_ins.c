@@ -42,7 +42,22 @@ static int solve(const pg_problem *p) {
                                        solver_stack(&p->arrays[2]), solver_stack(&p->arrays[3])));
 }
 
+static PyObject *sparse_matrix(const pg_sparse_matrix *m) {
+    return Py_BuildValue("CLLLKKK", m->type, m->rows, m->columns, m->entries, m->indptr, m->indices,
+                         m->data);
+}
+
+static int spgemm(const pg_spgemm *p) {
+    return pg_status_of(PG_CALL_PYTHON(stand_ins, spgemm, "NNN", sparse_matrix(&p->a),
+                                       sparse_matrix(&p->b), sparse_matrix(&p->c)));
+}
+
+static int spsm(const pg_spsm *p) {
+    return pg_status_of(PG_CALL_PYTHON(stand_ins, spsm, "NiKKL", sparse_matrix(&p->a),
+                                       p->triangle->is_lower, p->b, p->x, p->width));
+}
+
 int pg_stand_ins_init(PyObject *Py_UNUSED(module)) {
-    pg_stand_ins = (pg_stand_in_calls){fft, gemm, solve};
+    pg_stand_ins = (pg_stand_in_calls){fft, gemm, solve, spgemm, spsm};
     return 0;
 }
