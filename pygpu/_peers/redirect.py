@@ -15,7 +15,7 @@ _ALIASES = {f"pycuda.{name}": f"pygpu.{name}" for name in _PYCUDA_MODULES.split(
 _ALIASES |= {"pycuda._driver": "pygpu.driver", "pyfft.cuda": "pygpu.fft", "pyfft.cl": "pygpu.fft"}
 _LEFT_OUT = {
     "pycuda.gl": "pygpu has no OpenGL interoperation; get() the array and upload it with OpenGL",
-    "pycuda.sparse": "pygpu has no sparse matrices; share arrays with cupyx.scipy.sparse",
+    "pycuda.sparse": "use pygpu.scipy.sparse, which has SciPy's matrices, and its linalg.cg",
     "pycuda.debug": "set PYGPU_DEBUG=1 to have each launch waited for and checked",
 }
 _PEERS = ("pycuda", "pyfft", "pyopencl")

@@ -1,0 +1,175 @@
+// What the products with a vector and with a matrix share: a block's tile, and the meeting of the
+// tiles that have pieces of one row. The text before it defines Index; Data and Element, the types
+// in memory of the entries and of x; Sum, the result's; and LANES and PACK, which say that
+// LANES adjacent threads take PACK adjacent columns of x each.
+#pragma once
+#include "pg/combine.cuh"
+#include "pg/lanes.cuh"
+#include "pg/math/operations.cuh"
+#include "pg/sparse/rows.cuh"
+
+namespace pg {
+constexpr u32 THREADS = PG_SPARSE_THREADS, WORKERS = THREADS / LANES;
+
+// One thread's columns of a row.
+struct Sums {
+    Sum of[PACK];
+
+    static PG_DEVICE Sums zero() {
+        Sums sums;
+#pragma unroll
+        for (Sum &sum : sums.of)
+            sum = Sum(0);
+        return sums;
+    }
+    PG_DEVICE Sums operator+(const Sums &other) const {
+        Sums sums;
+#pragma unroll
+        for (u32 i = 0; i < PACK; i++)
+            sums.of[i] = op::add(of[i], other.of[i]);
+        return sums;
+    }
+};
+
+PG_DEVICE Sums add_sums(const Sums &a, const Sums &b) { return a + b; }
+
+// Any non-zero byte of a bool is true.
+template <bool is_truth, class T> PG_DEVICE Sum as_sum(T value) {
+    if constexpr (is_truth)
+        return cast<Sum>(value != 0);
+    else
+        return cast<Sum>(value);
+}
+
+PG_DEVICE Sum term(Data entry, Element x) {
+    return op::multiply(as_sum<DATA_IS_BOOL>(entry), as_sum<ELEMENT_IS_BOOL>(x));
+}
+
+// The matrix is read once, and should leave the caches to x.
+template <class T> PG_DEVICE T read_once(const T *from) {
+#ifndef PG_CPU
+    if constexpr (STREAM && sizeof(T) == 4)
+        return bit_cast<T>(__ldcs(reinterpret_cast<const u32 *>(from)));
+    else if constexpr (STREAM && sizeof(T) == 8)
+        return bit_cast<T>(__ldcs(reinterpret_cast<const u64 *>(from)));
+    else
+#endif
+        return *from;
+}
+
+// A tile's rows and entries are numbered from its first. It has the ends of `rows` rows. Any
+// entries after those are a piece of the next row, which so has the number `rows`.
+struct Tile {
+    const pg_sparse_product &job;
+    u32 number;
+    i64 column; // this thread's first
+    pg_cut cut;
+    u32 rows, entries;
+    bool starts_within_row, ends_within_row;
+
+    PG_DEVICE Tile(const pg_sparse_product &job, u32 number, i64 column)
+        : job(job), number(number), column(column), cut(job.cuts[number]) {
+        const pg_cut next = job.cuts[number + 1];
+        rows = u32(clamped(next.row - cut.row, 0, PG_SPARSE_TILE));
+        entries = u32(clamped(next.entry - cut.entry, 0, PG_SPARSE_TILE));
+        starts_within_row = cut.last_tile && rows;
+        ends_within_row = next.last_tile;
+    }
+
+    PG_DEVICE Data value(u32 entry) const {
+        return read_once(static_cast<const Data *>(job.data) + cut.entry + entry);
+    }
+
+    // The row of x that an entry multiplies.
+    PG_DEVICE wrapping<Index> index(u32 entry) const {
+        typedef wrapping<Index> Unsigned;
+        const Unsigned index =
+            read_once(static_cast<const Unsigned *>(job.pattern.indices) + cut.entry + entry);
+        return index < Unsigned(job.length) ? index : 0;
+    }
+
+    // Row r has the entries from starts[r] to starts[r + 1], for r up to `rows` inclusive.
+    PG_DEVICE void find_starts(u16 *starts) const {
+        const Index *indptr = static_cast<const Index *>(job.pattern.indptr) + cut.row;
+        for (u32 row = threadIdx.x; row <= rows; row += THREADS)
+            starts[row] = u16(clamped(read_once(indptr + row) - cut.entry, 0, entries));
+        if (threadIdx.x == 0)
+            starts[rows + 1] = u16(entries);
+    }
+
+    PG_DEVICE i64 width() const { return LANES * PACK == 1 ? 1 : job.width; }
+
+    PG_DEVICE Sum *piece(u32 tile, bool is_of_last_row) const {
+        return static_cast<Sum *>(job.pieces) + (2 * i64(tile) + is_of_last_row) * width() + column;
+    }
+
+    PG_DEVICE Sum *result(i64 row) const {
+        return static_cast<Sum *>(job.out) + row * width() + column;
+    }
+
+    PG_DEVICE void store(u32 row, const Sums &sums) const {
+        const bool is_piece = row == rows || (row == 0 && starts_within_row);
+        if (column < width())
+            store_packed(is_piece ? piece(number, row == rows) : result(cut.row + row), sums.of);
+    }
+
+    // Adds up the pieces of the row that a cut is in.
+    PG_DEVICE void join_pieces(const pg_cut &within) const {
+        Sums sums = Sums::zero();
+        const u32 end = column < width() ? within.last_tile + 1 : 0;
+#pragma unroll 2
+        for (u32 tile = within.first_tile + threadIdx.x / LANES; tile < end; tile += WORKERS) {
+            const Sum *from = piece(tile, tile != within.last_tile);
+            Sums part;
+#pragma unroll
+            for (u32 i = 0; i < PACK; i++)
+                if constexpr (sizeof(Sum) < 4)
+                    part.of[i] = static_cast<const volatile Sum *>(from)[i];
+                else
+                    collect(reinterpret_cast<const char *>(from), i, part.of[i]);
+            sums = sums + part;
+        }
+        constexpr u32 WARP = PG_WARP_THREADS;
+        __shared__ Words<Sums> of_warps[THREADS / WARP][LANES];
+        sums = combine_in_warp(sums, add_sums, LANES, WARP);
+        __syncthreads(); // the call for the tile's other row may still be reading
+        if (threadIdx.x % WARP < LANES)
+            of_warps[threadIdx.x / WARP][threadIdx.x % WARP] = Words<Sums>::of(sums);
+        __syncthreads();
+        if (threadIdx.x < LANES && column < width()) {
+            for (u32 warp = 1; warp < THREADS / WARP; warp++) {
+                Sums part;
+                of_warps[warp][threadIdx.x].copy_to(part);
+                sums = sums + part;
+            }
+            store_packed(result(within.row), sums.of);
+        }
+    }
+
+    // The last of a row's tiles to get here joins its pieces, and leaves the counter at zero.
+    // `slice` is this block's number among the `slices` that share the tile.
+    PG_DEVICE void finish(u32 slice, u32 slices) const {
+        if (!starts_within_row && !ends_within_row)
+            return;
+        __shared__ bool is_last[2];
+        __syncthreads();
+        if (const u32 side = threadIdx.x; side < 2) {
+            is_last[side] = false;
+            if (side ? ends_within_row : starts_within_row) {
+                const u32 last = job.cuts[number + side].last_tile;
+                const u32 others = last - job.cuts[number + side].first_tile;
+                u32 *arrivals =
+                    job.arrivals ? job.arrivals + last * slices + slice : &job.cuts[last].arrivals;
+                __threadfence();
+                is_last[side] = atomicInc(arrivals, others) == others;
+                __threadfence();
+            }
+        }
+        __syncthreads();
+#pragma unroll 1
+        for (u32 side = 0; side < 2; side++)
+            if (is_last[side])
+                join_pieces(job.cuts[number + side]);
+    }
+};
+} // namespace pg
