@@ -5,6 +5,7 @@ fails without a GPU too. src/library/stand_ins.h says how they are reached.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -189,10 +190,24 @@ def _factor_columns(a: Host, pivots: Host, first: int, last: int) -> None:
     _factor_columns(a, pivots, middle, last)
 
 
+def _trsm(transposed: bool, job: str, batched: bool, info: Host, a: Host, b: Host) -> None:
+    n, a = a.shape[-1], a.mT if transposed else a
+    x, is_lower = _stack(b, n), (job in "Ll") != transposed
+    for row in range(n) if is_lower else reversed(range(n)):
+        own, known = slice(row, row + 1), slice(row) if is_lower else slice(row + 1, n)
+        x[:, own] -= a[:, own, known] @ x[:, known]
+        x[:, own] /= 1 if job.islower() else a[:, own, own]
+
+
 def _getrf(job: str, batched: bool, info: Host, a: Host, pivots: Host) -> None:
     if pivots.dtype != (np.int32 if batched else np.int64):
         raise TypeError(f"this form of getrf does not write pivots of dtype {pivots.dtype}")
-    _factor_columns(a, pivots, 0, a.shape[-1])
+    m, n = a.shape[1:]
+    if batched and m != n:
+        raise ValueError(f"this form of getrf does not take matrices of shape {m, n}")
+    _factor_columns(a, pivots, 0, min(m, n))
+    if n > m:
+        _trsm(False, "l", batched, info, a[..., :m], a[..., m:].mT)
     info[:] = (a.diagonal(0, 1, 2) == 0).any(axis=1)
 
 
@@ -268,6 +283,8 @@ _ROUTINES: dict[str, Callable[..., None]] = {
     "syevd": _syevd,
     "gesvd": _gesvd,
     "geev": _geev,
+    "trsm": partial(_trsm, False),
+    "trsm_t": partial(_trsm, True),
 }
 
 

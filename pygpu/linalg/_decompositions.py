@@ -51,6 +51,12 @@ def _lower_triangle(a: GPUArray) -> GPUArray:
     return _core.where(numbers > 0, a.mT, _core.where(numbers == 0, a.mT.real, 0)).mT
 
 
+def filled_from_lower(a: GPUArray) -> GPUArray:
+    """The Hermitian matrices that the lower triangles stand for."""
+    lower = _lower_triangle(a)
+    return _core.where(diagonal_numbers(a.shape, a.device) > 0, conjugated(lower.mT), lower)
+
+
 def cholesky(a: Any, /, *, upper: bool = False) -> GPUArray:
     """The triangular L for which L @ L.mT.conj() is each matrix, or its upper counterpart."""
     a = matrices(a, square=True)
@@ -198,9 +204,7 @@ def svd(
     """U, the falling singular values S, and Vh, such that each matrix is U @ diag(S) @ Vh."""
     a = matrices(a, square=hermitian)
     if hermitian:
-        lower = _lower_triangle(a)
-        above = diagonal_numbers(a.shape, a.device) > 0
-        a = _core.where(above, conjugated(lower.mT), lower).astype(working_dtype(a), copy=False)
+        a = filled_from_lower(a).astype(working_dtype(a), copy=False)
     wide = a.shape[-2] < a.shape[-1]
     if not compute_uv:
         return _tall_svd(a.mT if wide else a, "N")[0]

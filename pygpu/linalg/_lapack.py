@@ -138,6 +138,14 @@ def run(
     return info
 
 
+def run_pivoting(routine: str, lu: GPUArray, *others: GPUArray) -> tuple[GPUArray, GPUArray]:
+    """The same for getrf or gesv. Gives the pivots, which count from 1, and `info`."""
+    rows, columns = lu.shape[-2:]
+    batched = rows == columns and suits_batching(lu)
+    pivots = new_vectors(lu, min(rows, columns), np.int32 if batched else np.int64)
+    return pivots, run(routine, lu, pivots, *others, batched=batched)
+
+
 def any_failed(info: GPUArray) -> bool:
     return bool(info.any() if info.ndim else info)
 

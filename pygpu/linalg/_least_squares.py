@@ -50,6 +50,10 @@ def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any =
     return (values > _for_each_matrix(tol, values)).sum(-1)
 
 
+def inverse_of_parts(u: GPUArray, values: GPUArray, vh: GPUArray, kept: GPUArray) -> GPUArray:
+    return conjugated(vh.mT @ (_core.where(kept, 1 / values, 0)[..., None] * u.mT))
+
+
 def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _UNSET) -> GPUArray:
     """The Moore-Penrose pseudo-inverse of each matrix."""
     if rcond is not None and rtol is not _UNSET:
@@ -63,8 +67,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = _UNS
         raise ValueError(
             f"the cut-offs, of shape {np.shape(relative)}, must broadcast to {a.shape[:-2]}"
         )
-    inverse = conjugated(vh.mT @ (_core.where(kept, 1 / values, 0)[..., None] * u.mT))
-    return inverse.astype(dtype, copy=False)
+    return inverse_of_parts(u, values, vh, kept).astype(dtype, copy=False)
 
 
 def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[GPUArray, GPUArray, GPUArray, GPUArray]:

@@ -32,9 +32,7 @@ def _factor(routine: str, lu: GPUArray, *others: GPUArray) -> tuple[GPUArray, GP
     beforehand, and a zero pivot in a matrix with infinities is put down to one that they made.
     """
     had_nan, had_infinity = (test(lu.mT).any((-2, -1)) for test in (_core.isnan, _core.isinf))
-    batched = _lapack.suits_batching(lu)
-    pivots = _lapack.new_vectors(lu, lu.shape[-1], np.int32 if batched else np.int64)
-    info = _lapack.run(routine, lu, pivots, *others, batched=batched)
+    pivots, info = _lapack.run_pivoting(routine, lu, *others)
     return pivots, info, had_nan | had_infinity & (info > 0)
 
 
@@ -50,12 +48,14 @@ def _one_or_each(a: GPUArray, batch: tuple[int, ...]) -> GPUArray:
     return a if a.shape[:-2] in ((), batch) else broadcast_to(a, batch + a.shape[-2:])
 
 
-def _solve(a: GPUArray, b: GPUArray, dtype: Any, strict: bool = True) -> GPUArray:
-    """The solutions, in C order. Unless `strict`, a singular matrix gives NaN and not an error."""
+def batch_of(a: GPUArray, b: GPUArray) -> tuple[int, ...]:
     batch = a.shape[:-2]
-    if b.shape[:-2] not in ((), batch):
-        batch = np.broadcast_shapes(batch, b.shape[:-2])
-    n, sides = b.shape[-2:]
+    return batch if b.shape[:-2] in ((), batch) else np.broadcast_shapes(batch, b.shape[:-2])
+
+
+def solve_stacks(a: GPUArray, b: GPUArray, dtype: Any, strict: bool = True) -> GPUArray:
+    """The solutions, in C order. Unless `strict`, a singular matrix gives NaN and not an error."""
+    batch, (n, sides) = batch_of(a, b), b.shape[-2:]
     if _lapack.is_small(a) and b.size:
         a, b = _one_or_each(a, batch), _one_or_each(b, batch)
         return _solve_small((*batch, n, sides), dtype, strict, a, b)
@@ -75,7 +75,7 @@ def _solve(a: GPUArray, b: GPUArray, dtype: Any, strict: bool = True) -> GPUArra
         undefined = undefined | (info > 0)
     elif _lapack.any_failed(info):
         if _lapack.is_single(dtype):
-            return _solve(a, b, np.promote_types(dtype, np.float64)).astype(dtype)
+            return solve_stacks(a, b, np.promote_types(dtype, np.float64)).astype(dtype)
         _lapack.check(_core.where(undefined, 0, info), "Singular matrix")
     return _lapack.row_major(_core.where(undefined[..., None, None], np.nan, x))
 
@@ -86,14 +86,14 @@ def solve(a: Any, b: Any) -> GPUArray:
     a, columns = matrices(a, square=True), b[:, None] if b.ndim == 1 else b
     if not b.ndim or columns.shape[-2] != a.shape[-1]:
         raise ValueError(f"solve: a has shape {a.shape}, so b cannot have shape {b.shape}")
-    x = _solve(a, columns, working_dtype(a, b))
+    x = solve_stacks(a, columns, working_dtype(a, b))
     return x[..., 0] if b.ndim == 1 else x
 
 
 def inverse(a: GPUArray, strict: bool) -> GPUArray:
     if _lapack.is_small(a):
         return _solve_small(a.shape, working_dtype(a), strict, a)
-    return _solve(a, _lapack.identity_like(a), working_dtype(a), strict)
+    return solve_stacks(a, _lapack.identity_like(a), working_dtype(a), strict)
 
 
 def inv(a: Any) -> GPUArray:

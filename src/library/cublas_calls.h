@@ -8,8 +8,8 @@
 #ifdef PG_VENDOR_HEADERS
 #include <cublas_v2.h>
 #else
-typedef int cublasStatus_t, cublasOperation_t, cublasFillMode_t, cublasMath_t, cublasComputeType_t,
-    cublasGemmAlgo_t, cudaDataType;
+typedef int cublasStatus_t, cublasOperation_t, cublasFillMode_t, cublasSideMode_t, cublasDiagType_t,
+    cublasMath_t, cublasComputeType_t, cublasGemmAlgo_t, cudaDataType;
 typedef struct cublasContext *cublasHandle_t;
 typedef struct pg_complex64 cuComplex;
 typedef struct pg_complex128 cuDoubleComplex;

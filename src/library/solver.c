@@ -1,5 +1,6 @@
 #include "library/solver.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -193,6 +194,34 @@ static int gesv_batched(call *c) {
              : -1;
 }
 
+static int solve_triangle(call *c, cublasOperation_t operation) {
+    cublasHandle_t handle = pg_cublas_handle(c->context);
+    char job = c->problem->job;
+    cublasFillMode_t fill = toupper(job) == 'L' ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER;
+    cublasDiagType_t diagonal = islower(job) ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
+    const void *one = pg_cuda_one(c->problem->type);
+    int64_t n = c->n, sides = c->problem->arrays[1].elements / n;
+    void *a = c->arrays[0], *b = c->arrays[1];
+    if (!handle || (c->problem->batched && (!(a = pointers_to(c, 0)) || !(b = pointers_to(c, 1)))))
+        return -1;
+    *c->started = true;
+    cublasStatus_t status;
+    if (c->problem->batched)
+        status =
+            BY_TYPE(pg_cublas.cublas, trsmBatched, trsmBatched, handle, CUBLAS_SIDE_LEFT, fill,
+                    operation, diagonal, (int)n, (int)sides, one, a, (int)n, b, (int)n, c->count);
+    else if (sides == 1)
+        status = BY_TYPE(pg_cublas.cublas, trsv_v2_64, trsv_v2_64, handle, fill, operation,
+                         diagonal, n, a, n, b, 1);
+    else
+        status = BY_TYPE(pg_cublas.cublas, trsm_v2_64, trsm_v2_64, handle, CUBLAS_SIDE_LEFT, fill,
+                         operation, diagonal, n, sides, one, a, n, b, n);
+    return pg_cublas_check(status, "trsm");
+}
+
+static int trsm(call *c) { return solve_triangle(c, CUBLAS_OP_N); }
+static int trsm_t(call *c) { return solve_triangle(c, CUBLAS_OP_T); }
+
 static int potrf(call *c) { return WITH_WORKSPACE(potrf, CUBLAS_FILL_MODE_LOWER, c->n, MATRIX_A); }
 
 static int potrf_batched(call *c) {
@@ -266,12 +295,14 @@ typedef struct {
 
 static const routine *find_routine(const pg_problem *problem) {
     static const routine routines[] = {
-        {"getrf", false, false, 1, getrf}, {"getrf", true, true, 1 << 18, getrf_batched},
-        {"gesv", false, false, 1, gesv},   {"gesv", true, true, 1 << 18, gesv_batched},
-        {"potrf", false, false, 1, potrf}, {"potrf", true, false, 1 << 17, potrf_batched},
-        {"syevd", false, false, 1, syevd}, {"syevd", true, false, 1 << 15, syevj_batched},
-        {"gesvd", false, false, 1, gesvd}, {"gesvd", true, false, 1 << 15, gesvdj_batched},
-        {"geqrf", false, false, 1, geqrf}, {"orgqr", false, false, 1, orgqr},
+        {"getrf", false, false, 1, getrf},  {"getrf", true, true, 1 << 18, getrf_batched},
+        {"gesv", false, false, 1, gesv},    {"gesv", true, true, 1 << 18, gesv_batched},
+        {"potrf", false, false, 1, potrf},  {"potrf", true, false, 1 << 17, potrf_batched},
+        {"syevd", false, false, 1, syevd},  {"syevd", true, false, 1 << 15, syevj_batched},
+        {"gesvd", false, false, 1, gesvd},  {"gesvd", true, false, 1 << 15, gesvdj_batched},
+        {"geqrf", false, false, 1, geqrf},  {"orgqr", false, false, 1, orgqr},
+        {"trsm", false, true, 1, trsm},     {"trsm", true, true, 1 << 15, trsm},
+        {"trsm_t", false, true, 1, trsm_t}, {"trsm_t", true, true, 1 << 15, trsm_t},
         {"geev", false, false, 1, geev},
     };
     for (const routine *r = routines; r < routines + PG_COUNT(routines); r++)

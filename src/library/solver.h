@@ -13,6 +13,11 @@
  *   gesvd    s, u, vh         A, S or N; needs m >= n  Jacobi's, up to 32 by 32: all of u, and v
  *                                                      in place of vh
  *   geev     w (complex), vr  V or N                   none
+ *   trsm     b                L or U, for a's triangle cuBLAS's
+ *   trsm_t   b                the same                 cuBLAS's
+ *
+ * The last two are cuBLAS's in either form. They solve with a triangle of `a` or with its
+ * transpose, and write only b. A job in lower case takes the diagonal for ones.
  */
 #ifndef PG_SOLVER_H
 #define PG_SOLVER_H

@@ -73,8 +73,9 @@ int pg_factor_by_library(pg_problem *matrices, const pg_view *const *views, int 
                          bool *started) {
     pg_context *context = views[0]->storage->context;
     pg_use uses[1 + PG_MAX_SOLVER_ARRAYS];
+    bool keeps_a = strncmp(matrices->routine, "trsm", 4) == 0;
     for (int i = 0; i < count; i++)
-        uses[i] = (pg_use){views[i]->storage, PG_WRITE};
+        uses[i] = (pg_use){views[i]->storage, i == 1 && keeps_a ? PG_READ : PG_WRITE};
     if (pg_solver_load(context, matrices) < 0 ||
         pg_gate_all(uses, count, &context->default_stream) < 0)
         return -1;
