@@ -73,6 +73,19 @@ def test_lines(mode, axis, origin):
     assert_same(ndimage.generic_filter1d(a, DIFFERENCE, 4, axis, **options), expected)
 
 
+@pytest.mark.parametrize(
+    "function, options",
+    [
+        (np.max, {"size": (2, 3), "origin": (-1, 1), "mode": "grid-mirror"}),
+        (np.mean, {"footprint": FOOTPRINT, "mode": "constant", "cval": 3}),
+    ],
+)
+def test_numpys_reductions(function, options):
+    a = integers((7, 8))
+    expected = scipy.ndimage.generic_filter(a, function, **options)
+    assert_same(ndimage.generic_filter(a, function, **options), expected)
+
+
 def test_empty_input():
     a = sample((3, 0))
     assert_same(ndimage.generic_filter(a, WEIGHTED, 3), a)
@@ -83,7 +96,7 @@ def test_empty_input():
 def test_errors_show_the_way():
     a = sample(5)
     with pytest.raises(TypeError, match=r"string of C such as .*x\[k\]"):
-        ndimage.generic_filter(a, np.mean, 3)
+        ndimage.generic_filter(a, weighted, 3)
     with pytest.raises(TypeError, match=r"string of C such as .*y\[k\]"):
         ndimage.generic_filter1d(a, print, 3)
     with pytest.raises(ValueError, match="must return"):

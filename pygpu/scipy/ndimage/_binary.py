@@ -38,6 +38,7 @@ _BOOL = np.dtype(bool)
 _WORD = 32
 _FIRST_BATCH, _LONGEST_BATCH = 16, 256  # of the steps between two looks at whether any is needed
 
+Layout = tuple[tuple[int, ...], tuple[int, ...], int, GPUArray]
 # What an operation does, in the stages of the primitive: erode, dilate, and erode again.
 Stages = tuple[int, int, int]
 _EROSION, _DILATION, _OPENING, _CLOSING = (1, 0, 0), (0, 1, 0), (1, 1, 0), (0, 1, 1)
@@ -98,7 +99,7 @@ def _runs(distances: np.ndarray, sign: int) -> np.ndarray:
 @lru_cache(MOST_FOOTPRINTS)
 def _layout(
     shape: tuple[int, ...], device: Any, hits: Footprint, misses: Footprint | None = None
-) -> tuple[Any, ...]:
+) -> Layout:
     """The extents, pitches, reach and table with which the primitive erodes by `hits`.
 
     The elements at `misses` have to be false.
@@ -108,7 +109,9 @@ def _layout(
     margins = np.abs(np.concatenate(offsets)).max(axis=0, initial=0).tolist()
     # An axis without a margin merges into the one before. The guard is the first axis's margin.
     starts = [0, *(axis for axis, margin in enumerate(margins) if axis and margin)]
-    extents, pitches, strides = [], [], np.zeros(len(shape), np.int64)
+    extents: list[int] = []
+    pitches: list[int] = []
+    strides = np.zeros(len(shape), np.int64)
     for start, end in reversed(list(pairwise([*starts, len(shape)]))):
         for axis in range(start, end):
             strides[axis] = math.prod(shape[axis + 1 : end]) * math.prod(pitches)
@@ -147,7 +150,7 @@ def _target_for(output: Any, image: GPUArray) -> Any:
 
 def _stepped(
     image: GPUArray,
-    layout: tuple[Any, ...],
+    layout: Layout,
     steps: Stages,
     mask: GPUArray | None,
     border: bool,
@@ -164,7 +167,7 @@ def _times(stages: Stages, count: int) -> Stages:
 
 def _until_stable(
     image: GPUArray,
-    layout: tuple[Any, ...],
+    layout: Layout,
     stage: Stages,
     mask: GPUArray | None,
     border: bool,

@@ -18,6 +18,7 @@ from pygpu.lib.stride_tricks import sliding_window_view
 from pygpu.scipy._parameters import device_values, host_values
 from pygpu.scipy.ndimage._arguments import (
     as_real_image,
+    check_mode,
     delivered,
     destination,
     dtype_of,
@@ -32,6 +33,12 @@ _PAD_MODES = {
     "constant": "constant", "grid-wrap": "wrap", "grid-mirror": "symmetric",
     "grid-constant": "constant",
 }  # fmt: skip
+_REDUCTIONS = frozenset(
+    prefix + name
+    for name in ("sum", "prod", "mean", "std", "var", "min", "max", "median")
+    for prefix in ("", "nan")
+) | {"amin", "amax", "ptp", "any", "all", "count_nonzero"}
+_BATCH_BYTES = 1 << 28
 _WINDOW_EXAMPLE = "double sum = 0; for (int k = 0; k < n; k++) sum += x[k]; return sum / n;"
 _LINE_EXAMPLE = "for (long k = 0; k < n; k++) y[k] = x[k + 2] - x[k];"
 
@@ -132,8 +139,35 @@ def _check_snippet(function: Any, example: str) -> None:
     if not isinstance(function, str):
         raise TypeError(
             f"the function runs on the device, so it must be a string of C such as {example!r}, "
-            f"not {function!r}; for a NumPy reduction, use vectorized_filter"
+            f"not {function!r}; vectorized_filter takes a function of arrays and an axis"
         )
+
+
+def _is_reduction(function: Any) -> bool:
+    name = getattr(function, "__name__", "")
+    library = str(getattr(function, "__module__", "")).partition(".")[0]
+    return name in _REDUCTIONS and library in ("numpy", "pygpu")
+
+
+def _by_reduction(
+    image: GPUArray, function: Any, window: Footprint, mode: str, cval: float
+) -> GPUArray:
+    check_mode(mode)
+    # Some reductions copy their windows, so they get few at a time.
+    row_bytes = 8 * math.prod(image.shape[1:] + window.shape)
+    options: dict[str, Any] = (
+        {"size": window.shape} if window.packed is None else {"footprint": window.mask}
+    )
+    if _PAD_MODES[mode] == "constant":
+        options["cval"] = float(cval)
+    return vectorized_filter(
+        image.astype(np.float64, copy=False),
+        function,
+        mode="reflect" if mode == "grid-mirror" else mode,
+        origin=window.origins,
+        batch_memory=max(row_bytes, _BATCH_BYTES),
+        **options,
+    )
 
 
 def _extras(positional: Any, keywords: Any, device: Any) -> tuple[Extras, list[Any]]:
@@ -147,7 +181,7 @@ def _extras(positional: Any, keywords: Any, device: Any) -> tuple[Extras, list[A
 
 def generic_filter(
     input: Any,
-    function: str,
+    function: Any,
     size: Any = None,
     footprint: Any = None,
     output: Any = None,
@@ -166,11 +200,15 @@ def generic_filter(
     `arg1` and so on, and extra keywords by their names; each is a double, or an array of them.
 
         generic_filter(image, "x[n - 1] - gain * x[0]", size=3, extra_keywords={"gain": 2})
+
+    It may instead be one of NumPy's plain reductions, such as `numpy.std` or `numpy.nanmedian`.
     """
-    _check_snippet(function, _WINDOW_EXAMPLE)
     image = as_real_image(input)
     window = filter_footprint(size, footprint, origin, axes, image.ndim)
     target = destination(output, image.dtype, image.shape)
+    if _is_reduction(function) and not (extra_arguments or extra_keywords):
+        return delivered(_by_reduction(image, function, window, mode, cval), target)
+    _check_snippet(function, _WINDOW_EXAMPLE)
     rule = _core.filter_mode(mode)
     extras, values = _extras(extra_arguments, extra_keywords, image.device)
     result = _core.empty_like(image, dtype_of(target), "C")
@@ -218,6 +256,22 @@ def generic_filter1d(
             range=slice(image.size // length),
         )  # fmt: skip
     return delivered(result, target)
+
+
+def _reduced(
+    windows: GPUArray, rows: int, function: Any, axes: tuple[int, ...], mask: np.ndarray | None
+) -> GPUArray:
+    """Reduces the last `axes`, or the mask's part of them, for this many rows at a time."""
+    if not windows.ndim or len(windows) <= rows:
+        if mask is None:
+            return as_array(function(windows, axis=axes), windows.device)
+        return as_array(function(windows[..., mask], axis=-1), windows.device)
+    for start in range(0, len(windows), rows):
+        part = _reduced(windows[start : start + rows], rows, function, axes, mask)
+        if not start:
+            result = _core.empty_like(part, order="C", shape=(len(windows), *part.shape[1:]))
+        result[start : start + rows] = part
+    return result
 
 
 def _integers(value: Any, count: int, name: str) -> tuple[int, ...]:
@@ -295,29 +349,12 @@ def vectorized_filter(
     if not image.size:
         return image
     windows = sliding_window_view(bordered, size, last)
-
-    def reduced(batch: GPUArray) -> GPUArray:
-        result = function(batch, axis=last) if mask is None else function(batch[..., mask], axis=-1)
-        return as_array(result, image.device)
-
-    result = moveaxis(output, axes, last) if isinstance(output, GPUArray) else None
-    rows = len(windows) if axes else 1
-    step = int(batch_memory // (windows.nbytes // rows)) if axes else 1
-    if step < 1:
+    row_bytes = windows.nbytes // (len(windows) if windows.ndim else 1)
+    if batch_memory < row_bytes:
         raise ValueError(
-            f"batch_memory of {batch_memory} is insufficient, as the windows at one index "
-            f"of the first axis take {windows.nbytes // rows} bytes"
+            f"`batch_memory` is insufficient for minimum chunk size: it is {batch_memory}, and the "
+            f"windows at one index of the first axis take {row_bytes} bytes"
         )
-    for start in range(0, rows, step):
-        part = slice(start, start + step) if axes else ...
-        values = reduced(windows[part])
-        if result is None and step >= rows:
-            result = values
-            break
-        if result is None:
-            result = _core.empty_like(values, shape=(rows, *values.shape[1:]))
-        result[part] = values
-    if isinstance(output, GPUArray):
-        return output
-    result = moveaxis(result, last, axes)
+    rows = int(min(batch_memory, windows.nbytes) // row_bytes)
+    result = moveaxis(_reduced(windows, rows, function, last, mask), last, axes)
     return result if output is None else delivered(result, output)
