@@ -1,0 +1,205 @@
+// The sampled load. A block makes a tile of the output's last two axes, and each of its threads
+// LANES results along a row, a block's width apart.
+//
+// Besides what taps.cuh needs, the text before it defines Out, OUT_RANK, CHANNELS, LANES, and:
+//   IS_AFFINE  coordinates come from a matrix, and not from an array of Coordinate;
+//   IS_PACKED  only channels lie between neighbours along the last sampled axis;
+//   IS_STAGED  the block first copies the part of the input that it needs to shared memory.
+#pragma once
+#include "pg/sampling/taps.cuh"
+
+template <class T, int count> struct List {
+    T items[count];
+    PG_DEVICE const T &operator[](int i) const { return items[i]; }
+};
+typedef List<pg_sampled_axis, RANK> SampledAxes;
+typedef List<pg_result_axis, OUT_RANK> ResultAxes;
+typedef List<List<f64, OUT_RANK>, RANK> Matrix;
+constexpr int DOWN = OUT_RANK - 2, ACROSS = OUT_RANK - 1;
+
+// Integers are rounded half away from zero, and stop at their limits. Bools are truncated.
+template <class To> PG_DEVICE To as_result(Real x) {
+    if constexpr (is_bool<To>) {
+        return fabs(x) >= 1;
+    } else if constexpr (is_float<To>) {
+        return To(x);
+    } else if (is_signed<To> && x != x) {
+        return cast<To>(not_a_number<Real>());
+    } else if constexpr (sizeof(To) == 8) {
+        return is_signed<To> ? __double2ll_rz(x + copysign(0.5, x))
+                             : __double2ull_rz(fmax(x + 0.5, 0.0));
+    } else if constexpr (same<To, u32>) {
+        return __double2uint_rz(fmax(x + 0.5, 0.0));
+    } else {
+        constexpr i32 high = (1ll << (8 * sizeof(To) - is_signed<To>)) - 1;
+        constexpr i32 low = is_signed<To> ? ~high : 0;
+        const i32 whole = __double2int_rz(x + copysign(0.5, x));
+        return whole < low ? low : whole > high ? high : whole;
+    }
+}
+
+PG_DEVICE Real fill_of(const pg_sample_task &task, int channel) {
+    return channel & 1 ? task.fill[1] : task.fill[0];
+}
+
+// A sample all of whose taps are in the array.
+PG_DEVICE void sample_inside(const Stored *in, const Place (&places)[RANK],
+                             const Index (&strides)[RANK], Out (&results)[CHANNELS]) {
+    Taps<false> taps;
+    Index first = 0;
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++) {
+        first += places[axis].first * strides[axis];
+        weights_of(places[axis].fraction, taps.weights[axis]);
+#pragma unroll
+        for (int k = 0; k < TAPS; k++)
+            taps.offsets[axis][k] = k * strides[axis];
+    }
+#pragma unroll
+    for (int channel = 0; channel < CHANNELS; channel++)
+        results[channel] = as_result<Out>(taps.sum(in + first + channel));
+}
+
+PG_DEVICE void sample_anywhere(const pg_sample_task &task, const SampledAxes &axes,
+                               const Stored *in, const Coordinate (&point)[RANK], Out *out) {
+    Taps<true> taps;
+    bool has_taps = true;
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++)
+        has_taps = has_taps && find_taps(task.mode, f64(point[axis]) + task.padding, axes[axis],
+                                         taps.weights[axis], taps.offsets[axis]);
+#pragma unroll 1
+    for (int channel = 0; channel < CHANNELS; channel++) {
+        taps.fill = fill_of(task, channel);
+        out[channel] = as_result<Out>(has_taps ? taps.sum(in + channel) : taps.fill);
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, RESIDENT_BLOCKS)
+    pygpu_sample(PG_PARAMETER(pg_sample_task) task, PG_PARAMETER(SampledAxes) axes,
+                 PG_PARAMETER(ResultAxes) result_axes, PG_PARAMETER(Matrix) matrix) {
+    const u32 step = IS_STAGED ? PG_STAGED_TILE / LANES : blockDim.x;
+    const u32 band = blockIdx.x / task.tiles_across;
+    const u32 plane = OUT_RANK > 2 ? band / task.tiles_down : 0;
+    const Index left = Index(blockIdx.x - band * task.tiles_across) * step * LANES;
+    const Index top = Index(band - plane * task.tiles_down) * blockDim.y;
+    const Index height = result_axes[DOWN].extent, width = result_axes[ACROSS].extent;
+
+    // The axes before the last two are the same for the whole block.
+    const Stored *__restrict__ in = static_cast<const Stored *>(task.in);
+    u32 indices[OUT_RANK], rest = plane;
+#pragma unroll
+    for (int axis = DOWN - 1; axis >= 0; axis--) {
+        indices[axis] = axis ? rest % u32(result_axes[axis].extent) : rest;
+        rest /= u32(result_axes[axis].extent);
+        in += indices[axis] * result_axes[axis].carried_stride;
+    }
+    const auto mapped = [&](int axis, Index y, Index x) {
+        f64 sum = axes[axis].offset;
+#pragma unroll
+        for (int other = 0; other < OUT_RANK; other++) {
+            const f64 index = other < DOWN ? f64(indices[other]) : f64(other == DOWN ? y : x);
+            sum += matrix[axis][other] * (index + result_axes[other].shift);
+        }
+        return sum;
+    };
+
+    Index strides[RANK];
+#pragma unroll
+    for (int axis = 0; axis < RANK; axis++)
+        strides[axis] = IS_PACKED && axis == RANK - 1 ? CHANNELS : axes[axis].stride;
+    const Stored *source = in;
+    Index origin[RANK] = {};
+    if constexpr (IS_STAGED) {
+        // Rounding keeps the map monotonic, so the tile's corners bound all its taps.
+        __shared__ Stored box[PG_BOX_SIDE * PG_BOX_PITCH];
+        int sides[RANK];
+#pragma unroll
+        for (int axis = 0; axis < RANK; axis++) {
+            const Index dy = matrix[axis][DOWN] < 0 ? PG_STAGED_TILE - 1 : 0;
+            const Index dx = matrix[axis][ACROSS] < 0 ? PG_STAGED_TILE - 1 : 0;
+            const Index bottom = top + PG_STAGED_TILE - 1, right = left + PG_STAGED_TILE - 1;
+            const Index low = place_of(mapped(axis, top + dy, left + dx)).first + task.padding;
+            const Index end =
+                place_of(mapped(axis, bottom - dy, right - dx)).first + task.padding + TAPS;
+            origin[axis] = low < 0 ? 0 : low;
+            sides[axis] = (end < axes[axis].extent ? end : Index(axes[axis].extent)) - origin[axis];
+        }
+        constexpr int ROWS_AT_ONCE = PG_BLOCK_THREADS / PG_BOX_SIDE;
+        const int thread = threadIdx.y * step + threadIdx.x;
+        const int row = thread / PG_BOX_SIDE, column = thread % PG_BOX_SIDE;
+        if (column < sides[RANK - 1] && row < sides[0]) {
+            const Stored *from = in + (origin[0] + row) * strides[0] + origin[RANK - 1] + column;
+            Stored values[PG_BOX_SIDE / ROWS_AT_ONCE];
+#pragma unroll
+            for (int k = 0; k < PG_BOX_SIDE; k += ROWS_AT_ONCE)
+                if (k < sides[0] - row)
+                    values[k / ROWS_AT_ONCE] = from[k * strides[0]];
+#pragma unroll
+            for (int k = 0; k < PG_BOX_SIDE; k += ROWS_AT_ONCE)
+                if (k < sides[0] - row)
+                    box[(row + k) * PG_BOX_PITCH + column] = values[k / ROWS_AT_ONCE];
+        }
+        __syncthreads();
+        source = box;
+        strides[0] = PG_BOX_PITCH;
+    }
+
+    const Index y = top + threadIdx.y, x = left + threadIdx.x;
+    if (y >= height || x >= width)
+        return;
+    const Index element = (Index(plane) * height + y) * width + x;
+    Out *__restrict__ out = static_cast<Out *>(task.out) + i64(element) * CHANNELS;
+    const auto carried = [&](int lane) {
+        return IS_STAGED || !IS_AFFINE
+                   ? 0
+                   : y * Index(result_axes[DOWN].carried_stride) +
+                         (x + lane * Index(step)) * Index(result_axes[ACROSS].carried_stride);
+    };
+    const auto locate = [&](int lane, Coordinate(&point)[RANK]) {
+        const Coordinate *__restrict__ given = static_cast<const Coordinate *>(task.coordinates);
+#pragma unroll
+        for (int axis = 0; axis < RANK; axis++)
+            point[axis] = IS_AFFINE ? Coordinate(mapped(axis, y, x + lane * Index(step)))
+                                    : given[axis * task.size + element + lane * step];
+    };
+
+    // Most threads meet no edge. Their lanes have no branch between them, and load together.
+    Coordinate point[RANK];
+    if (x + (LANES - 1) * Index(step) < width) {
+        Place places[LANES][RANK];
+        bool is_inside = true;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++) {
+            locate(lane, point);
+#pragma unroll
+            for (int axis = 0; axis < RANK; axis++) {
+                Place &place = places[lane][axis] = place_of(point[axis]);
+                const wrapping<Index> first = wrapping<Index>(place.first) + task.padding;
+                // One tap reaches half a sample beyond the ends, where the mode has to decide.
+                constexpr int MARGIN = ORDER == 0;
+                const Index starts = Index(axes[axis].extent) - ORDER - 2 * MARGIN;
+                is_inside &= first - MARGIN < wrapping<Index>(starts < 0 ? 0 : starts);
+                is_inside &= ORDER != 1 || point[axis] == point[axis];
+                place.first = first - origin[axis];
+            }
+        }
+        if (is_inside) {
+            Out results[LANES][CHANNELS];
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++)
+                sample_inside(source + carried(lane), places[lane], strides, results[lane]);
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++)
+#pragma unroll
+                for (int channel = 0; channel < CHANNELS; channel++)
+                    out[lane * step * CHANNELS + channel] = results[lane][channel];
+            return;
+        }
+    }
+#pragma unroll 1
+    for (int lane = 0; lane < LANES && x + lane * Index(step) < width; lane++) {
+        locate(lane, point);
+        sample_anywhere(task, axes, in + carried(lane), point, out + lane * step * CHANNELS);
+    }
+}
