@@ -50,7 +50,7 @@ def _window(n: int, m: int, mode: str) -> slice:
 
 
 @lru_cache(maxsize=256)
-def _geometry(first: Shape, second: Shape, axes: Shape, mode: str, real: bool) -> _Geometry:
+def geometry(first: Shape, second: Shape, axes: Shape, mode: str, real: bool) -> _Geometry:
     for axis, (n, m) in enumerate(zip(first, second, strict=True)):
         if axis not in axes and n != m and 1 not in (n, m):
             raise ValueError(
@@ -101,8 +101,8 @@ def _filter(in1: Any, in2: Any, mode: str, axes: Any, correlating: bool) -> GPUA
     strides = a.strides
     axes = tuple(sorted(as_axes(axes, a.ndim), key=lambda axis: -abs(strides[axis])))
     if a.size == 0 or b.size == 0:
-        return _core.empty(0, _result_dtype(a, b), device=a.device)
-    transformed, lengths, window = _geometry(a.shape, b.shape, axes, mode, real)
+        return _core.empty(0, spectral_dtype(a.dtype, b.dtype), device=a.device)
+    transformed, lengths, window = geometry(a.shape, b.shape, axes, mode, real)
     # Correlating is convolving with the mirrored conjugate. Conjugating the spectrum does both,
     # around index zero, which is where a circular correlation wants it.
     conjugating = correlating and mode == "circular" and bool(transformed)
@@ -115,7 +115,7 @@ def _filter(in1: Any, in2: Any, mode: str, axes: Any, correlating: bool) -> GPUA
         b = conjugated(b)
     axes = transformed
     if not axes:
-        return _core.multiply(a, b, dtype=_result_dtype(a, b))[(*window, ...)]
+        return _core.multiply(a, b, dtype=spectral_dtype(a.dtype, b.dtype))[(*window, ...)]
 
     forward = _core.rfftn if real else _core.fftn
     product, factor = forward(a, lengths, axes), forward(b, lengths, axes)
@@ -132,8 +132,9 @@ def _filter(in1: Any, in2: Any, mode: str, axes: Any, correlating: bool) -> GPUA
     return result if part.size == result.size else part.copy("K")
 
 
-def _result_dtype(a: GPUArray, b: GPUArray) -> np.dtype[Any]:
-    return np.result_type(np.float32, *(np.result_type(x.dtype, 1.0) for x in (a, b)))
+def spectral_dtype(*dtypes: np.dtype[Any]) -> np.dtype[Any]:
+    """The dtype of a convolution by transforms."""
+    return np.result_type(np.float32, *(np.result_type(dtype, 1.0) for dtype in dtypes))
 
 
 def convolve(in1: Any, in2: Any, mode: str = "full", axes: Any = None) -> GPUArray:

@@ -37,7 +37,7 @@ def _map_arrays(convert: Callable[[Any], Any], kind: type, value: Any) -> Any:
 
 
 def _as_key(value: Any) -> Any:
-    """What tells an argument from all others. Raises TypeError if it is large, or not plain data."""
+    """What tells an argument from all others. Raises TypeError unless it is small, plain data."""
     if isinstance(value, str | int | float | complex | np.number) or value is None:
         return type(value), value
     if isinstance(value, tuple | list):
