@@ -48,7 +48,13 @@ def on_grid(module, method, values=VALUES, bounds_error=False, fill_value=np.nan
     return module.RegularGridInterpolator(GRID, values, method, bounds_error, fill_value, **exact)
 
 
-@pytest.mark.parametrize("count", [200, *(pytest.param(n, marks=thorough) for n in (2, 3, 4, 5))])
+def test_a_cubic_spline_and_its_calculus():
+    check(lambda m: m.CubicSpline(X, Y)(queries_for(X)))
+    check(lambda m: m.CubicSpline(X, Y).derivative().antiderivative().c)
+
+
+@thorough
+@pytest.mark.parametrize("count", [2, 3, 4, 5, 200])
 def test_each_end_of_a_cubic_spline(count):
     y = sample(count, "f8")
     y[-1] = y[0]
@@ -57,6 +63,7 @@ def test_each_end_of_a_cubic_spline(count):
             check(lambda m: m.CubicSpline(x, y, bc_type=ends)(queries_for(x)))
 
 
+@thorough
 def test_three_points_give_a_parabola():
     check(lambda m: m.CubicSpline(X[:3], Y[:3]).c)
 
@@ -88,9 +95,8 @@ def test_a_long_spline():
     check(lambda m: m.CubicSpline(np.arange(len(x)), y)(queries))
 
 
-@pytest.mark.parametrize(
-    "extrapolate", [True, *(pytest.param(each, marks=thorough) for each in (False, "periodic"))]
-)
+@thorough
+@pytest.mark.parametrize("extrapolate", [True, False, "periodic"])
 def test_calculus(extrapolate):
     c, queries = sample((3, 8), "f8"), queries_for(X)
     for nu in 1, 3:
@@ -109,6 +115,7 @@ def test_falling_breakpoints():
         check(lambda m: m.PPoly(c, x[::-1]).antiderivative(2).integrate(-1, 0.7))
 
 
+@thorough
 def test_breakpoints_that_the_user_changes():
     def moved(module):
         spline = module.CubicSpline(np.arange(9.0), Y)
@@ -122,9 +129,13 @@ def test_breakpoints_that_the_user_changes():
         spline(0.9)
 
 
-@pytest.mark.parametrize(
-    "kind", ["nearest", *(pytest.param(k, marks=thorough) for k in [*KINDS, "quadratic", 4, 5])]
-)
+def test_a_line_and_a_grid():
+    check(lambda m: m.interp1d(X, Y, "slinear", bounds_error=False)(queries_for(X)))
+    check(lambda m: on_grid(m, "linear")(POINTS))
+
+
+@thorough
+@pytest.mark.parametrize("kind", [*KINDS, "quadratic", 4, 5])
 def test_each_kind_of_line(kind):
     y = sample(200, "f8")
     for x in knots_of(200):
@@ -133,6 +144,7 @@ def test_each_kind_of_line(kind):
             check(lambda m: m.interp1d(x, y, kind, **options)(queries_for(x)), 1e-10)
 
 
+@thorough
 def test_lines_in_any_order_with_columns():
     order, y = RNG.permutation(9), sample((3, 9))
     check(lambda m: m.interp1d(X[order], y)(X[1:] - 0.001))
@@ -146,13 +158,9 @@ def test_dtypes_of_lines(kind, dtypes):
     check(lambda m: m.interp1d(x, y, kind)(queries), 1e-6)
 
 
+@thorough
 @pytest.mark.parametrize(
-    "method",
-    ["linear", "cubic"]
-    + [
-        pytest.param(m, marks=thorough)
-        for m in ["nearest", "slinear", "quintic", "pchip", "cubic_legacy"]
-    ],
+    "method", ["nearest", "slinear", "cubic", "quintic", "pchip", "cubic_legacy"]
 )
 def test_each_method_on_a_grid(method):
     check(lambda m: on_grid(m, method)(POINTS), 1e-10)
@@ -179,9 +187,8 @@ def test_derivatives_and_other_ranks():
     check(lambda m: m.interpn((X, X), np.outer(Y, Y), POINTS[:9], "splinef2d", False), 1e-10)
 
 
-@pytest.mark.parametrize(
-    "layout", [LAYOUTS[1], *(pytest.param(k, marks=thorough) for k in LAYOUTS)]
-)
+@thorough
+@pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts(layout):
     axes = [laid_out(axis, layout) for axis in GRID]
     actual = interpolate.interpn(axes, laid_out(VALUES, layout), POINTS, bounds_error=False)
@@ -199,9 +206,9 @@ def test_an_even_grid_takes_one_launch():
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: (interpolate.CubicSpline(X, Y), X),
-        lambda: (interpolate.interp1d(X, Y, "nearest", fill_value="extrapolate"), X),
-        lambda: (interpolate.RegularGridInterpolator(GRID, VALUES, "cubic", False), POINTS),
+        lambda: (interpolate.CubicSpline(X, Y), queries_for(X)),
+        lambda: (interpolate.interp1d(X, Y, "slinear", bounds_error=False), queries_for(X)),
+        lambda: (interpolate.RegularGridInterpolator(GRID, VALUES, bounds_error=False), POINTS),
     ],
 )
 def test_pickles_hold_public_names(make):

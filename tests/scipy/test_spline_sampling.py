@@ -11,6 +11,7 @@ from pygpu.scipy import ndimage
 from pygpu.scipy.ndimage._arguments import MODES
 
 reference = pytest.importorskip("scipy.ndimage")
+thorough = pytest.mark.thorough
 pytestmark = pytest.mark.filterwarnings("ignore:It is recommended")
 
 RNG = np.random.default_rng(0)
@@ -19,6 +20,10 @@ POINTS = np.hstack(
     [RNG.uniform(-90, 90, (2, 200)), RNG.integers(-30, 30, (2, 600)) / 2, RNG.random((2, 200)) * 9]
 )
 LARGE = (380, 370)  # threads take several results each from this size on
+
+
+def or_thoroughly(usual, others):
+    return [*usual, *(pytest.param(other, marks=thorough) for other in others)]
 
 
 def check(name, a, *args, **options):
@@ -47,7 +52,7 @@ def test_signatures(name):
     ]
 
 
-@pytest.mark.parametrize("order", range(6))
+@pytest.mark.parametrize("order", or_thoroughly([0, 1, 3], [2, 4, 5]))
 def test_each_mode_and_order(order):
     for mode in MODES:
         for shape in (1, 2), (3, 7), (41, 26):
@@ -59,7 +64,7 @@ def test_each_mode_and_order(order):
 @pytest.mark.parametrize("mode", MODES)
 def test_a_short_line_is_interpolated_exactly(mode):
     a = sample((3, 2), "f8")
-    assert_same(ndimage.map_coordinates(a, np.indices(a.shape), order=5, mode=mode), a, atol=1e-14)
+    assert_same(ndimage.map_coordinates(a, np.indices(a.shape), mode=mode), a, atol=1e-14)
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -82,22 +87,22 @@ def test_affine_maps(mode):
 def test_large_images(mode):
     a = sample(LARGE)
     check("rotate", a, -110, mode=mode, cval=2)
-    check("rotate", a, 20, order=1, mode=mode)
-    check("affine_transform", a, [[3, 0.1], [-0.2, 1]], -300, mode=mode)  # too steep to stage
     grid = np.indices(LARGE, "f4")
     check("map_coordinates", a, grid + 3 * np.sin(grid[::-1] / 40), order=1, mode=mode)
 
 
+@thorough
 def test_float32_coordinates_just_below_a_half():
     points = np.nextafter(np.float32([[0.5, 1.5, 2.5]]), np.float32(0))
     check("map_coordinates", sample(5), points, order=0)
 
 
-@pytest.mark.parametrize("axes", [(1, 0), (-1, 0), (1, 2)])
+@pytest.mark.parametrize("axes", or_thoroughly([(-1, 0)], [(1, 0), (1, 2)]))
 def test_planes_of_a_volume(axes):
     check("rotate", sample((9, 20, 17)), 33, axes, mode="nearest")
 
 
+@thorough
 def test_other_ranks():
     check("zoom", sample(70), 2.2, mode="grid-wrap")
     check("shift", sample((9, 20, 17)), (1.5, 0.2, -3), mode="grid-constant", cval=1)
@@ -106,7 +111,7 @@ def test_other_ranks():
     check("zoom", sample((3, 4, 2, 5, 3), "f8"), 1.4, order=2, mode="mirror")
 
 
-@pytest.mark.parametrize("order", [0, 1, 3])
+@pytest.mark.parametrize("order", or_thoroughly([1], [0, 3]))
 def test_integers_equal_scipys(order):
     a = sample((30, 40, 3), "u1")
     for angle in 45, 90, 30:
@@ -114,6 +119,7 @@ def test_integers_equal_scipys(order):
     check("zoom", a, (3, 1.5, 1), order=order, grid_mode=True, mode="grid-constant", cval=7.7)
 
 
+@thorough
 def test_rounding_and_clamping():
     a = np.array([-1e30, -40000, -2.5, -0.5, -0.4, 0.5, 0.99, 1.5, 2.5, 40000, 1e15])
     for output in "i2", "u4", "i8":
@@ -124,7 +130,6 @@ def test_rounding_and_clamping():
 def test_complex():
     a = sample((20, 33), "c8")
     check("shift", a, (1.5, -3), mode="grid-constant", cval=1 + 2j)
-    check("map_coordinates", a, POINTS, order=1, cval=1 + 2j)
     with pytest.warns(UserWarning, match="promoting"):
         assert ndimage.shift(a, 1, np.float32).dtype == np.complex64
 
@@ -137,6 +142,7 @@ def test_prefilter(mode):
         check("spline_filter1d", a, 4, axis, mode=mode)
 
 
+@thorough
 def test_prefilter_outputs():
     a = sample((5, 1, 30), "f8") * 50
     check("spline_filter", a, output="f4")
@@ -145,6 +151,7 @@ def test_prefilter_outputs():
     check("spline_filter", np.array(2.0))
 
 
+@thorough
 def test_a_zero_weight_passes_a_nan_on_as_in_scipy():
     a = sample((6, 7), "f8")
     a[3, 3] = np.nan
@@ -255,7 +262,7 @@ def test_bad_arguments(call):
         call(ndimage, a)
 
 
-@pytest.mark.thorough
+@thorough
 @pytest.mark.parametrize("dtype", [*INTEGERS, "f4", "c16", bool])
 def test_each_dtype(dtype):
     a = sample((41, 26), dtype)
@@ -263,14 +270,16 @@ def test_each_dtype(dtype):
         a >>= 32
     for order in 0, 1:
         check("affine_transform", a, [2 / 3, 0.5], -1 / 6, order=order, mode="nearest")
+    check("map_coordinates", a, POINTS, order=1)
     check("rotate", a, 20, output="f4" if dtype is bool else None)
 
 
-@pytest.mark.thorough
+@thorough
 @pytest.mark.parametrize("order", range(6))
 def test_large_arrays_of_each_order(order):
     check("rotate", sample(LARGE), 160, order=order, mode="nearest")
     check("rotate", sample((*LARGE, 3), "u1"), 10, order=order)
     check("zoom", sample((30, 31, 32)), 1.8, order=order, mode="reflect")
     check("rotate", sample((5, 200, 190), "f8"), 70, (1, 2), order=order)
+    check("affine_transform", sample(LARGE), [[3, 0.1], [-0.2, 1]], -300, order=order)  # too steep
     check("zoom", sample(9000), 16.1, order=order)
