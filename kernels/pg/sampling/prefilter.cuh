@@ -1,8 +1,8 @@
 // The spline prefilter of a run: consecutive results along a line, which one thread makes.
 //
-// For each pole z, the filter's response to an impulse is a multiple of z^|k|, so a result is a
-// recurrence from the left plus one from the right. z^k fades within the HALO, and a run that
-// starts its recurrences that far outside itself needs nothing from any other run.
+// For each pole z, the filter is the recurrence y[k] = x[k] + z * y[k - 1] run forward and then
+// backward, which spreads a sample as z^|k|. That fades within the HALO, so a run that reads this
+// far outside itself needs nothing from any other run.
 //
 // The text before it defines In, its form in memory Stored, Real, Index, LARGE_POLE, SMALL_POLE
 // (zero below order 4), HALO, and the lengths RUN and RUN_ACROSS.
@@ -14,8 +14,7 @@ constexpr int POLES = SMALL_POLE ? 2 : 1;
 
 // The filters of the two poles, one after the other, equal a weighted sum of them side by side.
 PG_DEVICE constexpr f64 gain_of(f64 z, f64 other) {
-    const f64 own = z / ((1 - z) * (1 - z)), others = other / ((1 - other) * (1 - other));
-    return (1 - z) / (1 + z) * own / (own - others);
+    return z / (z / ((1 - z) * (1 - z)) - other / ((1 - other) * (1 - other)));
 }
 
 // next() gives the samples in order, from HALO before the run to HALO after it.
@@ -45,15 +44,17 @@ template <int count, class Next> PG_DEVICE void filter_run(Next next, Real (&res
     }
 #pragma unroll
     for (int p = 0; p < POLES; p++) {
+        const Real z = poles[p];
+        Real forward[count];
 #pragma unroll
-        for (int k = 0; k < count; k++) {
-            left[p] = fma(left[p], Real(poles[p]), samples[k]);
-            results[k] = p ? fma(left[p], gains[p], results[k]) : left[p] * gains[p];
-        }
+        for (int k = 0; k < count; k++)
+            forward[k] = fma(k ? forward[k - 1] : left[p], z, samples[k]);
+        // What the backward recurrence would have reached, had both run on beyond the run.
+        Real backward = fma(forward[count - 1], z, right[p]) * Real(1 / (1 - poles[p] * poles[p]));
 #pragma unroll
         for (int k = count - 1; k >= 0; k--) {
-            results[k] = fma(right[p], Real(gains[p] * poles[p]), results[k]);
-            right[p] = fma(right[p], Real(poles[p]), samples[k]);
+            backward = fma(backward, z, forward[k]);
+            results[k] = p ? fma(backward, gains[p], results[k]) : backward * gains[p];
         }
     }
 }

@@ -148,57 +148,59 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, RESIDENT_BLOCKS)
     const Index y = top + threadIdx.y, x = left + threadIdx.x;
     if (y >= height || x >= width)
         return;
-    const Index element = (Index(plane) * height + y) * width + x;
-    Out *__restrict__ out = static_cast<Out *>(task.out) + i64(element) * CHANNELS;
-    const auto carried = [&](int lane) {
-        return IS_STAGED || !IS_AFFINE
-                   ? 0
-                   : y * Index(result_axes[DOWN].carried_stride) +
-                         (x + lane * Index(step)) * Index(result_axes[ACROSS].carried_stride);
+    const Index row = (Index(plane) * height + y) * width;
+    Out *__restrict__ out = static_cast<Out *>(task.out) + i64(row + x) * CHANNELS;
+    const auto exists = [&](int lane) { return x + lane * Index(step) < width; };
+    // A lane beyond the row repeats the first, so that it needs no branch.
+    const auto column_of = [&](int lane) { return exists(lane) ? x + lane * Index(step) : x; };
+    const auto carried = [&](int lane) -> Index {
+        if constexpr (IS_STAGED || !IS_AFFINE)
+            return 0;
+        return y * Index(result_axes[DOWN].carried_stride) +
+               column_of(lane) * Index(result_axes[ACROSS].carried_stride);
     };
     const auto locate = [&](int lane, Coordinate(&point)[RANK]) {
         const Coordinate *__restrict__ given = static_cast<const Coordinate *>(task.coordinates);
 #pragma unroll
         for (int axis = 0; axis < RANK; axis++)
-            point[axis] = IS_AFFINE ? Coordinate(mapped(axis, y, x + lane * Index(step)))
-                                    : given[axis * task.size + element + lane * step];
+            point[axis] = IS_AFFINE ? Coordinate(mapped(axis, y, column_of(lane)))
+                                    : (given + axis * task.size)[row + column_of(lane)];
     };
 
     // Most threads meet no edge. Their lanes have no branch between them, and load together.
     Coordinate point[RANK];
-    if (x + (LANES - 1) * Index(step) < width) {
-        Place places[LANES][RANK];
-        bool is_inside = true;
+    Place places[LANES][RANK];
+    bool is_inside = true;
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++) {
-            locate(lane, point);
+    for (int lane = 0; lane < LANES; lane++) {
+        locate(lane, point);
 #pragma unroll
-            for (int axis = 0; axis < RANK; axis++) {
-                Place &place = places[lane][axis] = place_of(point[axis]);
-                const wrapping<Index> first = wrapping<Index>(place.first) + task.padding;
-                // One tap reaches half a sample beyond the ends, where the mode has to decide.
-                constexpr int MARGIN = ORDER == 0;
-                const Index starts = Index(axes[axis].extent) - ORDER - 2 * MARGIN;
-                is_inside &= first - MARGIN < wrapping<Index>(starts < 0 ? 0 : starts);
-                is_inside &= ORDER != 1 || point[axis] == point[axis];
-                place.first = first - origin[axis];
-            }
-        }
-        if (is_inside) {
-            Out results[LANES][CHANNELS];
-#pragma unroll
-            for (int lane = 0; lane < LANES; lane++)
-                sample_inside(source + carried(lane), places[lane], strides, results[lane]);
-#pragma unroll
-            for (int lane = 0; lane < LANES; lane++)
-#pragma unroll
-                for (int channel = 0; channel < CHANNELS; channel++)
-                    out[lane * step * CHANNELS + channel] = results[lane][channel];
-            return;
+        for (int axis = 0; axis < RANK; axis++) {
+            Place &place = places[lane][axis] = place_of(point[axis]);
+            const wrapping<Index> first = wrapping<Index>(place.first) + task.padding;
+            // A single tap reaches half a sample beyond the ends, where the mode has to decide.
+            constexpr int MARGIN = ORDER == 0;
+            const Index starts = Index(axes[axis].extent) - ORDER - 2 * MARGIN;
+            is_inside &= first - MARGIN < wrapping<Index>(starts < 0 ? 0 : starts);
+            is_inside &= ORDER != 1 || place.fraction == place.fraction;
+            place.first = first - origin[axis];
         }
     }
+    if (is_inside) {
+        Out results[LANES][CHANNELS];
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            sample_inside(source + carried(lane), places[lane], strides, results[lane]);
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+#pragma unroll
+            for (int channel = 0; channel < CHANNELS; channel++)
+                if (exists(lane))
+                    out[lane * step * CHANNELS + channel] = results[lane][channel];
+        return;
+    }
 #pragma unroll 1
-    for (int lane = 0; lane < LANES && x + lane * Index(step) < width; lane++) {
+    for (int lane = 0; lane < LANES && exists(lane); lane++) {
         locate(lane, point);
         sample_anywhere(task, axes, in + carried(lane), point, out + lane * step * CHANNELS);
     }

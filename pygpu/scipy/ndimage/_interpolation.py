@@ -134,7 +134,8 @@ def geometric_transform(
 
 
 def _floats(value: Any, count: int) -> list[float]:
-    return [float(item) for item in for_each_axis(value, count)]
+    items = for_each_axis(value.tolist() if type(value) is np.ndarray else value, count)
+    return list(map(float, items))
 
 
 def _scaling(scales: list[float], offset: list[float], shift: list[float]) -> list[float]:
@@ -162,9 +163,11 @@ def _affine_numbers(matrix: Any, offset: Any, rank: int, output_rank: int) -> li
             f"affine matrix has wrong number of columns: {matrix.shape[-1]} for an output of "
             f"{output_rank} axes"
         )
-    if any(np.ndim(item) for item in for_each_axis(offset, rank) if type(item) is not float):
-        raise RuntimeError(f"no proper offset provided: {offset} is not one number for each axis")
-    offset, entries = _floats(offset, rank), matrix.ravel().tolist()
+    try:
+        offset = _floats(offset, rank)
+    except TypeError:
+        raise RuntimeError(f"no proper offset: {offset} is not a number for each axis") from None
+    entries = matrix.ravel().tolist()
     if matrix.ndim == 2:
         return [*entries, *offset, *[0.0] * output_rank]
     # SciPy shifts and then scales, which rounds differently from scaling first.
@@ -190,7 +193,7 @@ def affine_transform(
     """
     image = as_image(input)
     if output_shape is None:
-        shape = (output if isinstance(output, GPUArray | np.ndarray) else image).shape
+        shape = (output if isinstance(output, (GPUArray, np.ndarray)) else image).shape
     else:
         shape = tuple(map(operator.index, output_shape))
     target = destination(output, image.dtype, shape, image.dtype.kind == "c")

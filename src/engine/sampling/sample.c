@@ -174,7 +174,7 @@ int pg_sample_at(const pg_view *in, const pg_spline *spline, const pg_view *coor
     /* Rows are kept, as neighbouring ones tend to read the same places, unless they are too short
      * to fill tiles. */
     int64_t width = out->shape[out->rank - 1];
-    if (width < 2 * (int64_t)PG_BLOCK_THREADS)
+    if (width < MOST_LANES * (int64_t)PG_WARP_THREADS)
         width = plan.task.size;
     plan.key.out_rank = 2;
     plan.result_axes[0] = (pg_result_axis){.extent = plan.task.size / width};
