@@ -16,7 +16,8 @@
 namespace pg::windows {
 constexpr int DOWN_RUN = FIXED.down_run, ACROSS_RUN = FIXED.across_run, BATCH = FIXED.batch;
 constexpr int DOWN_TAPS = FIXED.down_taps, ACROSS_TAPS = FIXED.splits_rows ? 0 : FIXED.across_taps;
-constexpr i64 OUTSIDE = -1;
+// An offset of zero with its sign bit set. Loading from there anyway spares a branch.
+constexpr i64 OUTSIDE = i64(1ull << 63);
 
 // The first tap of a part along each axis, and how many it has.
 struct Part {
@@ -52,6 +53,7 @@ struct Block {
         return (part.outer * job.y.taps + part.y) * job.x.taps + part.x;
     }
 
+    // Or -1, for one of the fill.
     PG_DEVICE i64 plane_under(Part part) const {
         if (!layout.has_parts || !job.outer_count)
             return plane;
@@ -64,12 +66,12 @@ struct Block {
             const i64 wanted = i64(place % u32(axis.out_extent)) + tap % u32(axis.taps);
             const i64 found = position_within(job.y_rule, wanted - axis.before, axis.extent);
             is_outside |= found < 0;
-            source += found * stride;
+            source += (found < 0 ? 0 : found) * stride;
             stride *= axis.extent;
             place /= u32(axis.out_extent);
             tap /= u32(axis.taps);
         }
-        return is_outside ? OUTSIDE : source;
+        return is_outside ? -1 : source;
     }
 
     // The boundary rule is applied once for each row, so that tiles at an edge cost no more.
@@ -109,7 +111,9 @@ struct Block {
             (is_outside ? 0 : position * layout.channels + column % layout.channels));
         const auto at = [&](int row) {
             const i64 offset = row_offsets[band * DOWN_RUN + row];
-            return layout.has_fill && offset < 0 ? fill() : cast<Work>(load(top + offset));
+            const char *from = top + (layout.has_fill ? offset & ~OUTSIDE : offset);
+            const Work value = cast<Work>(*reinterpret_cast<const In *>(from));
+            return layout.has_fill && offset < 0 ? fill() : value;
         };
         if (layout.down_taps) {
 #pragma unroll
@@ -134,8 +138,6 @@ struct Block {
         for (Work &value : run)
             value = is_outside ? fill() : value;
     }
-
-    static PG_DEVICE In load(const char *from) { return *reinterpret_cast<const In *>(from); }
 
     PG_DEVICE void load_tile(Part part) const {
         const int count = layout.bands * layout.loaded_columns;

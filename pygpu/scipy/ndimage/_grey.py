@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu.scipy.ndimage._arguments import as_real_image, delivered, destination, dtype_of
 from pygpu.scipy.ndimage._extrema import extremum
@@ -51,7 +52,7 @@ def _image_and_target(input: Any, output: Any) -> tuple[GPUArray, Any]:
 
 def _difference(first: GPUArray, second: GPUArray, out: GPUArray) -> Any:
     are_bools = first.dtype.kind == second.dtype.kind == "b"
-    return (np.logical_xor if are_bools else np.subtract)(first, second, out=out)
+    return (_core.logical_xor if are_bools else _core.subtract)(first, second, out=out)
 
 
 def grey_erosion(
@@ -97,7 +98,7 @@ def morphological_gradient(
     """The dilation less the erosion."""
     element = _Element(size, footprint, structure, mode, cval, origin, axes)
     dilation, result, target = element.extremes(as_real_image(input), output)
-    np.subtract(dilation, result, out=result)
+    _core.subtract(dilation, result, out=result)
     return delivered(result, target)
 
 

@@ -279,7 +279,7 @@ def _sum_over_axes(
         total += term * term if is_norm else term
         del term
     if is_norm:
-        total[...] = np.sqrt(total)
+        total[...] = _core.sqrt(total)
     return delivered(total, target)
 
 
@@ -320,7 +320,8 @@ def _cross(
     centre = tuple(int(axis in axes) for axis in range(rank))
     weights = np.zeros([2 * reach + 1 for reach in centre])
     for axis in axes:
-        weights[(*centre[:axis], slice(None), *centre[axis + 1 :])] += _SECOND_DIFFERENCE
+        line: tuple[Any, ...] = (*centre[:axis], slice(None), *centre[axis + 1 :])
+        weights[line] += _SECOND_DIFFERENCE
     return weights, centre
 
 

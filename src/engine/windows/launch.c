@@ -82,7 +82,7 @@ static int64_t count_blocks(pg_window_plan *plan) {
 int pg_launch_window(pg_window_plan *plan, const pg_view *in, const pg_view *out) {
     static const pg_kernel_family family = {"pygpu_window", write_source};
     pg_window_job *job = &plan->job;
-    bool is_fixed = is_worth_fixing(plan, pg_view_size(out));
+    bool is_fixed = getenv("W_FIXED") || is_worth_fixing(plan, pg_view_size(out));
     int shared_bytes = pg_lay_out_tiles(plan, is_fixed);
     int64_t blocks = count_blocks(plan);
     kernel_key key = {pg_types_of(plan, in, out), is_fixed,

@@ -18,7 +18,7 @@ static int knob(const char *name, int value) { return getenv(name) ? atoi(getenv
 
 /* The most results that a thread takes at once. A long sum needs registers for its elements too. */
 static int longest_run(const pg_window_plan *plan) {
-    enum { LONG_SUM = 26 };
+    enum { LONG_SUM = 20 };
     bool is_long = plan->course != PG_GO_ACROSS
                        ? plan->job.y.taps >= LONG_SUM
                        : plan->x_order == PG_TAPS_PAIRED && plan->job.x.taps >= LONG_SUM;
@@ -143,7 +143,7 @@ static void lay_out_tile(const pg_window_plan *plan, pg_window_layout *l, bool i
 int pg_lay_out_tiles(pg_window_plan *plan, bool is_fixed) {
     pg_window_layout *l = &plan->job.layout;
     *l = pg_flexible_layout;
-    l->threads = is_fixed ? knob("W_THREADS", PG_BLOCK_THREADS) : PG_BLOCK_THREADS / 2;
+    l->threads = knob("W_THREADS", is_fixed ? PG_BLOCK_THREADS : PG_BLOCK_THREADS / 2);
     l->channels = plan->channels;
     l->has_fill = plan->job.y_rule == PG_CONSTANT || plan->job.x_rule == PG_CONSTANT;
     l->skips_zeros = plan->skips_zeros;
