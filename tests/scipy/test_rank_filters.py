@@ -70,6 +70,10 @@ def test_each_rank(rank):
     check("rank_filter", sample(SMALL), rank, (3, 2))
 
 
+def test_the_extreme_ranks_take_a_mode_for_each_axis():
+    check("rank_filter", sample((4, 5, 6)), -1, (3, 2), mode=["wrap", "mirror"], axes=(0, 2))
+
+
 @pytest.mark.parametrize("percentile", [0, 12.5, 50, 99.9, 100, -20, -100, np.float32(30)])
 def test_percentiles(percentile):
     check("percentile_filter", sample(SMALL), percentile, 4)

@@ -208,11 +208,15 @@ def _flooded(
     adjacency = _adjacency(structure)
     if adjacency is None or not 0 < image.size < 2**31:
         return _until_stable(image, layout, _DILATION, mask, border, math.inf)
-    reached = _stepped(image, layout, _DILATION, None, border)
-    labels, _ = components(reached | True if mask is None else mask, adjacency)
+    if mask is None:
+        mask = _core.full_like(image, True, bool, "C")
+    reached = _stepped(image, layout, _DILATION, mask, border)
+    labels, _ = components(mask, adjacency)
     is_reached = _core.zeros_like(image, bool, shape=image.size + 1)
-    is_reached[labels * reached] = True
-    return (is_reached[labels] & (labels != 0)) | (image != 0)
+    # Only the elements that have just changed store, which are few, and none has the label 0.
+    is_new = reached & (image == 0)
+    _core.scatter(is_reached, _core.where(is_new, labels.astype(np.int64), _core.NOWHERE), True)
+    return _core.gather(is_reached, labels.astype(np.int64)) | (image != 0)
 
 
 def _morphed(

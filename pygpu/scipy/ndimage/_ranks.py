@@ -10,8 +10,17 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray
-from pygpu.scipy.ndimage._arguments import as_real_image, delivered, destination, dtype_of
+from pygpu.scipy.ndimage._arguments import (
+    as_real_image,
+    chosen_axes,
+    delivered,
+    destination,
+    dtype_of,
+    for_each_axis,
+)
+from pygpu.scipy.ndimage._extrema import _as_element, extremum
 from pygpu.scipy.ndimage._footprints import MOST_FOOTPRINTS, Footprint, filter_footprint
+from pygpu.scipy.ndimage._windows import one_mode
 
 __all__ = ["median_filter", "percentile_filter", "rank_filter"]
 
@@ -51,12 +60,16 @@ def _words(window: Footprint, axis: int | None, device: Any) -> GPUArray:
     return _core.to_gpu(np.array([words[words != 0], *offsets], np.int32), device=device)
 
 
-@lru_cache(MOST_FOOTPRINTS)
-def _as_element(cval: float, dtype: np.dtype[Any]) -> Any:
-    """As in SciPy, an integer is truncated and wraps around."""
-    with np.errstate(all="ignore"):
-        value = np.float64(cval)
-        return (value if dtype.kind == "f" or value >= 2**63 else value.astype("i8")).astype(dtype)
+def _extreme(
+    image: GPUArray, reducer: str, window: Footprint, output: Any, mode: Any, cval: Any, axes: Any
+) -> Any:
+    """The first or the last rank, for which each axis may have a mode of its own."""
+    if not isinstance(mode, str):
+        given = chosen_axes(axes, image.ndim)
+        modes = dict(zip(given, for_each_axis(mode, len(given)), strict=True))
+        mode = tuple(modes.get(axis, "constant") for axis in range(image.ndim))
+    size, mask = (None, window.mask) if window.packed else (window.shape, None)
+    return extremum(reducer, image, size, mask, None, output, mode, cval, window.origins, None)
 
 
 def _filtered(
@@ -76,15 +89,15 @@ def _filtered(
     if not -window.count <= rank < window.count:
         raise RuntimeError(f"rank {rank} is out of range for a window of {window.count} elements")
     rank %= window.count
+    if image.ndim and rank in (0, window.count - 1):
+        return _extreme(image, "maximum" if rank else "minimum", window, output, mode, cval, axes)
     dtype = image.dtype
     target = destination(output, dtype, image.shape)
-    if not isinstance(mode, str) and np.iterable(mode):
-        raise RuntimeError(f"a rank filter takes one mode for all axes, not a sequence: {mode!r}")
-    fill = _as_element(float(cval), dtype) if cval else 0
+    fill = _as_element(cval, dtype) if cval else 0
     is_direct = dtype_of(target) == dtype
     arguments = (
         image, target if is_direct else dtype, window.shape, window.before, window.count, rank,
-        mode, fill,
+        one_mode(mode), fill,
     )  # fmt: skip
     result = _core.rank_by_network(*arguments, window.packed)
     if result is None:
@@ -105,7 +118,10 @@ def rank_filter(
     *,
     axes: Any = None,
 ) -> GPUArray:
-    """The element of each window that has this rank, from 0 for the least. NaN ranks last."""
+    """The element of each window that has this rank, from 0 for the least.
+
+    NaN ranks last, but the first and last ranks are `minimum_filter` and `maximum_filter`.
+    """
     rank = operator.index(rank)
     return _filtered(input, lambda _: rank, size, footprint, output, mode, cval, origin, axes)
 

@@ -39,20 +39,15 @@ int pg_morph(const pg_view *in, const pg_view *mask, const pg_morphology *work, 
     call.runs = pg_scratch_input(&scratch, runs);
     call.bitmaps = pg_scratch_bytes(&scratch, 4 * (2 * guarded_words + call.words), false);
     call.to = pg_scratch_output(&scratch, out);
-    pg_kernel *kernel = pg_scratch_kernel(&scratch, &family, &is_wide, sizeof is_wide);
-    if (suits_one_block(&call)) {
-        call.last_phase = steps + 1;
-        pg_scratch_launch(&scratch, kernel, 1, PG_MAX_BLOCK_THREADS, PG_VALUES(call));
-        return pg_scratch_release(&scratch);
-    }
-    for (int phase = 0; phase <= steps + 1; phase++) {
-        int64_t threads = !phase           ? guarded_words
-                          : phase <= steps ? call.words
-                                           : pg_divide_up(call.size, PG_WORD_BYTES);
-        call.first_phase = call.last_phase = phase;
-
-        pg_scratch_launch(&scratch, kernel, pg_divide_up(threads, PG_BLOCK_THREADS),
-                          PG_BLOCK_THREADS, PG_VALUES(call));
+    bool is_alone = suits_one_block(&call);
+    for (; call.first_phase <= steps + 1; call.first_phase = call.last_phase + 1) {
+        call.last_phase = is_alone ? steps + 1 : call.first_phase;
+        int64_t threads = !call.first_phase           ? guarded_words
+                          : call.first_phase <= steps ? call.words
+                                                      : pg_divide_up(call.size, PG_WORD_BYTES);
+        pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &is_wide, sizeof is_wide),
+                          is_alone ? 1 : pg_divide_up(threads, PG_BLOCK_THREADS),
+                          is_alone ? PG_MAX_BLOCK_THREADS : PG_BLOCK_THREADS, PG_VALUES(call));
     }
     return pg_scratch_release(&scratch);
 }

@@ -135,7 +135,7 @@ int pg_rank_by_network(const pg_view *in, const pg_rank_window *window, const ui
     call.from = pg_scratch_input(&scratch, in);
     call.to = pg_scratch_output(&scratch, out);
     int last = network->axis_count - 1, row = network->tile[last];
-    call.stores_packed = call.axes[last].extent % row == 0 && call.to % PG_WORD_BYTES == 0;
+    call.stores_packed = !(call.axes[last].extent & (row - 1)) && call.to % PG_WORD_BYTES == 0;
     scratch.work += (double)pg_view_size(in) * (double)window->count;
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key),
                       pg_divide_up(call.threads, PG_NETWORK_THREADS), PG_NETWORK_THREADS,
