@@ -130,6 +130,16 @@ def test_measurements_of_listed_labels(index):
     check_positions(*regions(), index)
 
 
+def test_one_region_is_a_fused_reduction():
+    values, labels = regions()
+    arguments = pygpu.to_gpu(values), pygpu.to_gpu(labels)
+    with counting() as growth:
+        found = ndimage.mean(*arguments, 3)
+    assert growth.downloads == 0 and growth.launches <= 2
+    assert_allclose(found.get(), reference.mean(values, labels, 3), 1e-6, strict=True)
+
+
+@pytest.mark.thorough
 @pytest.mark.parametrize("index", [None, 3])
 def test_measurements_of_one_region(index):
     check_measurements(*regions(), index)
@@ -233,11 +243,11 @@ def test_find_objects():
     assert ndimage.find_objects(labels * 0) == []
 
 
-LISTS = [range(1, 12), pytest.param([7, 3, 7, 0], marks=pytest.mark.thorough)]
-ONE_OR_LISTS = [*LISTS, *(pytest.param(one, marks=pytest.mark.thorough) for one in (None, 3))]
+def with_thorough(usual, *others):
+    return [usual, *(pytest.param(other, marks=pytest.mark.thorough) for other in others)]
 
 
-@pytest.mark.parametrize("index", ONE_OR_LISTS)
+@pytest.mark.parametrize("index", with_thorough(range(1, 12), [7, 3, 7, 0], None, 3))
 def test_median(index):
     values, labels = regions()
     assert_same(ndimage.median(values, labels, index), reference.median(values, labels, index))
@@ -264,8 +274,7 @@ def test_histogram_and_comprehension(index):
         assert_array_equal(pygpu.asnumpy(found), reference.labeled_comprehension(*arguments))
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("ignored", [None, 0])
+@pytest.mark.parametrize("ignored", with_thorough(None, 0))
 def test_value_indices(ignored):
     for labels in (regions()[1], np.zeros((2, 3), "i4"), np.zeros(0, "i4")):
         expected = reference.value_indices(labels, ignore_value=ignored)

@@ -22,12 +22,14 @@ extern __shared__ __align__(16) char pygpu_tile[];
 
 namespace pg {
 constexpr u32 SPACING = PG_ANCHOR_SPACING;
+// A number of elements. Counting them in floats saves a slow conversion at each step.
+typedef choose<is_float<Cost>, f64, int>::type Way;
 
 // No integer cost or step comes to this, so two can be added.
 PG_DEVICE Cost infinite() { return is_float<Cost> ? infinity<Cost>() : Cost(1u << 31); }
 
 // The cost of going so many elements along an axis. Integers leave the sampling to the end.
-PG_DEVICE Cost cost_of(int way, f64 sampling) {
+PG_DEVICE Cost cost_of(Way way, f64 sampling) {
     if constexpr (is_float<Cost>)
         return (way * sampling) * (way * sampling);
     return METRIC == PG_EUCLIDEAN ? way * way : way < 0 ? -way : way;
@@ -69,23 +71,24 @@ struct Line {
                 place + way < span.last ? place + way : span.last};
     }
 
-    PG_DEVICE void consider(Choice &best, u32 place, u32 other) const {
-        const Cost own = costs[other], way = cost_of(other - place, sampling);
-        const Cost offer = METRIC != PG_CHESSBOARD ? own + way : own > way ? own : way;
+    PG_DEVICE void consider(Choice &best, u32 other, Way way) const {
+        const Cost own = costs[other], fare = cost_of(way, sampling);
+        const Cost offer = METRIC != PG_CHESSBOARD ? own + fare : own > fare ? own : fare;
         if (offer < best.cost)
             best = {offer, other};
     }
 
-    PG_DEVICE Choice choose(u32 place) const {
+    PG_DEVICE Choice choice_of(u32 place) const {
         const u32 anchor = place / SPACING;
         const Span span = within_reach(place, {anchors[anchor].first, anchors[anchor + 1].last});
         Choice best = {infinite(), place};
         u32 other = span.first;
+        Way way = int(other - place);
 #pragma unroll 1
         do {
 #pragma unroll
             for (int i = 0; i < PG_CANDIDATES_AT_ONCE; i++)
-                consider(best, place, other++);
+                consider(best, other++, way++);
         } while (other <= span.last);
         return best;
     }
@@ -124,7 +127,7 @@ struct Tile {
                         place, {own.anchors[anchor - apart].first, own.anchors[right].last});
 #pragma unroll 4
                     for (u32 other = span.first + thread % team; other <= span.last; other += team)
-                        own.consider(best, place, other);
+                        own.consider(best, other, int(other - place));
                 }
                 const auto better = [](Choice a, Choice b) {
                     return b.cost < a.cost || (b.cost == a.cost && b.place < a.place) ? b : a;
@@ -213,7 +216,7 @@ extern "C" __global__ void __launch_bounds__(PG_ENVELOPE_THREADS, 3)
             tile.narrow_anchors(threadIdx.y * blockDim.x + threadIdx.x, blockDim.x * blockDim.y);
         at = start + first * pass.inner;
         for (u32 place = first; place < length; place += step, at += stride) {
-            const Choice best = line.choose(place);
+            const Choice best = line.choice_of(place);
             static_cast<Out *>(pass.out)[at] = result_of(pass, best.cost, at);
             if constexpr (INDICES) {
                 const i64 from = start + best.place * pass.inner;

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
-from pygpu._base.arguments import on_host
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.counting import positions
 from pygpu._numpy.creation import axis_positions
+from pygpu.scipy._parameters import host_values
 from pygpu.scipy.ndimage._arguments import for_each_axis
 
 __all__ = ["distance_transform_bf", "distance_transform_cdt", "distance_transform_edt"]
@@ -161,7 +161,7 @@ def _grid_metric(metric: Any, rank: int) -> str:
         if metric not in _GRID_METRICS:
             raise ValueError(f"invalid metric provided: {metric!r}; use one of {[*_GRID_METRICS]}")
         return _GRID_METRICS[metric]
-    structure = np.asarray(on_host(metric), bool)
+    structure = host_values(metric)
     if structure.shape != (3,) * rank:
         raise ValueError(f"metric sizes must be equal to 3 on {rank} axes, not {structure.shape}")
     steps = np.argwhere(structure) - 1

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
-from pygpu._base.arguments import on_host
 from pygpu._core import GPUArray
+from pygpu.scipy._parameters import host_values
 from pygpu.scipy.ndimage._arguments import as_real_image
 
 __all__ = ["label"]
@@ -15,7 +15,7 @@ _INT32 = np.dtype(np.int32)
 
 
 def _structure_bytes(structure: Any, rank: int) -> bytes:
-    neighbours = np.asarray(on_host(structure), bool)
+    neighbours = host_values(structure).astype(bool, copy=False)
     if neighbours.ndim != rank:
         raise RuntimeError(
             f"structure and input must have equal rank, not {neighbours.ndim} and {rank}"

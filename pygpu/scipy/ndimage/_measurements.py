@@ -20,6 +20,7 @@ from pygpu._numpy.sets import run_starts
 from pygpu._numpy.sorting import lexsort, searchsorted
 from pygpu._numpy.statistics import histograms, quantiles
 from pygpu._numpy.views import broadcast_arrays
+from pygpu.scipy._parameters import device_values
 from pygpu.scipy.ndimage._arguments import as_real_image
 
 __all__ = [
@@ -58,9 +59,13 @@ class _Region(NamedTuple):
         values = self.masked(self.values, limits[is_greatest])
         return values.max() if is_greatest else values.min()
 
-    def position(self, extreme: GPUArray) -> tuple[int, ...]:
-        first = self.masked((self.values == extreme) | (self.values != self.values)).argmax()
-        return tuple(map(int, np.unravel_index(int(first), self.values.shape)))
+    def position(self, is_greatest: bool) -> tuple[int, ...]:
+        values = self.values
+        if self.mask is None:
+            first = values.argmax() if is_greatest else values.argmin()
+        else:  # what stands outside the mask may equal the extreme
+            first = self.masked((values == self.extreme(is_greatest)) | (values != values)).argmax()
+        return tuple(map(int, np.unravel_index(int(first), values.shape)))
 
 
 class _Regions(NamedTuple):
@@ -151,7 +156,7 @@ def _choose(input: Any, labels: Any, index: Any) -> _Region | _Regions:
     if not isinstance(index, GPUArray):
         if (index[1:] - index[:-1] == 1).all():
             return _Regions(values, labels, (int(index[0]), len(index)), shape)
-        index = as_array(index, labels.device)
+        index = device_values(index, np.int64, labels.device)
     return _Regions(values, labels, index, shape)
 
 
@@ -210,7 +215,7 @@ def _position(chosen: _Region | _Regions, is_greatest: bool) -> Any:
     if isinstance(chosen, _Regions):
         flat = chosen.reduce("positions", chosen.reduce("extremes"))
         return chosen.positions(flat[int(is_greatest)].get())
-    return chosen.position(chosen.extreme(is_greatest))
+    return chosen.position(is_greatest)
 
 
 def minimum_position(input: Any, labels: Any = None, index: Any = None) -> Any:
@@ -230,8 +235,7 @@ def extrema(input: Any, labels: Any = None, index: Any = None) -> tuple[Any, ...
         extremes = chosen.reduce("extremes")
         flat = chosen.reduce("positions", extremes).get()
         return *map(chosen.shaped, extremes), *map(chosen.positions, flat)
-    both = chosen.extreme(False), chosen.extreme(True)
-    return *both, *map(chosen.position, both)
+    return *map(chosen.extreme, (False, True)), *map(chosen.position, (False, True))
 
 
 def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
@@ -302,9 +306,9 @@ def histogram(
         raise ValueError(f"bins must increase monotonically, but min is {min} and max is {max}")
     values, (slots, listed) = chosen.values, chosen.slots()
     # A last column counts the values outside all bins, which show that their label is present.
-    column = searchsorted(as_array(edges[1:-1], values.device), values, "right")
+    column = searchsorted(device_values(edges[1:-1], np.float64, values.device), values, "right")
     column = _core.where((values >= edges[0]) & (values <= edges[-1]), column, bins)
-    cells = _core.where(slots < 0, -1, slots.astype(np.int64) * (len(edges)) + column)
+    cells = _core.where(slots < 0, -1, slots.astype(np.int64) * len(edges) + column)
     table = _core.tally(cells, len(listed) * len(edges)).reshape(-1, len(edges))[listed]
     is_present = table.any(1).tolist()
     rows = [row if is_present[i] else None for i, row in enumerate(table[:, :-1])]
