@@ -22,6 +22,7 @@ _TRANSFORMS = {
     "FROM_REAL": "rfft",
     "TO_REAL": "irfft",
     "SWAP_HALVES": "fftshift",
+    "COSINE": "dct",
 }
 
 
@@ -137,7 +138,7 @@ class Launch(NamedTuple):
         if self.name != "pygpu_fused":
             return self.name
         steps = sorted(re.findall(r"\b(op|reducer)::(\w+)", self.source or ""), key=lambda s: s[0])
-        transforms = re.findall(r"transform<PG_TRANSFORM_(\w+?)(?:_ACROSS)?,", self.source or "")
+        transforms = re.findall(r"transform<PG_TRANSFORM_(\w+?)(?:_ACROSS)?\b", self.source or "")
         found = [_TRANSFORMS[kind] for kind in transforms] + [name for _, name in steps]
         names = list(dict.fromkeys(found)) or ["copy"]
         return " ".join(names if len(names) <= 6 else [*names[:4], "...", names[-1]])

@@ -1,11 +1,21 @@
-"""The lengths and axes of a transform over several axes, by SciPy's rules."""
+"""The lengths and axes of a transform, by SciPy's rules."""
 
 import operator
 from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from pygpu._base.arguments import Shape, as_shape
+from pygpu import _core
+from pygpu._base.arguments import Shape, along, as_shape
+from pygpu._core import GPUArray
+
+
+def fitted(x: GPUArray, axis: int, n: int) -> GPUArray:
+    """x cut or padded with zeros to a length, along a non-negative axis."""
+    missing = n - x.shape[axis]
+    if missing <= 0:
+        return x[along(axis, slice(n))] if missing else x
+    return _core.pad(x, [(0, missing * (i == axis)) for i in range(x.ndim)])
 
 
 def lengths_and_axes(s: Any, axes: Any, rank: int) -> tuple[Shape | None, Shape]:

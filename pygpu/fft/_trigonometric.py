@@ -1,5 +1,8 @@
 """Cosine and sine transforms, each as one Fourier transform for each axis.
 
+Types 2 and 3 are nodes of the tape, where it can take their lines (kernels/pg/fused/cosine.cuh).
+The rest are composed here.
+
 Types 2 and 4 sum x[m] times the cosine or sine of pi * f * (2m + 1) / 2n, where the frequency f is
 k plus a shift of 0, 1/2 or 1. Take the even m upwards and then the odd m downwards, as Makhoul did,
 and number them j = 0, 1, ... and ..., -2, -1. Then 2m + 1 = |4j + 1|, so the sum is
@@ -23,7 +26,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from pygpu import _core
 from pygpu._base.arguments import Shape, along
 from pygpu._core import GPUArray, as_array
-from pygpu.fft._arguments import lengths_and_axes
+from pygpu.fft._arguments import fitted, lengths_and_axes
 
 # The power of the period by which a forward transform is divided.
 _POWERS = {None: 0.0, "backward": 0.0, "ortho": 0.5, "forward": 1.0}
@@ -116,8 +119,7 @@ def _off_centre(t: _Transform, x: GPUArray, axis: int, n: int) -> GPUArray:
     before: _Vector | None = _by_place if shift else None
     after: _Vector | None = _by_frequency
     if t.type == 3:
-        if missing := n - x.shape[axis]:
-            x = _core.pad(x, [(0, missing * (i == axis)) for i in range(x.ndim)])
+        x = fitted(x, axis, n)
         before, after = after, before
     else:
         x = _gathered(x, axis, fold, n)
@@ -153,6 +155,14 @@ def _mirrored(t: _Transform, x: GPUArray, axis: int, n: int) -> GPUArray:
     return x.real * scale
 
 
+def _composed(t: _Transform, x: GPUArray, axis: int, n: int) -> GPUArray:
+    # Offsets are in C order, so the axes are put in the order that they have in memory.
+    strides = x.strides
+    order = sorted(range(x.ndim), key=lambda axis: -abs(strides[axis]))
+    x = (_mirrored if t.type == 1 else _off_centre)(t, x.transpose(order), order.index(axis), n)
+    return x.transpose([order.index(axis) for axis in range(x.ndim)])
+
+
 def _run(t: _Transform, x: GPUArray, lengths: dict[int, int]) -> GPUArray:
     """Transforms each axis that is a key, at the length that is its value."""
     if x.dtype.kind not in "biufc":
@@ -169,13 +179,15 @@ def _run(t: _Transform, x: GPUArray, lengths: dict[int, int]) -> GPUArray:
         return _core.zeros(shape, _result_dtype(x), device=x.device)
     if x.dtype.kind == "c":
         return _core.make_complex(_run(t, x.real, lengths), _run(t, x.imag, lengths), x.dtype)
-    # Offsets are in C order, so the axes are put in the order that they have in memory.
+    # Type 3 ends on the axis where type 2 begins, and the other way round, so they share a kernel.
     strides = x.strides
-    order = sorted(range(x.ndim), key=lambda axis: -abs(strides[axis]))
-    x = x.transpose(order)
-    for axis, n in lengths.items():
-        x = (_mirrored if t.type == 1 else _off_centre)(t, x, order.index(axis), n)
-    return x.transpose([order.index(axis) for axis in range(x.ndim)])
+    for axis in sorted(lengths, key=lambda axis: abs(strides[axis]), reverse=t.type == 3):
+        n, result = lengths[axis], None
+        if t.type in (2, 3):
+            options = t.sine, t.type == 3, t.orthogonal, (2 * n) ** -t.power
+            result = _core.trigonometric(fitted(x, axis, n), axis, *options)
+        x = _composed(t, x, axis, n) if result is None else result
+    return x
 
 
 def _choose(type: Any, norm: Any, orthogonalize: Any, *, sine: bool, inverse: bool) -> _Transform:

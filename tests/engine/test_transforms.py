@@ -1,6 +1,7 @@
 """Fourier transforms as stages of a tape's kernel: their values, passes and memory."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -27,7 +28,7 @@ def _small_counts_as_large():
 
 
 def transforming(profile):
-    return [kernel for kernel in profile.kernels if "fft" in kernel.label.replace("cufft", "")]
+    return [kernel for kernel in profile.kernels if re.search("(?<!cu)fft|dct", kernel.label)]
 
 
 def relative_error(name, host, n, axis):

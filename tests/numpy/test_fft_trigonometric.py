@@ -203,3 +203,38 @@ def test_scipy_keeps_long_double_for_itself():
     expected = scipy.fft.dct(host)
     with scipy.fft.set_backend(fft):
         np.testing.assert_array_equal(scipy.fft.dct(host), expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "dtype", "options"),
+    [
+        ("dct", (3, 64), "f", {"norm": "ortho"}),
+        ("idct", (30, 5), "d", {"axis": 0, "norm": "ortho"}),
+        ("dst", (2, 200), "h", {"n": 250}),
+        ("idst", (3, 48), "f", {"orthogonalize": True}),
+        *[
+            pytest.param(name, shape, dtype, options, marks=pytest.mark.thorough)
+            for name in NAMES
+            for shape, dtype, options in [
+                ((2, 4096), "f", {}),
+                ((2**14, 4), "f", {"norm": "forward"}),
+                ((2**13, 8), "e", {"norm": "ortho"}),
+                ((3, 18), "d", {"norm": "ortho", "orthogonalize": False}),
+                ((2, 512, 19), "f", {"axis": 1, "orthogonalize": True}),
+            ]
+        ],
+    ],
+    ids=str,
+)
+def test_lines_that_the_tape_takes(name, shape, dtype, options):
+    check(name, sample(shape, dtype), **options)
+
+
+def test_a_transform_and_its_inverse_share_a_kernel():
+    _core.configure(kernels="own")
+    host = sample((16, 32))
+    device = pygpu.to_gpu(host)
+    with counting() as growth:
+        result = fft.idctn(fft.dctn(device) * device) + 1
+    assert growth.launches == 3
+    assert_close(result, scipy.fft.idctn(scipy.fft.dctn(host) * host) + 1)

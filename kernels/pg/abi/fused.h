@@ -23,7 +23,14 @@ typedef enum {
     PG_TRANSFORM_FORWARD_ACROSS, /* along the other axis of square planes */
     PG_TRANSFORM_INVERSE_ACROSS,
     PG_TRANSFORM_SWAP_HALVES, /* fftshift, for any dtype. It too needs whole lines. */
+    /* SciPy's cosine transform of type 2, for real lines of even length. Any of the three flags
+     * below may be added to it. */
+    PG_TRANSFORM_COSINE = 8,
 } pg_transform;
+
+#define PG_AS_SINE 1
+#define PG_AS_TYPE_3 2
+#define PG_AS_ORTHOGONAL 4
 
 /* A round's table of twiddles has a row for each power below this one, and for each multiple of it.
  * The second is how many rows that makes for the powers from 1 up to, but without, `end`. */

@@ -7,6 +7,14 @@
 // The generated text before this file defines `Real`, `Complex`, the butterflies and the tables.
 // Contraction is off in fused kernels, so the products that may be fused say so.
 #pragma once
+#include "pg/abi/fused.h"
+#include "pg/lanes.cuh"
+
+#ifdef PG_CPU // which rewrites such declarations only in users' text
+static char *const pygpu_cells = pg_cpu::shared_bytes;
+#else
+extern __shared__ pg::Word<PG_WORD_BYTES> pygpu_cells[];
+#endif
 
 namespace pg::fourier {
 PG_DEVICE Complex product(Complex a, Complex b) {

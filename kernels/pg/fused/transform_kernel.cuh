@@ -5,13 +5,7 @@
 // that lists its stages and transforms in order. A thread's part of its line stays in `held`, which
 // is registers, from the first to the last.
 #pragma once
-#include "pg/fused/stockham.cuh"
-
-#ifdef PG_CPU // which rewrites such declarations only in users' text
-static char *const pygpu_cells = pg_cpu::shared_bytes;
-#else
-extern __shared__ pg::Word<PG_WORD_BYTES> pygpu_cells[];
-#endif
+#include "pg/fused/cosine.cuh"
 
 namespace pg {
 using fourier::Complex;
@@ -94,8 +88,9 @@ struct Lines {
         }
     }
 
-    // `from` and `to` are members of Values. The scale is that scalar word, unless it is -1.
-    template <pg_transform kind, auto from, auto to, int scale_word> PG_DEVICE void transform() {
+    // `kind` is a pg_transform. `from` and `to` are members of Values. The scale is that scalar
+    // word, unless it is -1.
+    template <int kind, auto from, auto to, int scale_word> PG_DEVICE void transform() {
         const Line line = locate().line;
         const auto scaled = [&](auto value) {
             if constexpr (scale_word < 0)
@@ -110,6 +105,16 @@ struct Lines {
                 PG_EACH_LANE (lane) {
                     (held[step].*to)[lane] =
                         (held[(step + Line::STEPS / 2) % Line::STEPS].*from)[lane];
+                }
+        } else if constexpr (kind >= PG_TRANSFORM_COSINE) {
+#pragma unroll
+            for (int step = 0; step < Line::STEPS; step++)
+                points[step] = {(held[step].*from)[0], (held[step].*from)[LANES - 1]};
+            fourier::Cosine<Line, kind - PG_TRANSFORM_COSINE>{line}.run(points, scaled(Real(1)));
+#pragma unroll
+            for (int step = 0; step < Line::STEPS; step++)
+                PG_EACH_LANE (lane) {
+                    (held[step].*to)[lane] = lane ? points[step].imag() : points[step].real();
                 }
         } else if constexpr (kind == PG_TRANSFORM_TO_REAL) {
 #pragma unroll

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from pygpu import _core
-from pygpu._base.arguments import along, as_inexact, on_host
+from pygpu._base.arguments import as_inexact, as_shape, on_host
 from pygpu._base.tables import remembered
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.joining import repeat
+from pygpu.fft._arguments import fitted
 
 __all__ = ["detrend", "hilbert", "hilbert2"]
 
@@ -19,14 +20,6 @@ __all__ = ["detrend", "hilbert", "hilbert2"]
 _LONGEST_LINE = 16384
 # Of a longer line as a table, whose rows and columns a kernel must each be able to transform.
 _LONGEST_ROW, _LONGEST_COLUMN, _BEST_COLUMN = 4096, 1 << 16, 64
-
-
-def fitted(x: GPUArray, axis: int, n: int) -> GPUArray:
-    """x cut or padded with zeros to a length, along a non-negative axis."""
-    missing = n - x.shape[axis]
-    if missing <= 0:
-        return x[along(axis, slice(n))] if missing else x
-    return _core.pad(x, [(0, missing * (i == axis)) for i in range(x.ndim)])
 
 
 def _as_real(x: Any) -> GPUArray:
@@ -100,13 +93,15 @@ def hilbert2(x: Any, N: Any = None, axes: Any = (-2, -1)) -> GPUArray:
     x = x[(None,) * (2 - x.ndim)]
     if len(axes) != 2 or len({normalize_axis_index(axis, x.ndim) for axis in axes}) != 2:
         raise ValueError(f"axes must be a tuple of 2 distinct axes, not {axes}")
-    lengths = [x.shape[axis] for axis in axes] if N is None else N if np.iterable(N) else (N, N)
+    if N is None:
+        N = [x.shape[axis] for axis in axes]
+    lengths = as_shape(N if np.iterable(N) else (N, N))
     if len(lengths) != 2 or min(lengths) <= 0:
         raise ValueError(f"N must be a positive integer or two of them, not {lengths}")
     spectrum = _core.fft2(x, lengths, axes)
     for axis, n in zip(axes, lengths, strict=True):
         following = x.ndim - 1 - axis % x.ndim
-        spectrum = spectrum * _positive_frequencies(int(n), following, x.dtype.char, x.device)
+        spectrum = spectrum * _positive_frequencies(n, following, x.dtype.char, x.device)
     return _core.ifft2(spectrum, None, axes, overwrite_x=True)
 
 
@@ -148,7 +143,7 @@ def detrend(
         return x - x.mean(axis, keepdims=True)
     x = x.astype("d") if x.dtype.char == "e" else as_inexact(x)
     n = x.shape[axis]
-    breaks: Any = (0, n) if bp.__class__ is int and not bp else np.union1d(on_host(bp), (0, n))
+    breaks: Any = (0, n) if isinstance(bp, int) and not bp else np.union1d(on_host(bp), (0, n))
     if breaks[0] < 0 or breaks[-1] > n:
         raise ValueError(f"breakpoints must be within the axis, from 0 to {n}, but are {bp}")
     if not x.size:

@@ -231,6 +231,8 @@ typedef struct {
 } pg_root;
 /* exp(-2 pi i k / n), rounded to the dtype's precision. */
 pg_root pg_unit_root(pg_dtype, int k, int n);
+/* What fused/stockham.cuh needs before it. The phases are for cosine and sine transforms. */
+void pg_write_line(FILE *out, const pg_key_lines *, bool has_phases);
 void pg_write_transforms(FILE *out, const pg_key *, const pg_schedule *);
 
 /* source.c */

@@ -365,9 +365,9 @@ RARE static bool transform_fits(const pg_request *r, placement *p) {
     pg_view out;
     embed(&out, r->out, r, p);
     pg_sort_axes(&out, p->transform.order);
-    pg_dtype dtype = pg_is_complex(r->node.dtype) ? r->node.dtype : r->inputs[0].dtype;
+    pg_dtype dtype = pg_real_dtype(r->node.dtype) == PG_FLOAT32 ? PG_COMPLEX64 : PG_COMPLEX128;
     pg_plan_transform(r->context, &p->transform, p->shape, p->rank, p->line_axis, dtype,
-                      p->halves_inputs || p->halves_out);
+                      p->halves_inputs || p->halves_out || pg_is_trigonometric(r->node.code));
     if (!tape->transforms)
         return !tape->plan.axes;
     return tape->transform.axis == p->transform.axis &&

@@ -170,6 +170,8 @@ int pg_record_scatter(const pg_view *target, const pg_input *offsets, const pg_i
 int pg_record_transform(pg_transform kind, const pg_view *from, int axis, pg_dtype dtype,
                         double scale, const pg_view *out) {
     pg_dtype real = pg_real_dtype(dtype);
+    if (pg_is_trigonometric(kind))
+        dtype = real;
     return pg_submit(&(pg_request){
         .context = out->storage->context,
         .node = {.kind = PG_NODE_TRANSFORM,

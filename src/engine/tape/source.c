@@ -309,18 +309,16 @@ void pg_write_program_source(FILE *out, const void *key_bytes) {
     (key->transforms ? pg_schedule_transforms : pg_schedule_stages)(&schedule, key);
     fprintf(out,
             "struct Layout {\n"
-            "    typedef %s Index;\n    typedef %s Real;\n"
+            "    typedef %s Index;\n"
             "    static constexpr unsigned DENSE_SETS = %u;\n"
             "    static constexpr int RANK_X = %d, RANK_Y = %d, OPERANDS = %d, STRIDE_SETS = %d,\n"
             "        SCALAR_WORDS = %d, LANES = %d, LANES_ON_Y = %d, ADJACENT = %d, AFFINE = %d,\n"
             "        STAGES = %d, REDUCES_Y = %d, SPLIT = %d, MAX_THREADS = %d,\n"
             "        BOUND_WORDS = %d, NO_TAIL = %d, HELD_STEPS = %d,\n"
             "        HAS_PLAIN_PATH = %d, MIN_BLOCKS = %d;\n};\n",
-            key->wide ? "long long" : "int",
-            key->lines.rounds.dtype == PG_COMPLEX128 ? "double" : "float", key->lines.dense_sets,
-            key->rank[0], key->rank[1], key->operand_count, key->stride_set_count,
-            key->scalar_words, key->lanes, key->lanes_on_y, key->adjacent, key->affine, key->stages,
-            key->reduces_y, key->split,
+            key->wide ? "long long" : "int", key->lines.dense_sets, key->rank[0], key->rank[1],
+            key->operand_count, key->stride_set_count, key->scalar_words, key->lanes,
+            key->lanes_on_y, key->adjacent, key->affine, key->stages, key->reduces_y, key->split,
             key->large_block ? PG_MAX_BLOCK_THREADS : PG_MEDIUM_BLOCK_THREADS, key->bound_words,
             key->no_tail, key->holds ? key->unrolled_steps : 0, key->has_plain_path,
             key->min_blocks);

@@ -313,6 +313,41 @@ static pg_array *scaled_transform(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     return result;
 }
 
+/* Short lines are worth a compile only if there are many. */
+static bool suits_trigonometric(const pg_view *view, int axis, pg_dtype dtype) {
+    enum { MIN_LENGTH = 16, MIN_SIZE_OF_SHORT_LINES = 1 << 16 };
+    int64_t length = view->shape[axis], size = pg_view_size(view);
+    return size && length % 2 == 0 && (length >= MIN_LENGTH || size >= MIN_SIZE_OF_SHORT_LINES) &&
+           pg_can_transform(view->storage->context, length, dtype, true,
+                            view->strides[axis] == view->itemsize);
+}
+
+static PyObject *trigonometric(PyObject *Py_UNUSED(module), PG_FASTCALL) {
+    static const pg_signature signature = {
+        "trigonometric", 6, 6, {"a", "axis", "sine", "type_3", "orthogonal", "scale"}};
+    PyObject *given[6];
+    pg_array *a;
+    int axis;
+    bool sine, type_3, orthogonal;
+    double scale;
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || !(a = pg_expect_numbers(given[0], "a")) ||
+        pg_parse_axis(given[1], a->view.rank, &axis) < 0 || pg_parse_flag(given[2], &sine) < 0 ||
+        pg_parse_flag(given[3], &type_3) < 0 || pg_parse_flag(given[4], &orthogonal) < 0 ||
+        ((scale = PyFloat_AsDouble(given[5])) == -1 && PyErr_Occurred()))
+        return NULL;
+    bool is_single = a->view.dtype == PG_FLOAT16 || a->view.dtype == PG_FLOAT32;
+    pg_dtype dtype = is_single ? PG_COMPLEX64 : PG_COMPLEX128;
+    pg_array *result = pg_array_new_like(a, pg_descrs[pg_real_dtype(dtype)], 'K');
+    if (result && !suits_trigonometric(&result->view, axis, dtype)) {
+        Py_DECREF(result);
+        Py_RETURN_NONE;
+    }
+    pg_transform kind = PG_TRANSFORM_COSINE + sine * PG_AS_SINE + type_3 * PG_AS_TYPE_3 +
+                        orthogonal * PG_AS_ORTHOGONAL;
+    return (PyObject *)PG_FILLED(
+        result, pg_record_transform(kind, &a->view, axis, dtype, scale, &result->view));
+}
+
 int pg_fft_init(PyObject *module) {
     static PyMethodDef functions[] = {
 #define X(name, kind, inverse, rank, parameters, summary)                                          \
@@ -326,6 +361,10 @@ int pg_fft_init(PyObject *module) {
                       "stream=None, overwrite_x=False, to_real=False)\n--\n\n"
                       "The plain sum of a complex transform, times scale. With to_real, the input "
                       "is half of a real array's spectrum."),
+        PG_METHOD("trigonometric", trigonometric,
+                  "trigonometric($module, a, axis, sine, type_3, orthogonal, scale)\n--\n\n"
+                  "A real array's cosine or sine transform of type 2 or 3, times scale. None if "
+                  "the tape cannot take its lines."),
         {0},
     };
     return PyModule_AddFunctions(module, functions);

@@ -62,6 +62,17 @@ static int write_twiddles(FILE *out, const pg_rounds *r) {
     return count;
 }
 
+/* For a cosine transform: exp(-pi i k / 4 points) for each thread's first k, and then for each step
+ * of the first thread. */
+static void write_phases(FILE *out, const pg_rounds *r, bool are_needed) {
+    fputs("alignas(PG_WORD_BYTES) static __device__ const Real phases[] = {", out);
+    for (int k = 0; are_needed && k < pg_line_threads(r); k++)
+        write_root(out, r, k, 8 * r->points);
+    for (int step = 0; are_needed && step < r->steps; step++)
+        write_root(out, r, step, 8 * r->steps);
+    fputs("0};\n", out);
+}
+
 static void write_plan(FILE *out, const pg_key_lines *lines, int half_twiddles) {
     const pg_rounds *r = &lines->rounds;
     fprintf(out,
@@ -76,6 +87,21 @@ static void write_plan(FILE *out, const pg_key_lines *lines, int half_twiddles) 
     for (int i = 0; i < pg_round_count(r); i++)
         fprintf(out, i ? ", %d" : "%d", pg_gap_after_round(lines, i));
     fputs("};\n};\n", out);
+}
+
+void pg_write_line(FILE *out, const pg_key_lines *lines, bool has_phases) {
+    fprintf(out,
+            "#include \"pycuda-complex.hpp\"\n#include \"pg/abi/common.h\"\n"
+            "namespace pg {\nnamespace fourier {\n"
+            "typedef %s Real;\ntypedef complex<Real> Complex;\n",
+            pg_dtypes[pg_real_dtype(lines->rounds.dtype)].kernel_type);
+    write_butterflies(out, &lines->rounds);
+    write_step_roots(out, &lines->rounds);
+    write_phases(out, &lines->rounds, has_phases);
+    int half_twiddles = write_twiddles(out, &lines->rounds);
+    fputs("}\n", out);
+    write_plan(out, lines, half_twiddles);
+    fputs("}\n", out);
 }
 
 static void write_sweeps(FILE *out, const pg_key *key, const pg_schedule *schedule, int number) {
@@ -95,28 +121,27 @@ void pg_write_transforms(FILE *out, const pg_key *key, const pg_schedule *schedu
                                         [PG_TRANSFORM_SWAP_HALVES] = "SWAP_HALVES"};
     const pg_key_lines *lines = &key->lines;
     const pg_node *nodes = pg_key_nodes(key);
-    fputs("#include \"pycuda-complex.hpp\"\nnamespace pg {\nnamespace fourier {\n"
-          "typedef Layout::Real Real;\ntypedef complex<Real> Complex;\n",
-          out);
-    write_butterflies(out, &lines->rounds);
-    write_step_roots(out, &lines->rounds);
-    int half_twiddles = write_twiddles(out, &lines->rounds), number = 0;
-    fputs("}\n", out);
-    write_plan(out, lines, half_twiddles);
+    bool has_phases = false;
+    for (int i = 0; i < key->node_count; i++)
+        has_phases |= nodes[i].kind == PG_NODE_TRANSFORM && pg_is_trigonometric(nodes[i].code);
+    pg_write_line(out, lines, has_phases);
     fprintf(out,
-            "struct Tiling {\n"
+            "namespace pg {\nstruct Tiling {\n"
             "    static constexpr int ABREAST = %d, GROUPS = %d, PITCH = %d, MIN_BLOCKS = %d,\n"
             "        TRANSPOSING_PITCH = %d;\n};\n}\n"
             "#include \"pg/fused/transform_kernel.cuh\"\nPG_DEVICE void pg::Lines::run() {\n",
             lines->abreast, lines->groups, pg_line_pitch(lines),
             pg_blocks_to_make_room_for(schedule, key), pg_transposing_pitch(lines));
+    int number = 0;
     for (int i = 0; i < key->node_count; i++)
         if (nodes[i].kind == PG_NODE_TRANSFORM) {
             write_sweeps(out, key, schedule, number++);
-            fprintf(out,
-                    "    transform<PG_TRANSFORM_%s, &Program::Values::x%d, &Program::Values::v%d, "
-                    "%d>();\n",
-                    kinds[nodes[i].code], i, i,
+            if (pg_is_trigonometric(nodes[i].code))
+                fprintf(out, "    transform<PG_TRANSFORM_COSINE + %d, ",
+                        nodes[i].code - PG_TRANSFORM_COSINE);
+            else
+                fprintf(out, "    transform<PG_TRANSFORM_%s, ", kinds[nodes[i].code]);
+            fprintf(out, "&Program::Values::x%d, &Program::Values::v%d, %d>();\n", i, i,
                     nodes[i].arity > 1 ? nodes[nodes[i].arguments[1]].slot : -1);
         }
     write_sweeps(out, key, schedule, number);

@@ -36,6 +36,8 @@ static inline int pg_transform_cost(pg_transform kind) {
     return kind == PG_TRANSFORM_SWAP_HALVES ? 0 : PG_TRANSFORM_COST;
 }
 
+static inline bool pg_is_trigonometric(pg_transform kind) { return kind >= PG_TRANSFORM_COSINE; }
+
 static inline bool pg_goes_across(pg_transform kind) {
     return kind == PG_TRANSFORM_FORWARD_ACROSS || kind == PG_TRANSFORM_INVERSE_ACROSS;
 }
