@@ -49,6 +49,8 @@ def _along_axis(
     if n < 0:
         k, n = _core.where(k < (length + 1) // 2, k, k - length), length
     values = response(k * (math.pi * parameter) / n)
+    if response is _box and parameter <= 0:  # to SciPy, such a box is the whole axis
+        values = values * (k == 0)
     return values.astype("F" if values.dtype.kind == "c" else "f") if is_single else values
 
 

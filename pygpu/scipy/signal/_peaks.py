@@ -183,10 +183,10 @@ def _spaced(peaks: GPUArray, heights: GPUArray, distance: int) -> GPUArray:
 
 def _bounds(condition: Any, x: GPUArray) -> list[Any]:
     """The least and the greatest value that a condition allows: None, a number or an array."""
-    is_pair = np.iterable(condition) and len(condition) == 2
+    is_pair = bool(np.iterable(condition)) and len(condition) == 2
     bounds = list(condition) if is_pair else [condition, None]
     for i, bound in enumerate(bounds):
-        if bound is not None and type(bound) not in (int, float):
+        if bound is not None and not np.isscalar(bound):
             bounds[i] = bound = as_array(bound, x.device)
             if bound.ndim and bound.shape != x.shape:
                 raise ValueError(
@@ -199,7 +199,7 @@ def _bounds(condition: Any, x: GPUArray) -> list[Any]:
 def _meets(condition: Any, x: GPUArray, peaks: GPUArray | None, least: Any, most: Any) -> Any:
     """Whether values are within a condition's bounds. They are of the peaks, or of all samples."""
     low, high = (
-        _taken(bound, peaks) if peaks is not None and getattr(bound, "ndim", 0) else bound
+        _taken(bound, peaks) if peaks is not None and getattr(bound, "shape", None) else bound
         for bound in _bounds(condition, x)
     )
     return (low is None or least >= low) & (high is None or most <= high)
