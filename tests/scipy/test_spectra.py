@@ -1,4 +1,4 @@
-"""scipy.signal's spectra, analytic signals and trends, against SciPy."""
+"""scipy.signal's spectra, analytic signals, trends and smoothing, against SciPy."""
 
 import numpy as np
 import pytest
@@ -55,6 +55,18 @@ def test_one_signal(name, options):
 @pytest.mark.parametrize("options", OPTIONS)
 def test_cross_spectrum(options):
     check("csd", X, Y, **{"nperseg": 64, **options})
+
+
+@pytest.mark.parametrize(
+    ("samples", "nperseg", "noverlap"),
+    [
+        (9000, 16, 14),
+        *(pytest.param(*case, marks=thorough) for case in [(3001, 1000, 333), (9000, 4096, 2048)]),
+    ],
+)
+def test_many_or_long_segments(samples, nperseg, noverlap):
+    x = sample((2 if nperseg > 16 else 33, samples)) + 1
+    check("welch", x, nperseg=nperseg, noverlap=noverlap)
 
 
 def test_coherence():
@@ -126,7 +138,7 @@ def test_a_second_call_uploads_and_makes_no_window():
     signal.welch(x, window=("kaiser", 4), nperseg=64)[1].get()
     with counting() as growth:
         power = signal.welch(x, window=("kaiser", 4), nperseg=64)[1]
-    assert growth.launches <= 3
+    assert growth.launches == 2
     assert power.shape == (3, 33)
 
 
@@ -201,13 +213,7 @@ def test_long_hilbert(options):
 
 @pytest.mark.parametrize("options", cases([{}], {"N": 17}, {"N": (8, 33)}), ids=str)
 def test_hilbert2(options):
-    if options.get("N", 0) != 17 and np.lib.NumpyVersion(scipy_version()) < "1.17.0":
-        pytest.skip("an older SciPy keeps the Nyquist frequency")
     check("hilbert2", sample((16, 32)), **options)
-
-
-def scipy_version():
-    return pytest.importorskip("scipy").__version__
 
 
 @pytest.mark.parametrize(
@@ -242,6 +248,12 @@ def test_detrend(options, dtype):
         ("hilbert2", {"N": (1, 2, 3)}),
         ("detrend", {"type": "cubic"}),
         ("detrend", {"bp": 401}),
+        ("savgol_filter", {"window_length": 3, "polyorder": 3}),
+        ("savgol_filter", {"window_length": 401, "polyorder": 3}),
+        ("savgol_filter", {"window_length": 5, "polyorder": 3, "mode": "reflect"}),
+        ("medfilt", {"kernel_size": 2}),
+        ("medfilt2d", {"kernel_size": (3, 4)}),
+        ("order_filter", {"domain": np.ones((2, 3)), "rank": 1}),
     ],
     ids=str,
 )
@@ -249,3 +261,47 @@ def test_bad_arguments(name, options):
     for module in (reference, signal):
         with pytest.raises(ValueError):
             getattr(module, name)(X, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    cases(
+        [{}, {"deriv": 2, "delta": 0.5, "mode": "mirror"}],
+        {"window_length": 6, "deriv": 1},
+        {"window_length": 3, "polyorder": 1, "axis": 0},
+        {"window_length": 1, "polyorder": 0},
+        {"window_length": 8, "mode": "wrap", "deriv": 1},
+        {"mode": "constant", "cval": 2},
+        {"mode": "nearest", "axis": 0},
+        {"deriv": 4},
+    ),
+    ids=str,
+)
+@pytest.mark.parametrize("dtype", ["f4", pytest.param("i2", marks=thorough)])
+def test_savgol_filter(options, dtype):
+    x, options = sample((3, 400), dtype), {"window_length": 7, "polyorder": 3, **options}
+    expected = reference.savgol_filter(x, **options)
+    # SciPy fits the ends by powers of the position, which costs it some 80 epsilons.
+    atol = 200 * np.finfo(expected.dtype).eps * abs(expected).max()
+    assert_same(signal.savgol_filter(x, **options), expected, atol=atol)
+
+
+@thorough
+def test_savgol_filter_keeps_a_polynomial_in_a_long_window():
+    x = np.polyval(sample(8, "f8"), np.linspace(-1, 1, 700))
+    assert_near(signal.savgol_filter(x, 501, 7), x)
+
+
+@pytest.mark.parametrize("options", cases([{}], {"mysize": (2, 5), "noise": 0.8}), ids=str)
+def test_wiener(options):
+    check("wiener", sample((9, 20), "f8"), **options)
+    assert signal.wiener(X, **options).dtype == reference.wiener(X, **options).dtype
+
+
+@pytest.mark.parametrize("dtype", ["f4", *(pytest.param(t, marks=thorough) for t in ("u1", "i4"))])
+def test_rank_filters(dtype):
+    x = sample((9, 20), dtype)
+    for name, args in [("medfilt", ()), ("medfilt2d", ([1, 5],)), ("order_filter", (np.eye(3), 2))]:
+        assert_same(getattr(signal, name)(x, *args), getattr(reference, name)(x, *args))
+    with pytest.warns(UserWarning, match="zero-padded"):
+        signal.medfilt(x[:2])

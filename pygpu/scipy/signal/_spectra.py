@@ -14,9 +14,10 @@ from pygpu._core import GPUArray, as_array
 from pygpu._numpy.math.complex_numbers import angle
 from pygpu._numpy.math.differences import unwrap
 from pygpu._numpy.statistics.quantiles import median
-from pygpu._numpy.views import broadcast_to, moveaxis
+from pygpu._numpy.views import broadcast_arrays, broadcast_to, moveaxis
+from pygpu.fft._arguments import fitted
 from pygpu.fft._frequencies import fftfreq, rfftfreq
-from pygpu.scipy.signal._analytic import fitted, ramp
+from pygpu.scipy.signal._analytic import ramp
 from pygpu.scipy.signal._segments import (
     Segments,
     inverse_weights,
@@ -27,6 +28,8 @@ from pygpu.scipy.signal._segments import (
 )  # fmt: skip
 
 __all__ = ["coherence", "csd", "istft", "periodogram", "spectrogram", "stft", "welch"]
+
+_Pairs = tuple[tuple[int, int], ...]
 
 _TRENDS = {False: 0, None: 0, "constant": 1, "c": 1, "linear": 2, "l": 2}  # the terms to remove
 _EXTENSIONS: dict[Any, dict[str, Any]] = {
@@ -98,6 +101,13 @@ def _multiplicities(points: int, dtype: str, device: Any) -> GPUArray:
     return _core.where((k == 0) | (2 * k == points), 1, 2).astype(dtype)
 
 
+def _folded(powers: GPUArray, segments: Segments) -> GPUArray:
+    """Half a spectrum, with the power of the negative frequencies added. A whole one as it is."""
+    if powers.shape[-1] == segments.points:
+        return powers
+    return powers * _multiplicities(segments.points, powers.dtype.char.lower(), powers.device)
+
+
 def _frequencies(segments: Segments, fs: Any, is_half: bool, device: Any) -> GPUArray:
     return (rfftfreq if is_half else fftfreq)(segments.points, 1 / float(fs), device)
 
@@ -111,8 +121,54 @@ def _median_of_powers(values: GPUArray) -> GPUArray:
     return median(values, -2) / float(np.sum(1 / np.arange((odd + 1) // 2, odd + 1)))
 
 
+def _means_in_one_pass(
+    signals: list[GPUArray], pairs: _Pairs, segments: Segments, window: GPUArray, centres: bool,
+    is_half: bool,
+) -> list[GPUArray] | None:  # fmt: skip
+    """_averages by a kernel that stores no segment's spectrum, if it takes this length."""
+    if len(signals) == 2:
+        dtype = np.promote_types(signals[0].dtype, signals[1].dtype)
+        signals = list(broadcast_arrays(*(x.astype(dtype, copy=False) for x in signals)))
+    shares = _core.average_spectra(
+        window, segments.hop, segments.points, centres, is_half, *signals
+    )
+    if shares is None:
+        return None
+
+    def mean(quantity: int) -> GPUArray:
+        return shares[quantity].sum(-2) if shares.shape[-2] > 1 else shares[quantity, ..., 0, :]
+
+    return [
+        mean(i) if i == j else _core.make_complex(mean(2), mean(3), window.dtype.char.upper())
+        for i, j in pairs
+    ]
+
+
+def _averages(
+    signals: list[GPUArray], pairs: _Pairs, segments: Segments, window: GPUArray, detrend: Any,
+    is_half: bool, average: str,
+) -> list[GPUArray]:  # fmt: skip
+    def detrend_each(parts: GPUArray) -> GPUArray:
+        return _core.stack([detrend(parts[..., i, :]) for i in range(parts.shape[-2])], -2)
+
+    def averaged(values: GPUArray) -> GPUArray:
+        if values.shape[-2] == 1:
+            values = values[..., 0, :]
+        else:
+            values = values.mean(-2) if average == "mean" else _median_of_powers(values)
+        return _folded(values, segments)
+
+    method = detrend_each if callable(detrend) else detrend
+    spectra = [_transformed(x, segments, method, window, is_half) for x in signals]
+    products = [
+        _power(spectra[i]) if i == j else _core.conjugate(spectra[i]) * spectra[j] for i, j in pairs
+    ]
+    del spectra
+    return list(map(averaged, products))
+
+
 def _estimates(
-    signals: list[GPUArray], pairs: tuple[tuple[int, int], ...], fs: Any, window: Any, nperseg: Any,
+    signals: list[GPUArray], pairs: _Pairs, fs: Any, window: Any, nperseg: Any,
     noverlap: Any, nfft: Any, detrend: Any, is_half: bool, scaling: str, axis: Any, average: str,
 ) -> tuple[GPUArray, ...]:  # fmt: skip
     """The frequencies, and the cross spectrum of each pair of the numbered signals."""
@@ -131,28 +187,10 @@ def _estimates(
     window = weights(segments.length, segments.window, rate, real, device)
     is_half = is_half and all(x.dtype.kind != "c" for x in signals)
     signals = [fitted(x, x.ndim - 1, max(lengths)) for x in signals]
-    if callable(detrend):
-        one = detrend
-
-        def detrend(parts: GPUArray) -> GPUArray:
-            return _core.stack([one(parts[..., i, :]) for i in range(parts.shape[-2])], -2)
-
-    spectra = [_transformed(x, segments, detrend, window, is_half) for x in signals]
-    products = [
-        _power(spectra[i]) if i == j else _core.conjugate(spectra[i]) * spectra[j] for i, j in pairs
-    ]
-    del spectra
-    results = [
-        values[..., 0, :]
-        if values.shape[-2] == 1
-        else values.mean(-2)
-        if average == "mean"
-        else _median_of_powers(values)
-        for values in products
-    ]
-    del products
-    if is_half:
-        results = [values * _multiplicities(segments.points, real, device) for values in results]
+    results = None
+    if average == "mean" and not callable(detrend) and (terms := _trend_terms(detrend)) < 2:
+        results = _means_in_one_pass(signals, pairs, segments, window, terms == 1, is_half)
+    results = results or _averages(signals, pairs, segments, window, detrend, is_half, average)
     frequencies = _frequencies(segments, fs, is_half, device)
     return frequencies, *(_moved(values, -1, axis) for values in results)
 
@@ -246,9 +284,7 @@ def spectrogram(
         _moved(x, axis, -1), fs, segments, detrend, return_onesided, rate, axis, length / 2
     )
     if mode == "psd":
-        values = _power(values)
-        if values.shape[-1] < segments.points:
-            values = values * _multiplicities(segments.points, values.dtype.char, x.device)
+        values = _folded(_power(values), segments)
     elif mode == "magnitude":
         values = abs(values)
     elif mode != "complex":
