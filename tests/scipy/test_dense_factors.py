@@ -129,6 +129,7 @@ def test_bad_arguments():
         ours.sqrtm(a)
 
 
+@thorough
 def test_empty_matrices():
     a = np.zeros((0, 0))
     for name in ("lu_factor", "lu", "cholesky", "expm", "inv"):
@@ -138,6 +139,7 @@ def test_empty_matrices():
     assert_same(ours.lu_solve(ours.lu_factor(a), np.zeros(0)), np.zeros(0))
 
 
+@thorough
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_expm_scales_each_matrix_of_a_stack(dtype):
     stack = (sample((4, 5, 5), dtype) * np.reshape([0, 0.01, 1, 6], (4, 1, 1))).astype(dtype)

@@ -137,7 +137,13 @@ def line(n):
 
 @pytest.mark.parametrize(
     ("method", "launches"),
-    [("cg", 3), ("bicgstab", 7), ("gmres", 4.5), ("minres", 4), ("lsqr", 4), ("lsmr", 5)],
+    [
+        ("cg", 3),
+        ("bicgstab", 7),
+        ("gmres", 4.5),
+        ("minres", 4),
+        *(pytest.param(*case, marks=pytest.mark.thorough) for case in [("lsqr", 4), ("lsmr", 5)]),
+    ],
 )
 def test_steps_take_few_launches_and_seldom_wait(method, launches):
     n, steps = 2500, 40  # which takes several blocks
@@ -148,7 +154,7 @@ def test_steps_take_few_launches_and_seldom_wait(method, launches):
         "lsmr": {"atol": 0, "btol": 0, "maxiter": steps},
     }.get(method, {"rtol": 1e-30, "maxiter": steps})
     a, on_device = ours.aslinearoperator(host), pygpu.to_gpu(b)
-    a.H @ (a @ on_device)
+    (a.H if method in LEAST_SQUARES else a) @ (a @ on_device)  # which prepare the matrix
     with counting() as growth:
         x = getattr(ours, method)(a, on_device, **options)[0]
     assert growth.downloads <= 4
@@ -157,6 +163,7 @@ def test_steps_take_few_launches_and_seldom_wait(method, launches):
     assert_near(x, getattr(theirs, method)(host, b, **options)[0])
 
 
+@pytest.mark.thorough
 def test_minres_shifts_checks_and_shows(capsys):
     a, b = system("minres")
     compare("minres", a, b, shift=0.25, check=True, rtol=1e-3)

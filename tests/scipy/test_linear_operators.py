@@ -45,7 +45,8 @@ def operators(host):
     ]
 
 
-@pytest.mark.parametrize("dtype", ["f8", pytest.param("c16", marks=pytest.mark.thorough)])
+@pytest.mark.thorough
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
 def test_algebra(dtype):
     host, factor = sample((5, 4), dtype), sample((), dtype, 3).item()
     for a in operators(host):
@@ -66,6 +67,13 @@ def test_algebra(dtype):
             assert_same(op.rmatmat(y), matrix.conj().T @ y, atol=1e-12)
             assert_same(pygpu.to_gpu(y.T) @ op, y.T @ matrix, atol=1e-12)
             assert_same(y[:, 0] @ op, y[:, 0] @ matrix, atol=1e-12)
+
+
+def test_derived_operators_pickle():
+    host, x = sample((4, 4), "f8"), np.ones(4)
+    a = ours.aslinearoperator(host)
+    derived = pickle.loads(pickle.dumps((a @ a.H - 2 * a**3).T))
+    assert_same(derived @ x, x @ (host @ host.T - 2 * host @ host @ host), atol=1e-13)
 
 
 def test_misuse_of_operators():
@@ -128,6 +136,13 @@ def test_eigsh_goes_on_past_an_invariant_subspace(spectrum):
         assert_pairs(a, ours.eigsh(a, 3, v0=np.eye(30)[0]), np.sort(spectrum)[-3:])
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("unit", [1e-30, 1e25])
+def test_eigsh_is_as_accurate_in_any_unit(unit, dtype):
+    values = ours.eigsh(hermitian(SPECTRUM * unit, dtype), 2, ncv=8)[0].get()
+    assert_allclose(values, SPECTRUM[:2] * unit, rtol=100 * np.finfo(dtype).eps)
+
+
 @pytest.mark.thorough
 def test_eigsh_finds_double_eigenvalues_and_waits_once_a_restart():
     line = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (18, 18))
@@ -150,6 +165,14 @@ def test_eigsh_with_inverses(dtype):
     assert_pairs(a, found, [9.7, 10.7])
 
 
+@pytest.mark.thorough
+def test_eigsh_factors_dense_matrices():
+    a, m = hermitian(SPECTRUM), np.diag(np.linspace(1, 2, 30))
+    for options in ({"M": m}, {"sigma": 1}, {"M": m, "sigma": 1}):
+        found = ours.eigsh(a, 3, **options)
+        assert_pairs(a, found, theirs.eigsh(a, 3, **options)[0], options.get("M"))
+
+
 def test_eigsh_fails_clearly():
     a = hermitian([*np.linspace(0, 1, 29), 1000])
     with pytest.raises(ours.ArpackNoConvergence, match="1/3") as caught:
@@ -166,9 +189,10 @@ def test_eigsh_fails_clearly():
     ):
         with pytest.raises(ValueError):
             ours.eigsh(a, **options)
-    for options in ({"M": a}, {"sigma": 1}):
+    op = ours.aslinearoperator(a) ** 1
+    for options in ({"M": op}, {"sigma": 1}):
         with pytest.raises(NotImplementedError, match="inv"):
-            ours.eigsh(a, **options)
+            ours.eigsh(op, **options)
     for matrix, v0, message in ((a, np.zeros(30), "zero"), (a * np.nan, None, "NaN")):
         with pytest.raises(ours.ArpackError, match=message):
             ours.eigsh(matrix, v0=v0)
@@ -176,6 +200,7 @@ def test_eigsh_fails_clearly():
         ours.eigsh(ours.aslinearoperator(a), 30)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize(("shape", "which"), [((30, 12), "LM"), ((12, 30), "SM")])
 def test_svds(shape, which, dtype):
@@ -190,6 +215,7 @@ def test_svds(shape, which, dtype):
         ours.svds(a, 12)
 
 
+@pytest.mark.thorough
 def test_frobenius_norm_sums_duplicates():
     a = scipy.sparse.coo_array(([1.0, 2.0, 4.0], ([0, 0, 1], [1, 1, 0])), (2, 3))
     assert_same(ours.norm(a), 5.0)

@@ -149,12 +149,13 @@ struct Subtract : Project {
             const T w = operand(call, 1)[at];
             const T rest = with_rows(w, basis + at, call.pitch, factors, row);
             basis[row * call.pitch + at] = rest;
-            squares = squares + Sums<f64, 2>{squared_size(w), squared_size(rest)};
+            squares =
+                squares + Sums<f64, 2>{squared_size(cast<Wide>(w)), squared_size(cast<Wide>(rest))};
         }
         if (!gets_total(call, squares))
             return;
         const f64 before = ::sqrt(squares.of[0]), after = ::sqrt(squares.of[1]);
-        s.beta = after <= EPSILON * before ? 0 : after;
+        s.beta = after <= EPSILON * before && ::isfinite(before) ? 0 : after;
         s.take_norms(call, before);
     }
 };

@@ -2,6 +2,7 @@
 
 import operator
 import warnings
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,13 @@ from pygpu import _core
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.math.complex_numbers import conjugated
 from pygpu.linalg._decompositions import svd
+from pygpu.linalg._lapack import identity_like
 from pygpu.random._generator import Generator
 from pygpu.scipy.linalg._decompositions import eigh
+from pygpu.scipy.linalg._factors import lu_factor, lu_solve
 from pygpu.scipy.sparse.linalg._basis import Basis
-from pygpu.scipy.sparse.linalg._iteration import as_vector, device_of, solver_dtype
-from pygpu.scipy.sparse.linalg._operators import LinearOperator, as_operator
+from pygpu.scipy.sparse.linalg._iteration import as_limit, as_vector, device_of, solver_dtype
+from pygpu.scipy.sparse.linalg._operators import FunctionOperator, LinearOperator, as_operator
 
 __all__ = ["ArpackError", "ArpackNoConvergence", "eigsh", "svds"]
 
@@ -111,7 +114,9 @@ class _Lanczos:
         for restarts in range(maxiter + 1):
             self.extend(kept)
             values, vectors, residuals = self.ritz_pairs(which)
-            bounds = (tol if tol > 0 else eps / 2) * np.maximum(abs(values[:k]), eps ** (2 / 3))
+            # ARPACK's rule, but for a floor that shrinks with a matrix in small units.
+            floor = eps ** (2 / 3) * min(abs(values).max(), 1)
+            bounds = (tol if tol > 0 else eps / 2) * np.maximum(abs(values[:k]), floor)
             converged = np.flatnonzero(abs(residuals[:k]) <= bounds)
             if len(converged) == k or restarts == maxiter:
                 break
@@ -122,13 +127,17 @@ class _Lanczos:
         return values[converged], found[:, : len(self.basis.rows[0])]
 
 
-def _needed_inverse(given: Any, name: str, matrix: str) -> Any:
-    if given is None:
+def _inverse(name: str, first: Any, shift: float = 0, second: Any = None) -> LinearOperator:
+    """Of first - shift * second, where None is the identity, for want of the argument `name`."""
+    matrices = [getattr(op, "A", None) for op in (first, second) if op is not None]
+    if not all(isinstance(matrix, GPUArray) for matrix in matrices):
         raise NotImplementedError(
-            f"eigsh does not factor {matrix}; pass {name}, an operator that solves with it, such "
-            "as one that calls cg or lu_solve"
+            f"eigsh factors only dense matrices; pass {name}, a LinearOperator for the inverse of "
+            f"{'M' if name == 'Minv' else 'A - sigma M'}, such as one that calls cg or minres"
         )
-    return given
+    factors = lu_factor(first.A - shift * (identity_like(first.A) if second is None else second.A))
+    solve = partial(lu_solve, factors, check_finite=False)
+    return FunctionOperator(first.shape, solve, dtype=factors[0].dtype)
 
 
 def _transformed(A: Any, M: Any, sigma: Any, Minv: Any, OPinv: Any, mode: str) -> tuple[Any, ...]:
@@ -137,12 +146,13 @@ def _transformed(A: Any, M: Any, sigma: Any, Minv: Any, OPinv: Any, mode: str) -
     if sigma is None:
         if OPinv is not None or (M is None and Minv is not None):
             raise ValueError("OPinv goes only with sigma, and Minv only with M")
-        return A if M is None else _needed_inverse(Minv, "Minv", "M") @ A, M, lambda x: x
+        return A if M is None else (Minv or _inverse("Minv", M)) @ A, M, lambda x: x
     if Minv is not None:
         raise ValueError("Minv does not go with sigma; pass OPinv")
     if mode not in ("normal", "buckling", "cayley"):
         raise ValueError(f"unrecognized mode {mode!r}; use 'normal', 'buckling' or 'cayley'")
-    inverse, sigma = _needed_inverse(OPinv, "OPinv", "A - sigma M"), float(sigma)
+    sigma = float(sigma)
+    inverse = OPinv or _inverse("OPinv", A, sigma, M)
     if mode == "buckling":
         return inverse @ A, A, lambda x: sigma * x / (x - 1)
     if mode == "cayley":
@@ -177,7 +187,7 @@ def eigsh(
     """k eigenvalues of a Hermitian A x = w M x, rising, and their vectors as columns.
 
     `which` picks the largest or smallest in magnitude (LM, SM) or in value (LA, SA), or both ends
-    (BE). `M` needs `Minv`; `sigma` needs `OPinv`, the inverse of A - sigma M.
+    (BE). Unless they are dense, `M` needs `Minv`, and `sigma` needs `OPinv` for A - sigma M.
     """
     op, k = as_operator(A), operator.index(k)
     n, device = op.shape[0], device_of(op, v0)
@@ -195,7 +205,7 @@ def eigsh(
     if which not in ("LM", "SM", "LA", "SA", "BE"):
         raise ValueError(f"which must be one of LM, SM, LA, SA and BE, not {which!r}")
     size = min(n, max(2 * k + 1, 20) if ncv is None else operator.index(ncv))
-    maxiter = 10 * n if maxiter is None else operator.index(maxiter)
+    maxiter = as_limit(maxiter, 10 * n)
     if size <= k or maxiter <= 0:
         raise ValueError(f"ncv must exceed k and maxiter be positive, not {ncv} and {maxiter}")
     like = _core.empty(0, solver_dtype(op.dtype), device=device)

@@ -45,6 +45,11 @@ def as_vector(given: Any, name: str, length: int, like: GPUArray) -> GPUArray:
     return vector.reshape(length).astype(like.dtype, copy=False)
 
 
+def as_limit(given: Any, default: int) -> int:
+    """The most steps, which users also write as 1e4 or inf."""
+    return default if given is None else math.ceil(min(given, 2**53))
+
+
 def new_vectors(count: int, length: int, like: GPUArray) -> list[GPUArray]:
     return [_core.empty(length, like.dtype, device=like.device) for _ in range(count)]
 

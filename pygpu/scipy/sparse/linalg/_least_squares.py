@@ -1,6 +1,5 @@
 """Iterative solvers of least-squares problems: kernels/pg/solvers/bidiagonal.cuh."""
 
-import operator
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from pygpu import _core
 from pygpu._core import GPUArray, as_array
 from pygpu.scipy.sparse.linalg._iteration import (
     Iteration,
+    as_limit,
     as_vector,
     new_vectors,
     operator_and_array,
@@ -64,7 +64,7 @@ class _Problem:
             sweep(LEFT, (u,), (self.multiply(v),))
             end_step(self.multiply_back(u))
 
-        self.iteration.run(step, operator.index(most_steps))
+        self.iteration.run(step, most_steps)
 
     def result(self, show: bool) -> tuple[GPUArray, int, int]:
         """x, in double precision as SciPy gives it; the reason for stopping; and the steps."""
@@ -105,7 +105,7 @@ def lsqr(
     def end_step(product: GPUArray) -> None:
         sweep(RIGHT, written, (product,))
 
-    most_steps = 2 * problem.columns if iter_lim is None else iter_lim
+    most_steps = as_limit(iter_lim, 2 * problem.columns)
     problem.solve((w, variances), end_step, most_steps, damp, atol, btol, conlim)
     residual, gradient, a_size, condition, x_size, undamped = problem.iteration.scalars[:6]
     var = _core.zeros_like(w, np.float64) if variances is None else _in_double(variances)
@@ -134,6 +134,6 @@ def lsmr(
         sweep(RIGHT, (problem.v, h), (product,))
         sweep(ADVANCE, (problem.x, h_bar), (h,))
 
-    most_steps = min(problem.rows, problem.columns) if maxiter is None else maxiter
+    most_steps = as_limit(maxiter, min(problem.rows, problem.columns))
     problem.solve((h, h_bar), end_step, most_steps, damp, atol, btol, conlim)
     return *problem.result(show), *problem.iteration.scalars[:5]

@@ -114,11 +114,8 @@ class LinearOperator:
         return _reversed(self, self.rmatvec, self.matvec, self.rmatmat, self.matmat)
 
     def _transpose(self) -> "LinearOperator":
-        def conjugating(multiply: Product) -> Product:
-            return lambda x: conjugated(multiply(conjugated(x)))
-
         products = self.rmatvec, self.matvec, self.rmatmat, self.matmat
-        return _reversed(self, *map(conjugating, products))
+        return _reversed(self, *[partial(_conjugating, each) for each in products])
 
     def _product(self, dtype: np.dtype[Any]) -> Product:
         """What a solver calls at each step: from a vector of this dtype to another."""
@@ -211,6 +208,10 @@ class LinearOperator:
         return f"<{self.shape[0]}x{self.shape[1]} {type(self).__name__} with {dtype}>"
 
 
+def _conjugating(multiply: Product, x: GPUArray) -> GPUArray:
+    return conjugated(multiply(conjugated(x)))
+
+
 def _no_scalar(x: Any) -> Any:
     if _is_scalar(x):
         raise ValueError("@ takes no scalar operand; multiply by that with *")
@@ -267,13 +268,14 @@ def _combined(args: tuple[Any, ...], shape: Any, dtype: Any, of: Any, back: Any)
     return _derived(args, shape, dtype, *map(partial, (of, back, of, back), methods))
 
 
+def _both(a: LinearOperator, b: LinearOperator, method: str, x: Any) -> Any:
+    return getattr(a, method)(x) + getattr(b, method)(x)
+
+
 def _sum(a: LinearOperator, b: LinearOperator) -> LinearOperator:
     if a.shape != b.shape:
         raise ValueError(f"cannot add {a} and {b}: their shapes differ")
-
-    def add(method: str, x: Any) -> Any:
-        return getattr(a, method)(x) + getattr(b, method)(x)
-
+    add = partial(_both, a, b)
     return _combined((a, b), a.shape, np.result_type(a.dtype, b.dtype), add, add)
 
 
@@ -297,13 +299,14 @@ def _power(a: LinearOperator, power: Any) -> LinearOperator:
     return _combined((a, power), a.shape, a.dtype, repeat, repeat)
 
 
-def _scaled(a: LinearOperator, factor: Any) -> LinearOperator:
-    def scale(by: Any, method: str, x: Any) -> Any:
-        return by * getattr(a, method)(x)
+def _times(a: LinearOperator, factor: Any, method: str, x: Any) -> Any:
+    return factor * getattr(a, method)(x)
 
+
+def _scaled(a: LinearOperator, factor: Any) -> LinearOperator:
     dtype = np.result_type(a.dtype, getattr(factor, "dtype", type(factor)))
-    back = partial(scale, factor.conjugate())
-    return _combined((a, factor), a.shape, dtype, partial(scale, factor), back)
+    back = partial(_times, a, factor.conjugate())
+    return _combined((a, factor), a.shape, dtype, partial(_times, a, factor), back)
 
 
 class MatrixLinearOperator(LinearOperator):

@@ -1,6 +1,5 @@
 """Iterative solvers of A x = b."""
 
-import operator
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,7 @@ from pygpu._core import GPUArray
 from pygpu.scipy.sparse.linalg._basis import BASIS_PHASES, Basis
 from pygpu.scipy.sparse.linalg._iteration import (
     Iteration,
+    as_limit,
     as_vector,
     new_vectors,
     operator_and_array,
@@ -75,7 +75,7 @@ class _System:
         return z, self.dot(r, z)
 
     def most_steps(self, maxiter: Any, for_each_row: int = 10) -> int:
-        return for_each_row * self.size if maxiter is None else operator.index(maxiter)
+        return as_limit(maxiter, for_each_row * self.size)
 
     def iteration(self, method: str, callback: Callback) -> Iteration:
         iteration = Iteration(method, self.A, self.b.device)
