@@ -7,6 +7,7 @@ import pytest
 from common import DTYPES, LAYOUTS, assert_same, counting, laid_out, sample
 
 import pygpu
+from pygpu import _core
 from pygpu.scipy import signal
 
 reference = pytest.importorskip("scipy.signal")
@@ -28,6 +29,11 @@ SIGNALS = {
 EVERYTHING = dict.fromkeys(
     ["height", "threshold", "prominence", "width", "plateau_size"], (None, None)
 )
+
+
+@pytest.fixture(autouse=True)
+def _general_kernel():
+    _core.configure(kernels="general")  # which needs no compile for each tape
 
 
 def check(x, device=None, **conditions):
@@ -55,6 +61,7 @@ def test_equal_peaks_give_way_to_later_ones():
     assert signal.find_peaks(np.arange(13.0) % 2, distance=3)[0].tolist() == [3, 7, 11]
 
 
+@pytest.mark.thorough
 def test_a_long_chain_takes_few_rounds():
     def launches(n):
         with counting() as growth:

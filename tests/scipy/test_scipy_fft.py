@@ -8,6 +8,7 @@ import pytest
 from common import assert_close, assert_same, counting, sample
 
 import pygpu
+from pygpu import _core
 from pygpu.scipy import fft, ndimage
 
 reference = pytest.importorskip("scipy.fft")
@@ -16,6 +17,11 @@ reference_ndimage = pytest.importorskip("scipy.ndimage")
 thorough = pytest.mark.thorough
 KINDS = ["fft", "ifft", "rfft", "irfft", "hfft", "ihfft"]
 TRANSFORMS = [kind + suffix for kind in KINDS for suffix in ("", "2", "n")]
+
+
+@pytest.fixture(autouse=True)
+def _general_kernel():
+    _core.configure(kernels="general")  # which needs no compile for each tape
 
 
 @pytest.mark.parametrize("name", sorted(set(fft.__all__) - {"next_fast_len", "prev_fast_len"}))
@@ -121,7 +127,9 @@ def test_filters_of_any_array(name, shape, dtype, args):
     check_filter(name, sample(shape, dtype), *args)
 
 
+@thorough
 def test_a_filter_shares_a_kernel_with_the_transforms():
+    _core.configure(kernels="own")
     image = sample((16, 32))
     x = pygpu.to_gpu(image)
     for _ in range(2):

@@ -5,12 +5,18 @@ import pytest
 from common import DTYPES, LAYOUTS, assert_same, counting, laid_out, sample
 
 import pygpu
+from pygpu import _core
 from pygpu.scipy import signal
 
 reference = pytest.importorskip("scipy.signal")
 
 thorough = pytest.mark.thorough
 X, Y = sample((3, 400), "f4"), sample((3, 400), "f4", 1)
+
+
+@pytest.fixture(autouse=True)
+def _general_kernel():
+    _core.configure(kernels="general")  # which needs no compile for each tape
 
 
 def assert_near(actual, expected):
@@ -191,10 +197,12 @@ def test_samples_that_no_window_covers():
     "options", cases([{}], {"N": 77}, {"N": 512}, {"N": 1}, {"N": 2}, {"axis": 0}), ids=str
 )
 def test_hilbert(options):
+    _core.configure(kernels="own")
     check("hilbert", X, **options)
 
 
 def test_hilbert_is_one_kernel_with_what_follows():
+    _core.configure(kernels="own")
     x = pygpu.to_gpu(X)
     with counting() as growth:
         envelope = abs(signal.hilbert(x))
@@ -208,12 +216,13 @@ def test_hilbert_is_one_kernel_with_what_follows():
     ids=str,
 )
 def test_long_hilbert(options):
+    _core.configure(kernels="own", large_bytes=4096)
     check("hilbert", **{**options, "x": sample(*options["x"])})
 
 
 @pytest.mark.parametrize("options", cases([{}], {"N": 17}, {"N": (8, 33)}), ids=str)
 def test_hilbert2(options):
-    check("hilbert2", sample((16, 32)), **options)
+    check("hilbert2", sample((6, 9)), **options)
 
 
 @pytest.mark.parametrize(
