@@ -81,8 +81,9 @@ template <class T> PG_DEVICE T take(T total, T x, Tap tap) {
         return join(total, x);
     } else if constexpr (is_integer<In>) {
         // SciPy raises the first element as a double, and the others in their own type.
-        const In wrapped = In(wrapping<In>(cast<In>(x)) + wrapping<In>(cast<In>(tap.weight)));
-        return join(total, tap.is_first ? x + cast<T>(tap.weight) : cast<T>(wrapped));
+        const T height = cast<T>(tap.weight);
+        const auto sum = wrapping<In>(cast<In>(x)) + wrapping<In>(cast<In>(height));
+        return join(total, tap.is_first ? x + height : cast<T>(In(sum)));
     } else {
         return join(total, x + tap.weight);
     }
