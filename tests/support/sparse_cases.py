@@ -46,11 +46,15 @@ def assert_like(actual, expected, ulps=0):
     """A result has the class, shape, dtype and elements of SciPy's, and keeps its promises."""
     if isinstance(expected, tuple | list):
         assert len(actual) == len(expected)
-        for pair in zip(actual, expected, strict=True):
-            assert_like(*pair, ulps)
+        for number, pair in enumerate(zip(actual, expected, strict=True)):
+            try:
+                assert_like(*pair, ulps)
+            except AssertionError as error:
+                error.add_note(f"in item {number}")
+                raise
     elif scipy.sparse.issparse(expected):
         name = type(expected).__name__.replace("dia", "csr").replace("bsr", "csr")
-        assert type(actual) is getattr(sparse, name)
+        assert type(actual) is getattr(sparse, name), f"{actual!r} is no {name}"
         fetched = actual.get()
         assert type(fetched).__name__ == name
         assert_same(pygpu.to_gpu(fetched.toarray()), expected.toarray(), ulps)

@@ -3,6 +3,8 @@
 from itertools import accumulate
 from typing import Any
 
+import numpy as np
+
 from pygpu import _core
 from pygpu.scipy.sparse._base import build, build_coo, check_dtype, plane_of
 from pygpu.scipy.sparse._construct import operands
@@ -52,7 +54,7 @@ def _joined(blocks: Blocks, grid: tuple[int, int], format: Any, dtype: Any, is_a
 
 
 def _from_grid(blocks: Any, format: Any, dtype: Any, is_array: bool = False) -> Any:
-    lengths = {len(row) if hasattr(row, "__len__") else None for row in blocks}
+    lengths = {len(row) if isinstance(row, list | tuple | np.ndarray) else None for row in blocks}
     if len(lengths) != 1 or (width := lengths.pop()) is None:
         raise ValueError("blocks must be 2-D: a list of lists of one length, with None for a gap")
     given = {(i, j): b for i, row in enumerate(blocks) for j, b in enumerate(row) if b is not None}

@@ -152,7 +152,8 @@ class Indexing(Sparse):
 
     def __iter__(self) -> Iterator[Any]:
         source = self.tocsr()
-        return (source[row] for row in range(self._shape[0]))
+        rows = (source[row] for row in range(self._shape[0]))
+        return rows if self.ndim == 1 else (row.tocsr() for row in rows)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         rows, columns, _ = self._parse_key(key)
