@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 import scipy.sparse
-from sparse_cases import CLASSES, assert_like, check, check_failure, untidy, upload, whole_numbers
+from sparse_cases import (
+    CLASSES,
+    assert_like,
+    check,
+    check_failure,
+    few_kernels,  # noqa: F401
+    untidy,
+    upload,
+    whole_numbers,
+)
 
 import pygpu
 from pygpu.scipy import sparse
@@ -14,9 +23,10 @@ VALUES = {"v": np.arange(1.0, 6.0), "T": whole_numbers((3, 6)), "D": whole_numbe
 @pytest.mark.parametrize(
     "code",
     [
-        "sp.diags(v), sp.diags(v, 2), sp.diags([v, v[1:]], [0, -1]), sp.diags([1, 0, 2], format='coo')",
+        "sp.diags(v), sp.diags(v, 2), sp.diags([v, v[1:]], [0, -1])",
+        "sp.diags([1, 0, 2], format='coo'), sp.diags(v, 0, (2, 7))",
         "sp.diags([1, -2, 1], [-1, 0, 1], (5, 5)), sp.diags([v, 2], [1, -3], (4, 9), 'csc')",
-        "sp.diags(T, np.array([2, 0, -1]), (6, 6)), sp.diags([1.], [3], (3, 3)), sp.diags(v, 0, (2, 7))",
+        "sp.diags(T, np.array([2, 0, -1]), (6, 6)), sp.diags([1.], [3], (3, 3))",
         "sp.diags_array([v, [3]], offsets=[0, 1]), sp.diags_array([], shape=(0, 0))",
         "sp.spdiags(T, [0, -1, 2]), sp.spdiags(T, [1, -5, 9], 7, 4), sp.spdiags(v, 1, (9, 9))",
         "sp.eye(4), sp.eye(3, 5, 3), sp.eye(5, 3, -1, format='csc'), sp.eye(0), sp.eye(2, k=2)",
@@ -43,7 +53,8 @@ def test_dtypes():
         "sp.kron(A, type(A)((2, 2))), sp.kronsum(S, S), sp.kronsum(S, sp.eye(2), 'coo')",
         "sp.hstack([A, S]), sp.vstack([A.T, S, S]), sp.vstack([A, A], 'csc'), sp.hstack([A, D])",
         "sp.bmat([[A, S], [None, S]]), sp.bmat([[A, S], [A, S]]), sp.block_array([[A], [None]])",
-        "sp.block_diag([A, S, D]), sp.block_diag([A], 'csr'), sp.vstack([A]), sp.hstack((S, A), 'coo')",
+        "sp.block_diag([A, S, D]), sp.block_diag([A], 'csr'), sp.vstack([A])",
+        "sp.hstack((S, A), 'coo'), sp.vstack([S, S], dtype='f8')",
         "sp.tril(A), sp.triu(A, 1, 'csr'), sp.tril(A.T, -1, 'csc'), sp.triu(A, 9), sp.find(A)",
         "[getattr(sp, f'isspmatrix{f}')(A) for f in ('', '_csr', '_csc', '_coo', '_dia')]",
         "sp.issparse(A), sp.issparse(D), isinstance(A, sp.sparray), isinstance(A, sp.spmatrix)",
@@ -84,6 +95,7 @@ def test_random_values(dtype):
     assert uniform.min() >= 0 and uniform.max() <= 1 and abs(uniform.mean() - 0.5) < 0.04
 
 
+@pytest.mark.thorough
 def test_random_places():
     a = sparse.random(40, 50, 0.25, rng=3)
     assert type(a) is sparse.coo_matrix

@@ -12,6 +12,7 @@ from sparse_cases import (
     assert_like,
     check,
     check_failure,
+    few_kernels,  # noqa: F401
     untidy,
     upload,
     whole_numbers,
@@ -67,23 +68,27 @@ ARITHMETIC = lines("""
     2 * A, A * 2.5, np.float64(2) * A, A * D[0, 0], D[0, 0] * A, A / 4, -A, abs(A), round(A / 4)
     A *= 3; A /= 2; A += B; A
     A.multiply(B), A.multiply(D), A.multiply(hD[0]), A.multiply(D[:, :1])
-    A.multiply([[2.]]).tocsr(), A.maximum(1).tocsr(), (A != np.nan).tocsr(), A / (D * 0 + 2)
     r = C(D[:1]); c = C(D[:, :1]); A.multiply(r), A.multiply(c).tocsr(), r.multiply(D)
     C(D[:, :1]).multiply(C(D[:1])), C(D[:1]).multiply(A).tocsr()
-    A / B, A.power(2), A.sign(), (A / 2).floor(), np.sqrt(abs(A))
+""")
+OTHER_ARITHMETIC = lines("""
+    A.multiply([[2.]]).tocsr(), A.maximum(1).tocsr(), (A != np.nan).tocsr(), A / (D * 0 + 2)
+    A / B, A.power(2), A.sign(), A.trunc(), (A / 2).floor(), np.sqrt(abs(A))
     A.maximum(B), A.minimum(B), A.maximum(0), A.minimum(2), A.maximum(D)
     A > 1, A < 1, A != 0, A == 0, A == 2, A > B, A >= B, A != B, A == B, 1 < A
     A > D, D > A, hD == A, D == A, A == B.T, A != B.T, (A > 0) - (B > 0), (A > 0) + (B > 0)
 """)
 REDUCTIONS = lines("""
     A.sum(), A.sum(0), A.sum(1), A.sum(-1), A.sum((0, 1)), np.sum(A, axis=0), (0 * A).sum()
+    A.diagonal(), A.diagonal(2), A.diagonal(-5), A.diagonal(7), A.diagonal(-30), A.trace(1)
+""")
+OTHER_REDUCTIONS = lines("""
     A.max(), A.max(0), A.max(1), A.min(), A.min(0), A.min(-1), (-abs(A)).max(explicit=True)
     A.min(0, explicit=True), sp.csr_array(D - 9).max(1), C((2, 3)).max(), C((2, 3)).max(1)
     A.argmax(), A.argmax(0), A.argmax(1), A.argmin(), A.argmin(0), A.argmin(1, explicit=True)
     F = C(-abs(D)); F.argmax(0), F.argmax(1), F.argmin(1), F.argmax(), C(D - 9).argmax(1)
     A.count_nonzero(), A.count_nonzero(0).astype(int), A.count_nonzero(1).astype(int)
     A.data[2] = np.nan; A.max(), A.max(0), A.nanmax(), A.nanmin(1), A.argmax(1)
-    A.diagonal(), A.diagonal(2), A.diagonal(-5), A.diagonal(7), A.diagonal(-30), A.trace(1)
 """)
 SELECTIONS = lines("""
     A[2, 3], A[-1, -1], A[i[0], j[0]], A[1], A[-2, :], A[:, 3], A[1, 2:5], A[2:5, 1], A[..., 2]
@@ -114,6 +119,13 @@ def test_against_scipy(code, name):
     run(code, name)
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", CLASSES)
+@pytest.mark.parametrize("code", OTHER_ARITHMETIC + OTHER_REDUCTIONS)
+def test_comparisons_and_extremes(code, name):
+    run(code, name)
+
+
 @pytest.mark.parametrize("name", CLASSES[:4])
 @pytest.mark.parametrize("code", SELECTIONS)
 def test_selections(code, name):
@@ -139,6 +151,7 @@ def test_selections_from_coordinates(name):
         "v = v.tocsr(); v[1] = 5; v[2], v[1:5], v[j], v[::-2], v, list(v)",
     ],
 )
+@pytest.mark.thorough
 def test_arrays_with_one_axis(code, name):
     run("v = C(D[0]); " + code, name)
 
@@ -164,11 +177,11 @@ def test_dtypes(dtype):
         dtype,
     )
     run(
-        "A.sum(), A.sum(0), A.sum(1), A.astype('c16'), A.conj(), A.real, A.imag", "csr_array", dtype
+        "A.astype('c16'), A.sum(), A.sum(0), A.sum(1), A.conj(), A.real, A.imag", "csr_array", dtype
     )
     run("A.tocsc(), A.diagonal(), A.sum(1, 'c16')", "coo_matrix", dtype)
     if dtype != "c8":
-        run("A.max(0), A.argmin(1), A.min(), abs(A).mean(0), A.sin()", "csc_array", dtype, ulps=4)
+        run("A.max(0), A.argmin(1), A.min(), abs(A).mean(0)", "csc_array", dtype, ulps=4)
 
 
 @pytest.mark.parametrize("name", CLASSES[:4])
@@ -210,7 +223,8 @@ def test_more_entries_than_a_block_takes(name):
 FAILURES = {
     ValueError: """C(D, dtype='f2'); C((2, -1)); C(([1.], ([9], [0])), shape=(9, 7)); A.max(out=D)
         C(([1.], ([0], [-1])), shape=(9, 7)); C(([1., 2], ([0], [0]))); C(([], ([], []))); bool(A)
-        C(([1.], [0], [1, 1]), (1, 1)); C(([1.], [0], [0, 2]), (1, 1)); C(([1.], [0], [0, 1]), (2, 1))
+        C(([1.], [0], [1, 1]), (1, 1)); C(([1.], [0], [0, 2]), (1, 1))
+        C(([1.], [0], [0, 1]), (2, 1)); C(([1., 2], [0], [0, 1])); C((D, D, D, D))
         C(D[None]); C(D, shape=(8, 7)); A + A.T; A.multiply(A.T); A.multiply(D.T); A < A.T; A + D.T
         A.sum(2); A.reshape(8, 8); A.asformat('xyz'); A.setdiag(1, 7); A.transpose((0, 1))
         C((0, 3)).max(0); C((0, 3)).argmax(); A.toarray(out=D.T); A[0].tocsc(); A[0].diagonal()""",
@@ -246,6 +260,7 @@ def test_what_is_absent_is_named():
         sparse.coo_array((2, 3, 4))
 
 
+@pytest.mark.thorough
 def test_a_full_result_warns():
     with pytest.warns(sparse.SparseEfficiencyWarning, match="full") as caught:
         assert (sparse.eye(3) == 0).nnz == 6

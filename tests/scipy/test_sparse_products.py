@@ -10,6 +10,7 @@ from sparse_cases import (
     assert_like,
     check,
     check_failure,
+    few_kernels,  # noqa: F401
     untidy,
     upload,
     whole_numbers,
@@ -52,6 +53,13 @@ def test_any_number_of_columns(columns, dtype):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("dtype", ["f4", "c16"])
+def test_slices_as_wide_as_a_warp(dtype):
+    a = with_lengths([0] * 2000 + [9, 300, 0, 2100] * 6, 9, dtype)
+    check("A @ x", A=a, x=whole_numbers((9, 2051), dtype))
+
+
+@pytest.mark.thorough
 @pytest.mark.parametrize("own", [dtype for dtype in DTYPES if dtype != "f2"], ids=str)
 def test_dtypes(own):
     a = with_lengths([3, 0, 2500, 40], 9, own)
@@ -90,12 +98,14 @@ def test_a_matrix_multiplies_with_a_star():
     check("A * x, x * A, A * A, sp.csr_matrix(A**0), A**1, A**2, A**5", A=a, x=whole_numbers(7))
 
 
+@pytest.mark.thorough
 def test_arrays_with_one_axis():
     names = {"A": untidy("csr_array", (7, 7), seed=2), "x": whole_numbers(7)}
     check("v = sp.coo_array(x); v @ x, x @ v, v @ v, (v @ A).tocoo(), (A @ v).tocoo()", **names)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.thorough
 def test_layouts(layout):
     host, x = untidy("csr_array", (9, 7)), whole_numbers((7, 8))
     a = upload(host)
@@ -199,6 +209,7 @@ def test_the_kernels_stay_in_bounds_when_a_pattern_changes_after_its_check(colum
     assert not multiply(pygpu.to_gpu(np.ones((6, *columns)))).get().any()
 
 
+@pytest.mark.thorough
 def test_a_large_product_of_sparse_matrices_goes_in_parts(monkeypatch):
     monkeypatch.setattr(_products, "MOST_TERMS", 20)
     check("A @ A.T", A=with_lengths([0, 9, 2, 0, 30, 1, 4], 12))

@@ -8,6 +8,7 @@ import scipy.sparse
 from common import assert_same
 
 import pygpu
+from pygpu import _core
 from pygpu.scipy import sparse
 
 CLASSES = [f"{format}_{kind}" for format in ("csr", "csc", "coo") for kind in ("array", "matrix")]
@@ -92,3 +93,11 @@ def check_failure(code, error, **names):
     for module, given in (scipy.sparse, names), (sparse, own):
         with pytest.raises(error):
             outcome(code, module, given)
+
+
+@pytest.fixture(autouse=True)
+def few_kernels():
+    """Sparse work is many short tapes, and tests would compile a kernel for each. A GPU has the
+    general kernel for that. The cpu device runs an operation at a time, for the same bits."""
+    is_gpu = pygpu.current_device().kind == "cuda"
+    _core.configure(kernels="either" if is_gpu else "own", fusion=is_gpu)

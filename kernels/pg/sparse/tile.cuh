@@ -57,6 +57,14 @@ template <class T> PG_DEVICE T read_once(const T *from) {
         return *from;
 }
 
+// Reads what another block wrote. `collect` would take whole words.
+template <class T> PG_DEVICE void read_published(const T *from, T &value) {
+    if constexpr (sizeof(T) < 4)
+        value = *static_cast<const volatile T *>(from);
+    else
+        collect(reinterpret_cast<const char *>(from), 0, value);
+}
+
 // A tile's rows and entries are numbered from its first. It has the ends of `rows` rows. Any
 // entries after those are a piece of the next row, which so has the number `rows`.
 struct Tile {
@@ -88,11 +96,25 @@ struct Tile {
         return index < Unsigned(job.length) ? index : 0;
     }
 
-    // Row r has the entries from starts[r] to starts[r + 1], for r up to `rows` inclusive.
-    PG_DEVICE void find_starts(u16 *starts) const {
-        const Index *indptr = static_cast<const Index *>(job.pattern.indptr) + cut.row;
-        for (u32 row = threadIdx.x; row <= rows; row += THREADS)
-            starts[row] = u16(clamped(read_once(indptr + row) - cut.entry, 0, entries));
+    PG_DEVICE Index pointer(u32 row) const {
+        return read_once(static_cast<const Index *>(job.pattern.indptr) + cut.row + min(row, rows));
+    }
+
+    // Row r has the entries from starts[r] to starts[r + 1], for r up to `rows` inclusive. The
+    // caller asks early for pointer(threadIdx.x), which in most tiles is all that a thread needs.
+    PG_DEVICE void find_starts(u16 *starts, Index first) const {
+        const auto note = [&](u32 row, Index start) {
+            starts[row] = u16(clamped(start - cut.entry, 0, entries));
+        };
+        if (threadIdx.x <= rows)
+            note(threadIdx.x, first);
+        for (u32 row = THREADS + threadIdx.x; row <= rows; row += 3 * THREADS) {
+            const Index more[] = {pointer(row), pointer(row + THREADS), pointer(row + 2 * THREADS)};
+#pragma unroll
+            for (u32 i = 0; i < 3; i++)
+                if (row + i * THREADS <= rows)
+                    note(row + i * THREADS, more[i]);
+        }
         if (threadIdx.x == 0)
             starts[rows + 1] = u16(entries);
     }
@@ -114,7 +136,7 @@ struct Tile {
     }
 
     // Adds up the pieces of the row that a cut is in.
-    PG_DEVICE void join_pieces(const pg_cut &within) const {
+    PG_DEVICE void join_pieces(const pg_cut &within, Words<Sums> (*of_warps)[LANES]) const {
         Sums sums = Sums::zero();
         const u32 end = column < width() ? within.last_tile + 1 : 0;
 #pragma unroll 2
@@ -123,14 +145,10 @@ struct Tile {
             Sums part;
 #pragma unroll
             for (u32 i = 0; i < PACK; i++)
-                if constexpr (sizeof(Sum) < 4)
-                    part.of[i] = static_cast<const volatile Sum *>(from)[i];
-                else
-                    collect(reinterpret_cast<const char *>(from), i, part.of[i]);
+                read_published(from + i, part.of[i]);
             sums = sums + part;
         }
         constexpr u32 WARP = PG_WARP_THREADS;
-        __shared__ Words<Sums> of_warps[THREADS / WARP][LANES];
         sums = combine_in_warp(sums, add_sums, LANES, WARP);
         __syncthreads(); // the call for the tile's other row may still be reading
         if (threadIdx.x % WARP < LANES)
@@ -147,8 +165,9 @@ struct Tile {
     }
 
     // The last of a row's tiles to get here joins its pieces, and leaves the counter at zero.
-    // `slice` is this block's number among the `slices` that share the tile.
-    PG_DEVICE void finish(u32 slice, u32 slices) const {
+    // `slice` is this block's number among the `slices` that share the tile. `room` is shared
+    // memory that the block has done with, enough for the Sums of LANES threads of each warp.
+    PG_DEVICE void finish(u32 slice, u32 slices, void *room) const {
         if (!starts_within_row && !ends_within_row)
             return;
         __shared__ bool is_last[2];
@@ -169,7 +188,7 @@ struct Tile {
 #pragma unroll 1
         for (u32 side = 0; side < 2; side++)
             if (is_last[side])
-                join_pieces(job.cuts[number + side]);
+                join_pieces(job.cuts[number + side], static_cast<Words<Sums>(*)[LANES]>(room));
     }
 };
 } // namespace pg

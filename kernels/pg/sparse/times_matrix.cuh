@@ -25,12 +25,13 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS)
     const Tile tile(job, blockIdx.x / slices, (i64(slice) * LANES + lane) * PACK);
     if (job.skip && *job.skip)
         return;
+    const Index first_pointer = tile.pointer(threadIdx.x);
 #pragma unroll 4
     for (u32 entry = threadIdx.x; entry < tile.entries; entry += THREADS) {
         shared.entries.indices[entry] = u32(tile.index(entry));
         values[entry] = tile.value(entry);
     }
-    tile.find_starts(starts);
+    tile.find_starts(starts, first_pointer);
     __syncthreads();
 
     // An odd share puts the workers of a warp in different banks.
@@ -89,5 +90,5 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS)
         store_with_carries(first_row, of_first_row, worker);
     if (worker == WORKERS - 1 && tile.ends_within_row)
         store_with_carries(tile.rows, Sums::zero(), WORKERS);
-    tile.finish(slice, slices);
+    tile.finish(slice, slices, &shared);
 }

@@ -24,7 +24,7 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS, MINB)
     using namespace pg;
     constexpr u32 WARP = PG_WARP_THREADS, LOADS = PG_SPARSE_LOADS;
     constexpr u32 PATIENCE = 24; // terms for each thread of a team; its warp takes a longer row
-    __shared__ Word<sizeof(Sum)> term_words[padded(PG_SPARSE_TILE)];
+    alignas(PG_WORD_BYTES) __shared__ Word<sizeof(Sum)> term_words[padded(PG_SPARSE_TILE)];
     __shared__ u16 starts[PG_SPARSE_TILE + 2];
     Sum *terms = reinterpret_cast<Sum *>(term_words);
     const Element *elements = static_cast<const Element *>(job.x);
@@ -46,23 +46,25 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS, MINB)
     }
 #endif
 
-    if (tile.entries) { // threads past the end repeat the last entry, so that no load is behind a
-                        // branch
+    const Index first_pointer = tile.pointer(threadIdx.x);
+    if (tile.entries) { // threads past the end repeat the last, so that no load is behind a branch
         wrapping<Index> indices[LOADS];
         Data values[LOADS];
+        Element factors[LOADS];
 #pragma unroll
         for (u32 i = 0; i < LOADS; i++)
             indices[i] = tile.index(min(i * THREADS + threadIdx.x, tile.entries - 1));
 #pragma unroll
         for (u32 i = 0; i < LOADS; i++)
             values[i] = tile.value(min(i * THREADS + threadIdx.x, tile.entries - 1));
-        tile.find_starts(starts);
 #pragma unroll
         for (u32 i = 0; i < LOADS; i++)
-            terms[padded(i * THREADS + threadIdx.x)] = term(values[i], elements[indices[i]]);
-    } else {
-        tile.find_starts(starts);
+            factors[i] = elements[indices[i]];
+#pragma unroll
+        for (u32 i = 0; i < LOADS; i++)
+            terms[padded(i * THREADS + threadIdx.x)] = term(values[i], factors[i]);
     }
+    tile.find_starts(starts, first_pointer);
     __syncthreads();
 
     const u32 rows = tile.rows + tile.ends_within_row;
@@ -97,5 +99,5 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS, MINB)
         if (threadIdx.x == 0)
             static_cast<Sum *>(job.dots)[blockIdx.x] = dot.of[0];
     }
-    tile.finish(0, 1);
+    tile.finish(0, 1, term_words);
 }

@@ -19,7 +19,7 @@ from pygpu.scipy._support import host_scipy
 from pygpu.scipy.sparse._layouts import Layout
 from pygpu.scipy.sparse._patterns import CANONICAL, Compressed, Coordinates, Pattern
 from pygpu.scipy.sparse._rows import Rows, Triplets, canonical, from_triplets, in_order, summed
-from pygpu.scipy.sparse._vectors import counting, put, take, wide
+from pygpu.scipy.sparse._vectors import counting, put, take, turned, wide
 
 __all__ = ["SparseEfficiencyWarning", "SparseWarning", "issparse"]
 
@@ -88,9 +88,9 @@ def refuse_format(format: Any) -> NoReturn:
     )
 
 
-def plane_of(shape: tuple[int, ...]) -> tuple[int, int]:
-    """An array of one axis is held as a row."""
-    return (1, *shape)[-2], shape[-1]
+def plane_of(shape: tuple[int, ...], axis: int = 0) -> tuple[int, int]:
+    """Two extents, with that of `axis` first. An array of one axis is held as a row."""
+    return turned((1, *shape)[-2], shape[-1], axis)
 
 
 def build(
@@ -101,7 +101,7 @@ def build(
         pattern, data = pattern.copy(), data.copy()
     format = ("csr", "csc")[axis] if isinstance(pattern, Compressed) else "coo"
     matrix = object.__new__(CLASSES[format, is_array])
-    matrix._hold(Layout.of(pattern), data, axis, shape or pattern.shape[:: 1 - 2 * axis])
+    matrix._hold(Layout.of(pattern), data, axis, shape or plane_of(pattern.shape, axis))
     return matrix
 
 
@@ -163,9 +163,8 @@ class Sparse:
         pattern = self._layout.checked()
         if self.format != "coo" or pattern.rises(axis ^ self._axis) or pattern.knows("canonical"):
             return canonical(self._lines(axis))
-        *coords, data = self._triplets()
-        shape = plane_of(self._shape)
-        return from_triplets((coords[axis], coords[1 - axis], data), (shape[axis], shape[1 - axis]))
+        rows, columns, data = self._triplets()
+        return from_triplets((*turned(rows, columns, axis), data), plane_of(self._shape, axis))
 
     def _triplets(self) -> Triplets:
         pattern, data = self._checked()
@@ -368,12 +367,10 @@ class Sparse:
         """As COO, the entries whose row, column and datum pass a test."""
         rows, columns, data = self._triplets()
         kept = flatnonzero(is_kept(wide(rows), wide(columns), data))
-        facts = self._layout.checked().order_known()
-        parts = take(rows, kept), take(columns, kept), take(data, kept)
-        coords, plane = parts[:2], plane_of(shape or self._shape)
-        step = 1 - 2 * self._axis
-        pattern = Coordinates.of(*coords[::step], plane[::step], **facts)
-        return build(pattern, parts[2], self._is_array, self._axis, shape or self._shape)
+        coords = turned(take(rows, kept), take(columns, kept), self._axis)
+        shape, facts = shape or self._shape, self._layout.checked().order_known()
+        pattern = Coordinates.of(*coords, plane_of(shape, self._axis), **facts)
+        return build(pattern, take(data, kept), self._is_array, self._axis, shape)
 
     def nonzero(self) -> tuple[GPUArray, ...]:
         """The indices of the entries that are not zero, as one array for each axis."""

@@ -19,6 +19,7 @@ from pygpu.scipy.sparse._base import (
     build_coo,
     check_dtype,
     dense_operand,
+    plane_of,
 )
 from pygpu.scipy.sparse._formats import coo_matrix, sparray
 from pygpu.scipy.sparse._patterns import CANONICAL, Compressed
@@ -45,6 +46,10 @@ def operands(values: Any) -> tuple[list[Any], bool]:
         for value, matrix in zip(values, given, strict=True)
     ]
     return matrices, any(isinstance(matrix, sparray) for matrix in given)
+
+
+def _two_extents(shape: Any) -> tuple[int, int]:
+    return plane_of(coo_matrix._parse_shape(shape))
 
 
 def _banded(bands: list[GPUArray], offsets: list[int], shape: tuple[int, int], dtype: Any) -> Rows:
@@ -75,9 +80,7 @@ def _diags(
     offsets = [int(offset) for offset in on_host(offsets)]
     if len(bands) != len(offsets) or not bands:
         raise ValueError(f"there are {len(bands)} diagonals and {len(offsets)} offsets")
-    shape = coo_matrix._parse_shape(
-        (bands[0].size + abs(offsets[0]),) * 2 if shape is None else shape
-    )
+    shape = _two_extents((bands[0].size + abs(offsets[0]),) * 2 if shape is None else shape)
     if dtype is _FLOATING:
         dtype = np.result_type(*(b.dtype if b.dtype.kind in "fc" else float for b in bands))
     elif dtype is None:
@@ -119,15 +122,13 @@ def spdiags(data: Any, diags: Any, m: Any = None, n: Any = None, format: Any = N
     table = table.reshape(1, table.size) if table.ndim < 2 else table
     if table.ndim > 2 or len(table) != len(offsets):
         raise ValueError(f"data of shape {table.shape} does not have {len(offsets)} diagonals")
-    shape = coo_matrix._parse_shape(
-        (m, n) if n is not None else table.shape[1:] * 2 if m is None else m
-    )
+    shape = _two_extents((m, n) if n is not None else table.shape[1:] * 2 if m is None else m)
     bands = [band[max(offset, 0) :] for band, offset in zip(table, offsets, strict=True)]
     return build(*_banded(bands, offsets, shape, table.dtype), False).asformat(format)
 
 
 def _eye(m: Any, n: Any, k: int, dtype: Any, format: Any, is_array: bool) -> Any:
-    shape = coo_matrix._parse_shape((int(m), int(m if n is None else n)))
+    shape = _two_extents((int(m), int(m if n is None else n)))
     if diagonal_length(shape, k := operator.index(k)) < 0:
         raise ValueError(f"offset {k} is out of bounds for shape {shape}")
     return build(*unit_diagonal(shape, k, check_dtype(dtype), None), is_array).asformat(format)

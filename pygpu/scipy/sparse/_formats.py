@@ -39,7 +39,7 @@ from pygpu.scipy.sparse._rows import (
     unit_diagonal,
     without_zeros,
 )
-from pygpu.scipy.sparse._vectors import INT32, INT64, owned
+from pygpu.scipy.sparse._vectors import INT32, INT64, owned, turned
 
 __all__ = [
     "coo_array", "coo_matrix", "csc_array", "csc_matrix", "csr_array", "csr_matrix", "isspmatrix",
@@ -105,7 +105,7 @@ class _Common(Arithmetic, Products, Reductions, Indexing):
 
     def _widen(self, shape: tuple[int, ...]) -> None:
         """As in SciPy, the axis that is not compressed may differ from that of the source."""
-        lines = plane_of(shape)[:: 1 - 2 * self._major]
+        lines = plane_of(shape, self._major)
         if self.format == "coo" or lines[0] != self._layout.shape[0] or len(shape) != self.ndim:
             raise ValueError(f"inconsistent shapes: {shape} was given for {self._shape}")
         self._hold(Layout(self._layout.arrays, lines, compressed), self._data, self._axis, shape)
@@ -127,7 +127,7 @@ class _Common(Arithmetic, Products, Reductions, Indexing):
         if self.format == "coo":  # which takes no memory for its rows
             rows, columns, data = (_core.zeros(0, kind) for kind in (INT32, INT32, dtype))
             return build_coo((rows, columns, data), shape, True, **CANONICAL)
-        lines = no_entries(plane_of(shape)[:: 1 - 2 * self._major], dtype, None)
+        lines = no_entries(plane_of(shape, self._major), dtype, None)
         return self._from_lines(lines, self._major, shape)
 
     def _adopting(self, pattern: Pattern, data: GPUArray, axis: int, shape: Any) -> Any:
@@ -157,7 +157,7 @@ class _Common(Arithmetic, Products, Reductions, Indexing):
         return self._adopting(pattern, _as_data(data, dtype, copy, device), 0, shape)
 
     def _from_compressed(self, parts: tuple[Any, ...], shape: Any, dtype: Any, copy: bool) -> Any:
-        device, step = _device_among(*parts), 1 - 2 * self._major
+        device = _device_among(*parts)
         data = _as_data(parts[0], dtype, copy, device)
         indices, indptr = (_as_indices(vector, copy, device) for vector in parts[1:])
         indptr, indices = alike((indptr, indices), "indptr indices", *(shape or ()))
@@ -167,10 +167,10 @@ class _Common(Arithmetic, Products, Reductions, Indexing):
         found = survey_compressed((indptr, indices), height)
         if not shape and not indices.size:
             raise ValueError("the shape cannot be told from no indices; give it as shape=")
-        shape = shape or (height, max(found.worst_index, 0) + 1)[::step]
+        shape = shape or turned(height, max(found.worst_index, 0) + 1, self._major)
         if found.last_pointer < indices.size:
             indices, data = (owned(a[: found.last_pointer]) for a in (indices, data))
-        lines = plane_of(shape)[::step]
+        lines = plane_of(shape, self._major)
         try:
             pattern = compressed((indptr, indices), lines, found)
         except (
@@ -258,7 +258,7 @@ class _Coordinates(_Common):
             raise ValueError(f"shape {self._shape} does not take {len(vectors)} index arrays")
         columns = to_hold(vectors[-1], self.device)
         rows = vectors[0] if self.ndim == 2 else _core.zeros_like(columns)
-        self._replace_index_arrays((columns, rows) if self._axis else (rows, columns))
+        self._replace_index_arrays(turned(rows, columns, self._axis))
 
     @property
     def row(self) -> GPUArray:

@@ -22,7 +22,7 @@ from pygpu.scipy.sparse._rows import (
     values_at,
     widened,
 )
-from pygpu.scipy.sparse._vectors import INT64, counting, first_of_each, put, take, wide
+from pygpu.scipy.sparse._vectors import INT64, counting, first_of_each, put, take, turned, wide
 
 Index = int | range | GPUArray  # in range, and not negative
 
@@ -86,7 +86,7 @@ class Indexing(Sparse):
         if taken > self.ndim or sum(item is ... for item in items) > 1:
             raise IndexError(f"too many indices or ellipses for shape {self._shape}")
         indices: list[Index] = []
-        new_axes = []
+        new_axes: list[int] = []
         for item in items:
             extents = self._shape[len(indices) :]
             if item is None:
@@ -120,7 +120,7 @@ class Indexing(Sparse):
         return [broadcast_to(a, shape) for a in arrays]
 
     def _elements(self, rows: GPUArray, columns: GPUArray) -> GPUArray:
-        major, minor = (columns, rows) if self._major else (rows, columns)
+        major, minor = turned(rows, columns, self._major)
         values = values_at(self._canonical(self._major), major.reshape(-1), minor.reshape(-1))
         return values.reshape(rows.shape)
 
@@ -173,8 +173,8 @@ class Indexing(Sparse):
             is_change = (values != 0) | (self._elements(rows, columns) != 0)
             rows, columns, values = rows[is_change], columns[is_change], values[is_change]
         # The last value for a place wins, so it must be the first in the order.
-        major, minor = (columns, rows) if self._major else (rows, columns)
-        shape = plane_of(self._shape)[:: 1 - 2 * self._major]
+        major, minor = turned(rows, columns, self._major)
+        shape = plane_of(self._shape, self._major)
         ordered = in_order((major[::-1], minor[::-1], values[::-1]), shape)
         chosen = first_of_each(*ordered[:2])
         self._store(*(take(vector, chosen) for vector in ordered))
@@ -214,4 +214,4 @@ class Indexing(Sparse):
             raise ValueError(f"a matrix of shape {self._shape} has no diagonal {k}")
         if values.ndim:
             values = values[: places[0].size].reshape(places[0].size)
-        self._store(places[self._major], places[1 - self._major], values)
+        self._store(*turned(*places, self._major), values)

@@ -15,6 +15,7 @@ from pygpu.scipy.sparse._vectors import (
     repeated,
     stable_order,
     take,
+    turned,
 )
 
 
@@ -84,7 +85,7 @@ class Pattern:
         if known := self.facts.get(f"by {axis}"):
             return known  # type: ignore[no-any-return]
         major, minor, order = self.along(axis), self.along(1 - axis), None
-        shape = self.shape[axis], self.shape[1 - axis]
+        shape = turned(*self.shape, axis)
         if self.rises(axis):
             minor = minor.copy()
         else:

@@ -17,7 +17,7 @@ from pygpu.scipy.sparse._rows import (
     stacked,
     without_zeros,
 )
-from pygpu.scipy.sparse._vectors import INT32, bounds_of, index_dtype, owned, take
+from pygpu.scipy.sparse._vectors import INT32, bounds_of, index_dtype, owned, take, turned
 
 # The most multiplications in one part of a product of sparse matrices. Each takes some tens of
 # bytes of workspace, however few entries they add up to.
@@ -88,7 +88,7 @@ def _parts_of_product(a: Rows, b: Rows) -> Iterator[Rows]:
 def _times_sparse(a: Sparse, b: Sparse, axis: int) -> Rows:
     """The product's rows, or for axis 1 its columns."""
     dtype = np.result_type(a.dtype, b.dtype)
-    lines = (m._canonical(axis) for m in ((b, a) if axis else (a, b)))
+    lines = (m._canonical(axis) for m in turned(a, b, axis))
     parts = list(_parts_of_product(*(Rows(p, data.astype(dtype, copy=False)) for p, data in lines)))
     return parts[0] if len(parts) == 1 else stacked(parts)
 

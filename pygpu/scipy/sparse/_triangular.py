@@ -48,7 +48,8 @@ def spsolve_triangular(
         raise ValueError(f"A must be square, but has shape {a.shape}")
     if b.ndim not in (1, 2) or len(b) != a.shape[0]:
         raise ValueError(f"b must be a vector or a matrix with {a.shape[0]} rows, not {b.shape}")
-    dtype = np.result_type(a.dtype, b.dtype, np.float32)
+    divides_integers = a.dtype.kind not in "fc" and not unit_diagonal
+    dtype = np.result_type(a.dtype, b.dtype, np.float64 if divides_integers else np.float32)
     if not b.size:
         return b.astype(dtype)
     purpose, settings = ("triangle", a._axis, bool(lower)), (bool(unit_diagonal), dtype)

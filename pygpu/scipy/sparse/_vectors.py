@@ -3,7 +3,7 @@
 Positions here are known to be in range, so nothing checks them or waits for the device to.
 """
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,12 +11,18 @@ from pygpu import _core
 from pygpu._core import GPUArray, contents_version
 from pygpu._numpy.counting import flatnonzero
 
+Item = TypeVar("Item")
 MOST_INT32 = 2**31 - 1
 INT32, INT64 = np.dtype(np.int32), np.dtype(np.int64)
 
 
 def index_dtype(*sizes: int) -> np.dtype[Any]:
     return INT32 if max(sizes) <= MOST_INT32 else INT64
+
+
+def turned(first: Item, second: Item, axis: int) -> tuple[Item, Item]:
+    """What belongs to the rows and to the columns, with that of this axis first."""
+    return (second, first) if axis else (first, second)
 
 
 def wide(a: GPUArray) -> GPUArray:
