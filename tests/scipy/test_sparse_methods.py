@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -138,7 +139,9 @@ def test_selections_from_coordinates(name):
     a, rows = upload(host), host.tocsr()
     for key in np.s_[2:7], np.s_[[3, 1], 1:5], np.s_[:, 3], np.s_[1]:
         assert_like(a[key], rows[key].tocoo())
-    a[1, 2] = rows[1, 2] = 7
+    assert_same(a[[3, 1], [0, 2]].toarray().ravel(), np.ravel(rows[[3, 1], [0, 2]]))
+    with warnings.catch_warnings(action="ignore"):
+        a[1, 2] = rows[1, 2] = 7
     assert_like(a, rows.tocoo())
 
 

@@ -143,14 +143,9 @@ def test_a_product_follows_writes_to_the_arrays(name):
 
 def test_the_product_that_solvers_use():
     host, x = with_lengths([2, 0, 2500, 100] * 5, 20), whole_numbers(20)
-    multiply, out = upload(host)._multiplier(), pygpu.zeros(20)
-    assert multiply(pygpu.to_gpu(x), out, pygpu.to_gpu(np.ones(1, "i4"))) is out
-    assert not out.get().any()
-    _, dots = multiply(pygpu.to_gpu(x), out, pygpu.to_gpu(np.zeros(1, "i4")), True)
-    assert_same(out, host @ x)
+    product, dots = upload(host)._multiplier()(pygpu.to_gpu(x), dots=True)
+    assert_same(product, host @ x)
     assert dots.get().sum() == x @ (host @ x)
-    with pytest.raises(ValueError, match="apart from x"):
-        multiply(out, out)
 
 
 FAULTS = {

@@ -36,8 +36,7 @@ typedef struct {
     PG_POINTER(void) pieces;  /* of shape (tiles, 2, width): for a tile's first and last row */
     /* One for each block, at zero, if several blocks share a tile. Otherwise the cuts' serve. */
     PG_POINTER(unsigned) arrivals;
-    PG_POINTER(const int) skip; /* may be null */
-    PG_POINTER(void) dots;      /* for each tile, its part of vdot(x, out); may be null */
+    PG_POINTER(void) dots; /* for each tile, its part of vdot(x, out); may be null */
     long long length, width;
 } pg_sparse_product;
 

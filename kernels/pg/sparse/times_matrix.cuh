@@ -23,8 +23,6 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS)
     const u32 worker = threadIdx.x / LANES, lane = threadIdx.x % LANES;
     const u32 slices = u32((job.width - 1) / (LANES * PACK) + 1), slice = blockIdx.x % slices;
     const Tile tile(job, blockIdx.x / slices, (i64(slice) * LANES + lane) * PACK);
-    if (job.skip && *job.skip)
-        return;
     const Index first_pointer = tile.pointer(threadIdx.x);
 #pragma unroll 4
     for (u32 entry = threadIdx.x; entry < tile.entries; entry += THREADS) {

@@ -29,8 +29,6 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS, MINB)
     Sum *terms = reinterpret_cast<Sum *>(term_words);
     const Element *elements = static_cast<const Element *>(job.x);
     const Tile tile(job, blockIdx.x, 0);
-    if (job.skip && *job.skip)
-        return;
 #if __CUDA_ARCH__ >= 900
     if (AHEAD && threadIdx.x == THREADS - 1 && blockIdx.x + AHEAD + 1 < gridDim.x) {
         const i64 a = job.cuts[blockIdx.x + AHEAD].entry & ~15ll,

@@ -135,7 +135,8 @@ class Indexing(Sparse):
             ]
         else:
             values = self._elements(*self._pairs(rows, columns))
-            if values.ndim < 2 and not new_axes and (self.ndim == 2 or not values.ndim):
+            gives_dense_vector = self.ndim == 2 and self.format != "coo"
+            if values.ndim <= gives_dense_vector and not new_axes:
                 return values[()] if self._is_array or not values.ndim else values[None]
             shape = list(values.shape)
             table = values if values.ndim == 2 else values.reshape(1, values.size)

@@ -56,9 +56,13 @@ static void choose_slices(product_key *key, int64_t width, int64_t tiles) {
 }
 
 int pg_sparse_times_dense(const pg_csr *matrix, const pg_view *cuts, const pg_view *x,
-                          const pg_view *out, const pg_view *skip, const pg_view *dots) {
+                          const pg_view *out, const pg_view *dots) {
     static const pg_kernel_family families[] = {{"pygpu_sparse_times_vector", write_product},
                                                 {"pygpu_sparse_times_matrix", write_product}};
+    if (!pg_view_size(x)) {
+        pg_input zero = pg_real_input(0, out->dtype);
+        return pg_record(PG_OP_COPY, &zero, out->dtype, out);
+    }
     product_key key = {(uint8_t)matrix->indptr->dtype,
                        (uint8_t)matrix->data->dtype,
                        (uint8_t)x->dtype,
@@ -79,14 +83,13 @@ int pg_sparse_times_dense(const pg_csr *matrix, const pg_view *cuts, const pg_vi
                        pg_format_shape(x->rank, x->shape).text);
 
     pg_scratch scratch = pg_scratch_for(out);
-    PG_SCRATCH_EXPECT(&scratch, matrix->indptr, matrix->indices, matrix->data, x, skip);
+    PG_SCRATCH_EXPECT(&scratch, matrix->indptr, matrix->indices, matrix->data, x);
     job.pattern = pg_scratch_pattern(&scratch, matrix);
     job.data = pg_scratch_input(&scratch, matrix->data);
     job.cuts = pg_scratch_input(&scratch, cuts);
     job.x = pg_scratch_input(&scratch, x);
     if (job.x % (pg_address)(key.pack * x->itemsize))
         job.x = pg_scratch_copy(&scratch, x);
-    job.skip = skip ? pg_scratch_input(&scratch, skip) : 0;
     job.pieces = pg_scratch_bytes(&scratch, 2 * tiles * job.width * out->itemsize, false);
     if (slices > 1)
         job.arrivals = pg_scratch_bytes(&scratch, tiles * slices * (int64_t)sizeof(unsigned), true);

@@ -36,11 +36,10 @@ pg_pattern pg_scratch_pattern(pg_scratch *, const pg_csr *);
 
 /* product.c */
 
-/* out = the matrix times x, a vector or a matrix that is not empty, in out's dtype. The last two
- * may be NULL. If the first 32 bits of `skip` are not zero when the kernel runs, it does nothing.
- * `dots` is for a square matrix and a vector: it gets each tile's part of vdot(x, out). */
+/* out = the matrix times x, a vector or a matrix, in out's dtype. `dots` is NULL, or for a square
+ * matrix and a vector gets each tile's part of vdot(x, out). */
 int pg_sparse_times_dense(const pg_csr *, const pg_view *cuts, const pg_view *x, const pg_view *out,
-                          const pg_view *skip, const pg_view *dots);
+                          const pg_view *dots);
 
 /* by_library.c: for canonical matrices with int32 indices, and float32, float64 or complex data.
  * All views are plain buffers on one device. */

@@ -84,69 +84,43 @@ static pg_array *locate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     return PG_FILLED(result, pg_locate_entries(&m, rows, columns, &result->view));
 }
 
-/* The user's array if it will do, or else a new one. */
-static pg_array *result_of_product(const pg_csr *m, const pg_view *x, PyObject *out) {
-    int64_t shape[2] = {rows_of(m), x->shape[x->rank - 1]};
-    if (out) {
-        pg_array *given = pg_expect_numbers(out, "out");
-        const pg_view *view = given ? &given->view : NULL;
-        if (!view || pg_array_claim(given) < 0 ||
-            expect(view->rank == x->rank && pg_same_extents(view->shape, shape, x->rank) &&
-                       view->dtype != PG_FLOAT16 && pg_context_of(given) == context_of(m) &&
-                       pg_is_plain_buffer(view) && !pg_views_may_overlap(view, x) &&
-                       (x->rank == 1 || pg_view_address(view) % PG_WORD_BYTES == 0),
-                   "out must have the product's shape, and be dense, aligned and apart from x") < 0)
-            return NULL;
-        return (pg_array *)Py_NewRef(out);
-    }
+static pg_array *new_product(const pg_csr *m, const pg_view *x) {
     int dtype = (int)x->dtype;
     if (m->data->dtype != x->dtype) {
         PyArray_Descr *common = PyArray_PromoteTypes(pg_descrs[m->data->dtype], pg_descrs[dtype]);
         dtype = common ? pg_dtype_of(common) : -1;
         Py_XDECREF(common);
     }
-    return dtype < 0
-               ? NULL
-               : pg_array_new(context_of(m), pg_descrs[dtype == PG_FLOAT16 ? PG_FLOAT32 : dtype],
-                              x->rank, shape, NULL);
-}
-
-static int multiply(const pg_csr *m, const pg_view *cuts, const pg_view *x, const pg_view *out,
-                    const pg_view *skip, const pg_view *dots) {
-    if (!pg_view_size(out))
-        return 0;
-    if (pg_view_size(x))
-        return pg_sparse_times_dense(m, cuts, x, out, skip, dots);
-    pg_input zero = pg_real_input(0, out->dtype);
-    return pg_record(PG_OP_COPY, &zero, out->dtype, out);
+    if (dtype < 0)
+        return NULL;
+    int64_t shape[2] = {rows_of(m), x->shape[x->rank - 1]};
+    return pg_array_new(context_of(m), pg_descrs[dtype == PG_FLOAT16 ? PG_FLOAT32 : dtype], x->rank,
+                        shape, NULL);
 }
 
 static PyObject *product(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {
-        "sparse_product", 5, 8, {"indptr", "indices", "data", "cuts", "x", "out", "skip", "dots"}};
-    PyObject *given[8];
+        "sparse_product", 5, 6, {"indptr", "indices", "data", "cuts", "x", "dots"}};
+    PyObject *given[6];
     pg_csr m;
-    const pg_view *cuts, *x, *skip = NULL;
+    const pg_view *cuts, *x;
     bool wants_dots;
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
         parse_csr(given[0], given[1], given[2], &m) < 0 || !(cuts = view_of(given[3], "cuts")) ||
-        !(x = view_of(given[4], "x")) || (given[6] && !(skip = view_of(given[6], "skip"))) ||
-        pg_parse_flag(given[7], &wants_dots) < 0 ||
+        !(x = view_of(given[4], "x")) || pg_parse_flag(given[5], &wants_dots) < 0 ||
         expect((int64_t)pg_view_bytes(cuts) == bytes_of_cuts(&m) &&
-                   (x->rank == 1 || x->rank == 2) && (!skip || skip->itemsize >= 4) &&
+                   (x->rank == 1 || x->rank == 2) &&
                    (!wants_dots || (x->rank == 1 && x->shape[0] == rows_of(&m))),
                "sparse_product takes a matrix's own cuts, and a vector or a matrix") < 0)
         return NULL;
-    pg_array *out = result_of_product(&m, x, given[5]);
-    pg_array *dots = out && wants_dots ? new_vector(&m, out->view.dtype, pg_count_tiles(&m)) : NULL;
-    PyObject *result = NULL;
-    if (out && (dots || !wants_dots) &&
-        PG_ALLOCATING(context_of(&m),
-                      multiply(&m, cuts, x, &out->view, skip, dots ? &dots->view : NULL)) >= 0)
-        result = dots ? PyTuple_Pack(2, out, dots) : Py_NewRef(out);
-    Py_XDECREF(out);
+    pg_array *out = new_product(&m, x), *dots = NULL;
+    if (out && wants_dots && !(dots = new_vector(&m, out->view.dtype, pg_count_tiles(&m))))
+        Py_CLEAR(out);
+    out = PG_FILLED(out, pg_sparse_times_dense(&m, cuts, x, &out->view, dots ? &dots->view : NULL));
+    if (out && dots)
+        return Py_BuildValue("NN", out, dots);
     Py_XDECREF(dots);
-    return result;
+    return (PyObject *)out;
 }
 
 static bool is_plain_beside(const pg_view *view, const pg_csr *other) {
@@ -233,10 +207,8 @@ int pg_sparse_init(PyObject *module) {
                   "column of a sorted pattern, or else ~n, where n entries come before it."),
         PG_METHOD(
             "sparse_product", product,
-            "sparse_product(indptr, indices, data, cuts, x, out=None, skip=None, dots=False)"
-            "\n--\n\nA CSR matrix times x. It does nothing if the device then finds the first "
-            "32 bits of `skip` not zero. With `dots`, it also returns a vector whose sum is "
-            "vdot(x, result)."),
+            "sparse_product(indptr, indices, data, cuts, x, dots=False)\n--\n\nA CSR matrix times "
+            "x. With `dots`, it also returns a vector whose sum is vdot(x, result)."),
         {"sparse_times_sparse", times_sparse, METH_VARARGS,
          "sparse_times_sparse(a, b, columns, c, /)\n--\n\nFills the start of c with a times b. "
          "Each is (indptr, indices, data); a and b are canonical, and c is large enough. Returns "

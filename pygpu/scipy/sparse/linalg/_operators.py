@@ -344,7 +344,7 @@ class MatrixLinearOperator(LinearOperator):
         if isinstance(self.A, GPUArray):
             return super()._product_and_dot(dtype)
         multiply = self.A._multiplier()
-        return lambda x: multiply(x, None, None, True)
+        return lambda x: multiply(x, True)
 
 
 def as_operator(A: Any, device: Any = None) -> LinearOperator:
