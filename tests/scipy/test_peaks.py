@@ -57,6 +57,11 @@ def test_distance(name, distance):
     check(SIGNALS[name], distance=distance)
 
 
+def test_positions_of_64_bits():
+    _core.configure(large_bytes=4)
+    check(SIGNALS["walk"], prominence=1)
+
+
 def test_equal_peaks_give_way_to_later_ones():
     assert signal.find_peaks(np.arange(13.0) % 2, distance=3)[0].tolist() == [3, 7, 11]
 

@@ -1,11 +1,23 @@
 /* Launching kernels/pg/peaks/walks.cuh. All jobs share a kernel, so they take one compile. */
 #include "engine/peaks/peaks.h"
 
-static void write_walks(FILE *out, const void *key) {
-    fprintf(out,
-            "#include \"pg/types.cuh\"\nusing namespace pg;\ntypedef %s Sample;\n"
-            "#include \"pg/peaks/walks.cuh\"\n",
-            pg_dtypes[*(const pg_dtype *)key].kernel_type);
+typedef struct {
+    uint8_t dtype, is_wide;
+} walks_key;
+
+static void write_walks(FILE *out, const void *bytes) {
+    const walks_key *key = bytes;
+    fprintf(
+        out,
+        "#include \"pg/types.cuh\"\nusing namespace pg;\ntypedef %s Sample;\ntypedef %s Index;\n"
+        "#include \"pg/peaks/walks.cuh\"\n",
+        pg_dtypes[key->dtype].kernel_type, key->is_wide ? "i64" : "i32");
+}
+
+/* Walks are mostly arithmetic on positions, so those have 32 bits if they can. Tests reach the
+ * other kernel by lowering large_bytes. */
+static bool is_wide(int64_t length) {
+    return length >= 1 << 28 || (size_t)length / 256 >= pg_settings.large_bytes;
 }
 
 /* The kernel's parameters. */
@@ -18,8 +30,8 @@ static void launch(pg_scratch *scratch, const pg_view *signal, const arguments *
                    int64_t threads) {
     static const pg_kernel_family family = {"pygpu_peaks", write_walks};
     int64_t job = a->job, length = pg_view_size(signal);
-    pg_scratch_launch(scratch,
-                      pg_scratch_kernel(scratch, &family, &signal->dtype, sizeof signal->dtype),
+    walks_key key = {(uint8_t)signal->dtype, is_wide(length)};
+    pg_scratch_launch(scratch, pg_scratch_kernel(scratch, &family, &key, sizeof key),
                       pg_divide_up(threads, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
                       PG_VALUES(job, a->samples, length, a->nodes, a->starts, a->limits, a->heights,
                                 a->out, threads));
