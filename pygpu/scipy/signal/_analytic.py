@@ -19,7 +19,7 @@ __all__ = ["detrend", "hilbert", "hilbert2"]
 # Up to here one kernel takes a real line there and back.
 _LONGEST_LINE = 16384
 # Of a longer line as a table, whose rows and columns a kernel must each be able to transform.
-_LONGEST_ROW, _LONGEST_COLUMN, _BEST_COLUMN = 4096, 1 << 16, 64
+_LONGEST_ROW, _LONGEST_COLUMN, _BEST_COLUMN = 4096, 1 << 16, 256
 
 
 def _as_real(x: Any) -> GPUArray:
