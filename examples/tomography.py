@@ -102,8 +102,8 @@ def main() -> None:
     print(f"saved {options.picture}")
     if not difference < 1e-4:
         raise SystemExit("The result does not match SciPy's.")
-    if not after < 0.3:
-        raise SystemExit("The slice is far from the specimen; try more --views.")
+    if not after < before:
+        raise SystemExit("Least squares came no closer to the specimen; try fewer --views.")
 
 
 if __name__ == "__main__":

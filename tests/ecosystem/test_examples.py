@@ -1,4 +1,4 @@
-"""The programs of examples/, run small. Each compares itself with NumPy and exits if it differs."""
+"""The programs of examples/, run small. Each exits if it differs from NumPy or SciPy."""
 
 import runpy
 import sys
@@ -20,15 +20,17 @@ def test_demo(monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("name", "size", "steps"),
+    ("name", "options"),
     [
-        ("phase_retrieval.py", 48, 300),
-        ("deconvolution.py", 24, 10),
-        ("turbulence.py", 32, 10),
-        ("mean_shift.py", 600, 2),
+        ("phase_retrieval.py", "--size 48 --steps 300"),
+        ("deconvolution.py", "--size 24 --steps 10"),
+        ("turbulence.py", "--size 32 --steps 10"),
+        ("mean_shift.py", "--size 600 --steps 2"),
+        ("segmentation.py", "--size 40"),
+        ("tomography.py", "--size 32 --views 16"),
     ],
 )
-def test_program(monkeypatch, tmp_path, name, size, steps):
+def test_program(monkeypatch, tmp_path, name, options):
     picture = tmp_path / "picture.png"
-    run(monkeypatch, name, "--size", size, "--steps", steps, "--picture", picture)
+    run(monkeypatch, name, *options.split(), "--picture", picture)
     assert picture.read_bytes().startswith(b"\x89PNG")
