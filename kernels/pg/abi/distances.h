@@ -8,10 +8,9 @@
 #define PG_TAXICAB 1
 #define PG_CHESSBOARD 2
 
-#define PG_NEAREST_WORDS 8192 /* of 32 rows of one column, that a block holds */
+#define PG_NEAREST_WORDS 8192 /* each for some rows of one column, that a block holds */
 #define PG_ANCHOR_SPACING 32
 #define PG_CANDIDATES_AT_ONCE 4 /* a line is followed by one fewer infinite costs */
-#define PG_ENVELOPE_THREADS 512 /* at most */
 
 /* The array is seen as having three axes, with lines along the middle one. */
 typedef struct {

@@ -21,7 +21,8 @@ extern __shared__ __align__(16) char pygpu_tile[];
 #endif
 
 namespace pg {
-constexpr u32 SPACING = PG_ANCHOR_SPACING;
+constexpr u32 SPACING = PG_ANCHOR_SPACING, THREADS = PG_BLOCK_THREADS;
+constexpr int FEW = PG_CANDIDATES_AT_ONCE, MANY = 16; // offers that are loaded together
 // A number of elements. Counting them in floats saves a slow conversion at each step.
 typedef choose<is_float<Cost>, f64, int>::type Way;
 
@@ -78,6 +79,26 @@ struct Line {
             best = {offer, other};
     }
 
+    PG_DEVICE bool is_far(u32 anchor) const {
+        return costs[anchor * SPACING] > cost_of(SPACING / 2, sampling);
+    }
+
+    // One member's share of a team's search.
+    PG_DEVICE Choice search(u32 place, Span span, u32 member, u32 team) const {
+        span = within_reach(place, span);
+        Choice best = {infinite(), 0};
+#pragma unroll 1
+        for (u32 next = span.first + member; next <= span.last;) {
+#pragma unroll
+            for (int i = 0; i < FEW; i++, next += team) {
+                const u32 other = next < span.last ? next : span.last;
+                consider(best, other, int(other - place));
+            }
+        }
+        return best;
+    }
+
+    // It may consider a few elements past the span, which does no harm.
     PG_DEVICE Choice choice_of(u32 place) const {
         const u32 anchor = place / SPACING;
         const Span span = within_reach(place, {anchors[anchor].first, anchors[anchor + 1].last});
@@ -85,9 +106,15 @@ struct Line {
         u32 other = span.first;
         Way way = int(other - place);
 #pragma unroll 1
+        while (other + MANY <= span.last) {
+#pragma unroll
+            for (int i = 0; i < MANY; i++)
+                consider(best, other++, way++);
+        }
+#pragma unroll 1
         do {
 #pragma unroll
-            for (int i = 0; i < PG_CANDIDATES_AT_ONCE; i++)
+            for (int i = 0; i < FEW; i++)
                 consider(best, other++, way++);
         } while (other <= span.last);
         return best;
@@ -109,39 +136,36 @@ struct Tile {
     }
 
     // Anchors whose reach is short keep that as their span. Teams of threads search for the others.
-    PG_DEVICE void narrow_anchors(u32 thread, u32 threads) const {
-        for (u32 apart = 1u << (31 - __clz(gaps - 1)); apart; apart /= 2) {
-            const u32 each = (gaps - 1 + apart) / (2 * apart), count = lines * each;
-            const u32 team = 32 * count <= threads ? 32 : 16 * count <= threads ? 16 : 8;
-            for (u32 round = 0; round < count; round += threads / team) {
-                const u32 task = round + thread / team, anchor = (task % each * 2 + 1) * apart;
-                const Line own = line(task < count ? task / each : 0);
-                const u32 place = anchor * SPACING;
+    // All counts are powers of two here, since divisions would take longer than most searches.
+    PG_DEVICE void narrow_anchors(u32 thread) const {
+        const u32 levels = 32 - __clz(gaps - 1);
+        for (u32 level = 0; level < levels; level++) {
+            const u32 apart = 1u << (levels - 1 - level), tasks = lines << level;
+            const u32 team_bits = tasks <= THREADS / 32 ? 5 : tasks <= THREADS / 16 ? 4 : 3;
+            const u32 team = 1 << team_bits, member = thread & (team - 1);
+            for (u32 round = 0; round < tasks; round += THREADS >> team_bits) {
+                const u32 task = round + (thread >> team_bits);
+                const u32 anchor = ((task & ((1u << level) - 1)) * 2 + 1) * apart;
                 const u32 right = anchor + apart < gaps ? anchor + apart : gaps;
-                const bool is_due = task < count && own.costs[place] > near_cost(own);
+                const Line own = line(task < tasks ? task >> level : 0);
+                const bool is_due = task < tasks && anchor < gaps && own.is_far(anchor);
                 if (!__any_sync(~0u, is_due))
                     continue;
-                Choice best = {infinite(), place};
-                if (is_due) {
-                    const Span span = own.within_reach(
-                        place, {own.anchors[anchor - apart].first, own.anchors[right].last});
-#pragma unroll 4
-                    for (u32 other = span.first + thread % team; other <= span.last; other += team)
-                        own.consider(best, other, int(other - place));
-                }
+                Choice best = {infinite(), 0};
+                if (is_due)
+                    best = own.search(anchor * SPACING,
+                                      {own.anchors[anchor - apart].first, own.anchors[right].last},
+                                      member, team);
                 const auto better = [](Choice a, Choice b) {
                     return b.cost < a.cost || (b.cost == a.cost && b.place < a.place) ? b : a;
                 };
                 best = combine_in_warp(best, better, 1, team);
-                if (is_due && thread % team == 0)
-                    own.anchors[anchor] = {best.place, best.place};
+                if (is_due && member == 0) // in a line without offers, nothing need be searched
+                    own.anchors[anchor] = best.cost < infinite() ? Span{best.place, best.place}
+                                                                 : Span{own.length - 1, 0};
             }
             __syncthreads();
         }
-    }
-
-    static PG_DEVICE Cost near_cost(const Line &line) {
-        return cost_of(SPACING / 2, line.sampling);
     }
 };
 
@@ -177,7 +201,7 @@ PG_DEVICE Out result_of(const pg_envelope &pass, Cost cost, i64 position) {
 
 // Adjacent threads take adjacent elements of memory: x goes along lines of the last axis, and
 // across any others.
-extern "C" __global__ void __launch_bounds__(PG_ENVELOPE_THREADS, 3)
+extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, 6)
     pygpu_envelope(PG_PARAMETER(pg_envelope) pass) {
     using namespace pg;
     const bool is_along = pass.inner == 1;
@@ -199,8 +223,7 @@ extern "C" __global__ void __launch_bounds__(PG_ENVELOPE_THREADS, 3)
 #pragma unroll 8
         for (u32 place = first; place < length; place += step, at += stride)
             line.costs[place] = loaded_cost(pass, in[at]);
-        for (u32 place = length + first; place < pass.length + PG_CANDIDATES_AT_ONCE - 1;
-             place += step)
+        for (u32 place = length + first; place < pass.length + FEW - 1; place += step)
             line.costs[place] = length ? infinite() : 0;
         __syncthreads();
         bool is_far = false;
@@ -208,12 +231,12 @@ extern "C" __global__ void __launch_bounds__(PG_ENVELOPE_THREADS, 3)
             Span span = {0, pass.length - 1};
             if (anchor && anchor < tile.gaps) {
                 span = line.within_reach(anchor * SPACING, span);
-                is_far |= line.costs[anchor * SPACING] > Tile::near_cost(line);
+                is_far |= line.is_far(anchor);
             }
             line.anchors[anchor] = span;
         }
         if (__syncthreads_or(is_far))
-            tile.narrow_anchors(threadIdx.y * blockDim.x + threadIdx.x, blockDim.x * blockDim.y);
+            tile.narrow_anchors(threadIdx.y * blockDim.x + threadIdx.x);
         at = start + first * pass.inner;
         for (u32 place = first; place < length; place += step, at += stride) {
             const Choice best = line.choice_of(place);

@@ -19,8 +19,22 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS)
     const u32 length = word >= forest.words ? 0 : runs.width - x < 32 ? u32(runs.width - x) : 32;
     const u32 bits = length ? runs.bits[word] : 0, starts = run_starts(runs, bits);
     stretches[thread] = {bits, starts, u32(start - warps_start), length};
-    for (u32 run = 0; run < __popc(starts); run++)
-        labels[thread][run] = forest.find(forest.node(word, run)) - NUMBERED;
+    // Most runs are within two steps of a label. Taking those in turns lets their loads overlap.
+    const u32 count = __popc(starts);
+    for (u32 first = 0; first < count; first += 4) {
+        u32 found[4];
+#pragma unroll
+        for (u32 i = 0; i < 4; i++)
+            found[i] = first + i < count ? forest.parent(forest.node(word, first + i)) : NUMBERED;
+#pragma unroll
+        for (u32 i = 0; i < 4; i++)
+            found[i] = found[i] < NUMBERED ? forest.parent(found[i]) : found[i];
+#pragma unroll
+        for (u32 i = 0; i < 4; i++)
+            labels[thread][first + i] =
+                (found[i] < NUMBERED ? forest.find(forest.node(word, first + i)) : found[i]) -
+                NUMBERED;
+    }
     __syncwarp();
     out += warps_start + lane;
 #pragma unroll 8

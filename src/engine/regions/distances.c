@@ -4,30 +4,38 @@
 
 enum { SHARED_BYTES = 48 << 10 };
 
-static void write_nearest(FILE *out, const void *lanes) {
-    fprintf(out, "constexpr int LANES = %d;\n#include \"pg/regions/nearest.cuh\"\n",
-            *(const int *)lanes);
+typedef struct {
+    uint8_t lanes, word_rows;
+} nearest_key;
+
+static void write_nearest(FILE *out, const void *key_bytes) {
+    const nearest_key *key = key_bytes;
+    fprintf(out, "constexpr int LANES = %d, ROWS = %d;\n#include \"pg/regions/nearest.cuh\"\n",
+            key->lanes, key->word_rows);
 }
 
 int pg_nearest_zeros(const pg_view *mask, const pg_view *out) {
     static const pg_kernel_family family = {"pygpu_nearest", write_nearest};
-    int rows = (int)mask->shape[0], words = (int)pg_divide_up(rows, 32);
-    int64_t columns = pg_view_size(mask) / rows;
+    int rows = (int)mask->shape[0];
+    int64_t size = pg_view_size(mask), columns = size / rows;
     pg_scratch scratch = pg_scratch_for(out);
     pg_address from = pg_scratch_input(&scratch, mask), to = pg_scratch_output(&scratch, out);
-    int lanes = columns % 4 || from % 4 || words * columns < PG_BUSY_THREADS ? 1 : 4;
-    int across = PG_WARP_THREADS, down = 1;
+    /* A small image takes as long as one thread does, so each gets little to do. */
+    nearest_key key = {.lanes = columns % 4 || from % 4 || size / 32 < PG_BUSY_THREADS ? 1 : 4,
+                       .word_rows = size <= 2 * PG_BUSY_THREADS && rows <= 512 ? 8 : 32};
+    int lanes = key.lanes, words = (int)pg_divide_up(rows, key.word_rows);
+    int across = key.word_rows, down = 1;
     while (across * words < PG_BLOCK_THREADS)
         across *= 2;
     while (across * lanes * words > PG_NEAREST_WORDS || across >= 2 * columns)
         across /= 2;
-    while (down < words && down * across < PG_MAX_BLOCK_THREADS)
+    while (down < words && down * across < PG_MAX_BLOCK_THREADS / 2)
         down *= 2;
     pg_grid grid = {{(unsigned)pg_divide_up(columns, (int64_t)across * lanes), 1, 1},
                     {(unsigned)across, (unsigned)down, 1},
                     0};
-    pg_scratch_launch_grid(&scratch, pg_scratch_kernel(&scratch, &family, &lanes, sizeof lanes),
-                           grid, PG_VALUES(from, to, rows, columns));
+    pg_scratch_launch_grid(&scratch, pg_scratch_kernel(&scratch, &family, &key, sizeof key), grid,
+                           PG_VALUES(from, to, rows, columns));
     return pg_scratch_release(&scratch);
 }
 
@@ -61,25 +69,23 @@ pg_dtype pg_cost_dtype(int metric, const pg_view *like, const double *sampling) 
 
 /* Deals lines to blocks and threads to lines, and lays out a block's tile. */
 static pg_grid plan_tiles(pg_envelope *pass, int cost_bytes) {
-    enum { ELEMENTS_PER_THREAD = 16, LINES_SIDE_BY_SIDE = 16 };
+    enum { ELEMENTS_PER_THREAD = 16, LINES_SIDE_BY_SIDE = 16, ENOUGH_BLOCKS = 256 };
     int64_t length = pass->length, anchors = 1 + pg_divide_up(length, PG_ANCHOR_SPACING);
     /* Lines that lie side by side start in different banks. */
     pass->pitch = (unsigned)(length + PG_CANDIDATES_AT_ONCE - 1);
     pass->pitch += pass->inner > 1 ? (2 - pass->pitch) % 4 : 0;
     int64_t line_bytes = 8 * anchors + (int64_t)cost_bytes * pass->pitch;
     int64_t along = 1, lines = 1;
-    while (along < PG_ENVELOPE_THREADS && along < length &&
+    while (along < PG_BLOCK_THREADS && along < length &&
            (along * ELEMENTS_PER_THREAD < length || along * pass->lines < PG_BUSY_THREADS ||
             (pass->inner == 1 && along < PG_WARP_THREADS && 4 * along < length)))
         along *= 2;
-    while ((along * lines < PG_BLOCK_THREADS ||
-            (lines < LINES_SIDE_BY_SIDE && lines < pass->inner && 256 * lines < pass->lines)) &&
-           2 * lines * line_bytes <= SHARED_BYTES)
+    while (
+        (along * lines < PG_BLOCK_THREADS || (lines < LINES_SIDE_BY_SIDE && lines < pass->inner &&
+                                              ENOUGH_BLOCKS * lines < pass->lines)) &&
+        2 * lines * line_bytes <= SHARED_BYTES)
         lines *= 2;
-    while (along * lines > PG_ENVELOPE_THREADS)
-        along /= 2;
-    while (along * lines < PG_BLOCK_THREADS)
-        along *= 2;
+    along = PG_BLOCK_THREADS / lines;
     pass->tile_bytes = (int64_t)pg_round_up((size_t)(lines * line_bytes), PG_WORD_BYTES);
     int64_t blocks = pg_divide_up(pass->lines, lines);
     return (pg_grid){{(unsigned)(blocks < INT32_MAX ? blocks : INT32_MAX), 1, 1},
@@ -119,7 +125,7 @@ int pg_spread_distances(const pg_distance_pass *request, const pg_view *out,
     if (key.is_shared) {
         grid.shared_bytes = (unsigned)pass.tile_bytes;
     } else { /* only as many blocks as run at once, so that their tiles stay in the cache */
-        unsigned most = 3 * (unsigned)scratch.context->device->multiprocessors;
+        unsigned most = 4 * (unsigned)scratch.context->device->multiprocessors;
         grid.grid[0] = grid.grid[0] < most ? grid.grid[0] : most;
         pass.memory = pg_scratch_bytes(&scratch, grid.grid[0] * pass.tile_bytes, false);
     }
