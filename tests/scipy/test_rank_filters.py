@@ -83,6 +83,7 @@ def test_percentiles(percentile):
     "shape, size, axes",
     [
         ((1100,), 9, None),
+        ((259, 260), 3, None),
         ((11, 10, 12), 3, None),
         ((20, 21, 3), 3, (0, 1)),
         ((4, 1, 5, 8, 9), 3, (-3,)),
@@ -107,6 +108,12 @@ def test_nan_ranks_last(shape, dtype):
     a = sample(shape, dtype)
     a[a > 0.2], a[a < -1.5], a[a < -1.2] = np.nan, -np.nan, -np.inf
     assert_same(ndimage.median_filter(a, 3), by_sorting(a, 4, (3, 3)))
+
+
+@pytest.mark.parametrize("options", [{}, {"mode": "constant", "cval": -0.3}])
+@pytest.mark.parametrize("levels", [1, 2, 200])
+def test_bits_that_do_not_vary(levels, options):
+    check("median_filter", (sample(SMALL, "u1") % levels + 1).astype("f4"), 3, **options)
 
 
 @pytest.mark.parametrize("mode", PAD_MODES)
@@ -227,7 +234,16 @@ def test_random_networks(seed):
 @pytest.mark.thorough
 @pytest.mark.parametrize(
     "shape, size",
-    [((70, 66), 7), ((40, 50), 11), ((12, 13, 14), 5), ((3000,), 101), ((9, 9, 9), 7)],
+    [
+        ((70, 66), 7),
+        ((270, 250), 7),
+        ((260, 260), 9),
+        ((40, 41, 42), 3),
+        ((40, 50), 11),
+        ((12, 13, 14), 5),
+        ((3000,), 101),
+        ((9, 9, 9), 7),
+    ],
 )
 def test_common_windows(shape, size):
     check("median_filter", sample(shape), size)

@@ -2,10 +2,15 @@
 #ifndef PG_ABI_BINARY_H
 #define PG_ABI_BINARY_H
 
-#include "pg/abi/common.h"
+#include "pg/abi/fused.h"
 
-#define PG_MORPH_AXES 32
+#define PG_MORPH_AXES 16
+#define PG_MORPH_WORDS 4  /* that a thread takes in a step, a warp's width apart */
 #define PG_MORPH_STAGES 3 /* erosions, dilations, and erosions again */
+
+typedef struct {
+    long long PG_DIVISOR_COUNTS;
+} pg_morph_length;
 
 /* The phases are packing, each step, and unpacking. A launch of several has only one block. */
 typedef struct {
@@ -16,7 +21,7 @@ typedef struct {
     PG_POINTER(unsigned) bitmaps;
     PG_POINTER(const int) runs;
     long long size, words, guard_words;
-    long long extents[PG_MORPH_AXES], pitches[PG_MORPH_AXES];
+    pg_morph_length extents[PG_MORPH_AXES], pitches[PG_MORPH_AXES];
     int stage_ends[PG_MORPH_STAGES]; /* the last phase of each */
     int first_phase, last_phase;
     int axis_count, run_count;

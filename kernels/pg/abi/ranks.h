@@ -7,6 +7,8 @@
 #define PG_NETWORK_AXES 6
 #define PG_NETWORK_THREADS 128
 #define PG_PLANES_AXES 32
+/* This many planes are interleaved word by word, so that one miss of the cache fetches them all. */
+#define PG_PLANES_TOGETHER 8
 #define PG_SLICED_WORDS 4 /* of each plane, that one warp makes */
 
 /* Strides count elements. */
@@ -30,6 +32,7 @@ typedef struct {
     PG_POINTER(const void) from;
     PG_POINTER(void) to;
     PG_POINTER(unsigned) planes;
+    PG_POINTER(unsigned) varying; /* zeroed; gets 64 bits, one for each plane that is not uniform */
     /* A column for each word of the footprint: its bits, then its offset along each axis. */
     PG_POINTER(const int) table;
     unsigned long long fill;

@@ -2,53 +2,69 @@
 // Count, which is unsigned. src/engine/binary/binary.h defines the terms.
 #pragma once
 #include "pg/abi/binary.h"
+#include "pg/fused/positions.cuh"
 #include "pg/lanes.cuh"
 
 namespace pg {
+constexpr u32 WARP = PG_WARP_THREADS;
+
 PG_DEVICE u32 lowest_bits(u32 count) { return ~0u >> (32 - count); }
+
+PG_DEVICE u32 truths_of(const u32 (&parts)[4]) {
+    return nonzero_bytes(parts[0]) | nonzero_bytes(parts[1]) << 4 | nonzero_bytes(parts[2]) << 8 |
+           nonzero_bytes(parts[3]) << 12;
+}
 
 // A bit for each of `count` bytes, from 1 to 32, that is not zero. It loads the aligned 16-byte
 // words that they lie in, which cannot reach into another page.
 PG_DEVICE u32 truths_of(const u8 *bytes, u32 count) {
     const u32 skipped = u64(bytes) % PG_WORD_BYTES;
-    u64 bits = 0;
     u32 parts[3][4] = {};
 #pragma unroll
     for (u32 i = 0; i < 3; i++)
         if (i * PG_WORD_BYTES < skipped + count)
             load_packed(parts[i], bytes - skipped + i * PG_WORD_BYTES);
-#pragma unroll
-    for (u32 i = 0; i < 12; i++)
-        bits |= u64(nonzero_bytes(parts[i / 4][i % 4])) << 4 * i;
-    return u32(bits >> skipped) & lowest_bits(count);
+    u32 bits = truths_of(parts[0]) | truths_of(parts[1]) << 16;
+    if (skipped)
+        bits = __funnelshift_r(bits, truths_of(parts[2]), skipped);
+    return bits & lowest_bits(count);
 }
 
 // An element's number in one layout, as its number in another.
 struct Place {
-    Count number = 0, along; // `along` is its coordinate on the last axis
-    bool is_inside = true;   // on the other axes
+    Count number, along;   // `along` is its coordinate on the last axis
+    bool is_inside = true; // on the other axes
 
-    PG_DEVICE Place(Count given, const i64 *from, const i64 *to, int axis_count) {
-        Count stride = 1;
+    PG_DEVICE Place(Count given, const pg_morph_length *from, const pg_morph_length *to, int axes) {
+        int axis = axes - 1;
+        number = along = take(given, from, axis);
+        Count stride = to[axis].value;
 #pragma unroll 1
-        for (int axis = axis_count - 1; axis >= 0; stride *= Count(to[axis--])) {
-            const Count rest = axis ? given / Count(from[axis]) : 0;
-            const Count coordinate = given - rest * Count(from[axis]);
-            if (axis == axis_count - 1)
-                along = coordinate;
-            else
-                is_inside &= coordinate < Count(to[axis]);
+        while (axis--) {
+            const Count coordinate = take(given, from, axis);
+            is_inside &= coordinate < Count(to[axis].value);
             number += coordinate * stride;
-            given = rest;
+            stride *= Count(to[axis].value);
         }
+    }
+
+    // Divides the coordinate along an axis off a number. The first axis takes all that is left.
+    static PG_DEVICE Count take(Count &number, const pg_morph_length *lengths, int axis) {
+        if (!axis)
+            return number;
+        const pg_morph_length &given = lengths[axis];
+        const Divisor<Count> length{Count(given.value), Count(given.magic), Count(given.shift)};
+        const Count whole = number;
+        number = length.quotient(whole);
+        return whole - number * length.value;
     }
 };
 
 struct Morph {
     const pg_morph_call &call;
     const Count words = call.words, guard = call.guard_words;
-    const Count extent = call.extents[call.axis_count - 1];
-    const Count pitch = call.pitches[call.axis_count - 1];
+    const Count extent = call.extents[call.axis_count - 1].value;
+    const Count pitch = call.pitches[call.axis_count - 1].value;
 
     PG_DEVICE u32 *bitmap_after(int phase) const {
         return call.bitmaps + guard + phase % 2 * (words + 2 * guard);
@@ -82,44 +98,68 @@ struct Morph {
 
     // Runs of one length are joined first, as the 64 bits from the start of each. Then one erosion
     // along the row serves them all, and it doubles its length at each turn.
-    template <bool dilates> PG_DEVICE u32 eroded(const u32 *source) const {
-        u32 kept = ~0u, low = ~0u, high = ~0u;
-        int code = call.run_count ? __ldg(call.runs + call.run_count) : 0;
-#pragma unroll 1
-        for (int i = 0; i < call.run_count && kept; i++) {
-            const int signed_length = code >> 5, length = abs(signed_length);
+    PG_DEVICE void erode(u32 (&kept)[PG_MORPH_WORDS], const u32 *source, bool dilates) const {
+        const int *starts = call.runs, *codes = starts + call.run_count;
+        u32 any_kept = ~0u;
+        for (int i = 0; i < call.run_count && any_kept;) {
+            const int signed_length = __ldg(codes + i) >> 5, length = abs(signed_length);
             const u32 flip = dilates || signed_length < 0 ? ~0u : 0;
-            int start = __ldg(call.runs + i), shift = code & 31;
-            if (dilates) {
-                shift = 1 - length - shift;
-                start = (shift >> 5) - start;
+            u32 low[PG_MORPH_WORDS], high[PG_MORPH_WORDS];
+#pragma unroll
+            for (int k = 0; k < PG_MORPH_WORDS; k++)
+                low[k] = high[k] = ~0u;
+#pragma unroll 1
+            for (; i < call.run_count && __ldg(codes + i) >> 5 == signed_length; i++) {
+                int start = __ldg(starts + i), shift = __ldg(codes + i) & 31;
+                if (dilates) {
+                    shift = 1 - length - shift;
+                    start = (shift >> 5) - start;
+                }
+                const u32 *at = source + start;
+                if (length == 1 && !shift) {
+#pragma unroll
+                    for (int k = 0; k < PG_MORPH_WORDS; k++)
+                        low[k] &= at[k * WARP] ^ flip;
+                    continue;
+                }
+#pragma unroll
+                for (int k = 0; k < PG_MORPH_WORDS; k++) {
+                    const u32 *words = at + k * WARP;
+                    low[k] &= __funnelshift_r(words[0], words[1], shift) ^ flip;
+                    high[k] &= __funnelshift_r(words[1], words[2], shift) ^ flip;
+                }
             }
-            code = i + 1 < call.run_count ? __ldg(call.runs + call.run_count + i + 1) : 0;
-            const u32 *at = source + start;
-            const u32 first = at[0], second = at[1];
-            low &= __funnelshift_r(first, second, shift) ^ flip;
-            if (length > 1)
-                high &= __funnelshift_r(second, at[2], shift) ^ flip;
-            if (code >> 5 == signed_length)
-                continue;
 #pragma unroll 1
             for (int done = 1; done < length; done *= 2) {
                 const int more = length - done < done ? length - done : done;
-                low &= __funnelshift_r(low, high, more);
-                high &= high >> more;
+#pragma unroll
+                for (int k = 0; k < PG_MORPH_WORDS; k++) {
+                    low[k] &= __funnelshift_r(low[k], high[k], more);
+                    high[k] &= high[k] >> more;
+                }
             }
-            kept &= low;
-            low = high = ~0u;
+            any_kept = 0;
+#pragma unroll
+            for (int k = 0; k < PG_MORPH_WORDS; k++)
+                any_kept |= kept[k] &= low[k];
         }
-        return kept;
     }
 
-    PG_DEVICE void step(int phase, Count word) const {
-        const u32 *source = bitmap_after(phase - 1) + word;
-        const u32 changes = changeable()[word], old = *source;
+    PG_DEVICE void step(int phase, Count first) const {
+        const u32 *source = bitmap_after(phase - 1) + first;
         const bool dilates = phase > call.stage_ends[0] && phase <= call.stage_ends[1];
-        const u32 result = dilates ? ~eroded<true>(source) : eroded<false>(source);
-        bitmap_after(phase)[word] = (result & changes) | (old & ~changes);
+        u32 kept[PG_MORPH_WORDS], changes[PG_MORPH_WORDS], old[PG_MORPH_WORDS];
+#pragma unroll
+        for (int k = 0; k < PG_MORPH_WORDS; k++) {
+            kept[k] = ~0u;
+            changes[k] = (changeable() + first)[k * WARP];
+            old[k] = source[k * WARP];
+        }
+        erode(kept, source, dilates);
+#pragma unroll
+        for (int k = 0; k < PG_MORPH_WORDS; k++)
+            (bitmap_after(phase) + first)[k * WARP] =
+                ((dilates ? ~kept[k] : kept[k]) & changes[k]) | (old[k] & ~changes[k]);
     }
 
     // The 16 elements from this one on, or those that are left.
@@ -146,7 +186,7 @@ struct Morph {
 };
 } // namespace pg
 
-extern "C" __global__ void __launch_bounds__(PG_MAX_BLOCK_THREADS, 2)
+extern "C" __global__ void __launch_bounds__(PG_MAX_BLOCK_THREADS)
     pygpu_morph(PG_PARAMETER(pg_morph_call) call) {
     using namespace pg;
     const Morph morph{call};
@@ -159,8 +199,8 @@ extern "C" __global__ void __launch_bounds__(PG_MAX_BLOCK_THREADS, 2)
             for (Count word = thread; word < morph.words + 2 * morph.guard; word += threads)
                 morph.pack(word);
         else if (phase <= call.stage_ends[PG_MORPH_STAGES - 1])
-            for (Count word = thread; word < morph.words; word += threads)
-                morph.step(phase, word);
+            for (Count i = thread; i < morph.words / PG_MORPH_WORDS; i += threads)
+                morph.step(phase, i / WARP * WARP * PG_MORPH_WORDS + i % WARP);
         else
             for (Count i = thread; i * PG_WORD_BYTES < Count(call.size); i += threads)
                 morph.unpack(phase, i * PG_WORD_BYTES);

@@ -12,36 +12,29 @@ struct Border {
 
 // The elements around one place of an image in C order. The table has a row of RANK numbers for the
 // image's shape, one for how far the window reaches back, one for how far forward, and one for the
-// offset of each element.
-template <class T, int RANK> struct Window {
+// offset of each element. After those come the elements' distances in memory.
+template <class T, int RANK, int COUNT> struct Window {
     const T *image;
     const long *table;
     Border border;
-    i64 number, centre[RANK], strides[RANK];
+    i64 number;
     bool meets_edge = false;
 
-    PG_DEVICE Window(const T *image, const long *table, Border border, i64 number)
-        : image(image), table(table), border(border), number(number) {
-        i64 stride = 1;
+    PG_DEVICE Window(const T *image, const long *table, Border border, i64 place)
+        : image(image), table(table), border(border), number(place) {
 #pragma unroll
-        for (int axis = RANK - 1; axis >= 0; stride *= table[axis--]) {
-            strides[axis] = stride;
-            centre[axis] = axis ? number % table[axis] : number;
-            number /= table[axis];
-            meets_edge |= centre[axis] < table[RANK + axis] ||
-                          centre[axis] + table[2 * RANK + axis] >= table[axis];
+        for (int axis = RANK - 1; axis >= 0; place /= table[axis--]) {
+            const i64 centre = axis ? place % table[axis] : place;
+            meets_edge |=
+                centre < table[RANK + axis] || centre + table[2 * RANK + axis] >= table[axis];
         }
     }
 
     PG_DEVICE f64 inner(int k) const {
-        i64 at = number;
-#pragma unroll
-        for (int axis = 0; axis < RANK; axis++)
-            at += __ldg(table + (3 + k) * RANK + axis) * strides[axis];
-        return cast<f64>(image[at]);
+        return cast<f64>(image[number + __ldg(table + (3 + COUNT) * RANK + k)]);
     }
 
-    // Out of line and on a copy, so that the many elements of a window share its code.
+    // Out of line, so that the many elements of a window share its code.
     static __noinline__ __device__ f64 outer(const T *image, const long *table, Border border,
                                              i64 number, int k) {
         i64 at = 0, stride = 1;
@@ -65,9 +58,15 @@ template <int COUNT> struct Copied {
     f64 values[COUNT ? COUNT : 1];
 
     template <class Source> PG_DEVICE Copied(const Source &window) {
+        // One test for them all lets the loads of a window inside the image overlap.
+        if (window.meets_edge)
 #pragma unroll
-        for (int k = 0; k < COUNT; k++)
-            values[k] = window[k];
+            for (int k = 0; k < COUNT; k++)
+                values[k] = window[k];
+        else
+#pragma unroll
+            for (int k = 0; k < COUNT; k++)
+                values[k] = window.inner(k);
     }
     PG_DEVICE operator f64 *() { return values; }
 };

@@ -2,17 +2,16 @@
 // WORDS of its footprint. The text before it defines those, and Element, Bits and Count.
 // src/engine/ranks/ranks.h defines the terms.
 #pragma once
-#include "pg/abi/ranks.h"
+
 #include "pg/boundary.cuh"
 #include "pg/combine.cuh"
-#include "pg/primitives/sort_keys.cuh"
+#include "pg/ranks/plane_layout.cuh"
 
 namespace pg {
 // The 32 bits of a plane from this position on.
 PG_DEVICE u32 bits_at(const pg_planes_call &call, int plane, Count position) {
-    typedef wrapping<Count> Offset;
-    const u32 *words = call.planes + (plane * Offset(call.plane_words) + Offset(position) / 32);
-    return __funnelshift_r(__ldg(words), __ldg(words + 1), u32(position));
+    const u32 *words = word_of(call, plane, wrapping<Count>(position) / 32);
+    return __funnelshift_r(__ldg(words), __ldg(words + PG_PLANES_TOGETHER), u32(position));
 }
 
 PG_DEVICE Bits element_of(Key key) {
@@ -24,6 +23,13 @@ PG_DEVICE Bits element_of(Key key) {
 
 template <class T> PG_DEVICE T total_in_column(T value) {
     return blockDim.y == 1 ? value : combine<true, true>(value, [](T a, T b) { return a + b; });
+}
+
+// Clears the highest bit that is set, and returns its number.
+PG_DEVICE int take_highest(Key &bits) {
+    const int highest = sizeof bits == 8 ? 63 - __clzll(bits) : 31 - __clz(bits);
+    bits ^= Key(1) << highest;
+    return highest;
 }
 
 // Among the threads that have to keep in step.
@@ -120,15 +126,20 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, WORDS <= 32 ? 2 :
     const Count length = call.length, line = number / length, along = number - line * length;
     Window window(call, line, along);
     u32 rank = call.rank, count = window.count();
-    Key key = 0;
-    int plane = 8 * sizeof(Bits) - 1;
+    // Most data leave many bits the same everywhere, such as the low ones of a float that was a
+    // byte.
+    Key unknown = *reinterpret_cast<const Key *>(call.varying);
+    Key key = Order(false).key(first_element(call)) & ~unknown;
 #pragma unroll 1
-    for (; plane >= 0 && holds_for_any(count > 1); plane--)
-        key = 2 * key + window.narrow(call, plane, rank, count);
+    while (unknown && holds_for_any(count > 1)) {
+        const int plane = take_highest(unknown);
+        key |= Key(window.narrow(call, plane, rank, count)) << plane;
+    }
     // Different numbers soon leave one candidate, whose other bits can simply be read.
-    if (plane >= 0)
-        for (const Count position = window.sole_position(); plane >= 0; plane--)
-            key = 2 * key + (bits_at(call, plane, position) & 1);
+    for (const Count position = unknown ? window.sole_position() : 0; unknown;) {
+        const int plane = take_highest(unknown);
+        key |= Key(bits_at(call, plane, position) & 1) << plane;
+    }
     const Count step = call.step, outer = line / step;
     if (threadIdx.y == 0)
         static_cast<Bits *>(call.to)[(outer * length + along) * step + (line - outer * step)] =

@@ -99,7 +99,7 @@ def _window_kernel(
             raise ValueError(f"the function must return its result, as in {_WINDOW_EXAMPLE!r}")
         function = f"return {function}\n;"
     arguments, image, declared, passed = _parameters(source, result, extras)
-    window_type = f"pg::Window<{image}, {rank}>"
+    window_type = f"pg::Window<{image}, {rank}, {count}>"
     window = f"{window_type}(pg_image, pg_table, {{pg_rule, pg_fill}}, i)"
     x = f"const {window_type} &x"
     if count <= _MOST_COPIED:
@@ -132,7 +132,9 @@ def _line_kernel(function: str, source: np.dtype[Any], extras: Extras) -> _Filte
 def _window_table(window: Footprint, shape: tuple[int, ...], device: Any) -> GPUArray:
     after = [n - 1 - before for n, before in zip(window.shape, window.before, strict=True)]
     rows = np.vstack([shape, window.before, after, window.offsets]) if shape else np.eye(4, 1)
-    return _core.to_gpu(rows.astype(np.int64).ravel(), device=device)
+    strides = np.array([math.prod(shape[axis + 1 :]) for axis in range(len(shape))], np.int64)
+    table = np.concatenate([rows.ravel(), window.offsets @ strides]).astype(np.int64)
+    return _core.to_gpu(table, device=device)
 
 
 def _check_snippet(function: Any, example: str) -> None:

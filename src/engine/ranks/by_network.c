@@ -3,6 +3,7 @@
 
 #include "engine/ranks/ranks.h"
 #include "engine/tape/program.h"
+#include "engine/tuning.h"
 
 typedef struct {
     pg_network network;
@@ -34,11 +35,14 @@ static void write_kernel(FILE *out, const void *bytes) {
     fputs("}\n", out);
 }
 
+static int64_t registers_for(const pg_view *in, const pg_rank_window *window) {
+    return window->count * (in->itemsize == 8 ? 2 : 1);
+}
+
 /* A network's values must mostly fit in registers, and a long one takes seconds to compile. */
 static bool is_worth_a_network(const pg_view *in, const pg_rank_window *window) {
     enum { FEW_ELEMENTS = 1 << 10, MANY_ELEMENTS = 1 << 20, SHORT_NETWORK = 128 };
-    int64_t registers = window->count * (in->itemsize == 8 ? 2 : 1);
-    return registers <= PG_NETWORK_ELEMENTS &&
+    return registers_for(in, window) <= PG_NETWORK_ELEMENTS &&
            pg_shape_size(window->shape, in->rank) <= PG_NETWORK_BOX &&
            pg_view_size(in) >= (window->count <= SHORT_NETWORK ? FEW_ELEMENTS : MANY_ELEMENTS);
 }
@@ -67,6 +71,14 @@ static bool set_axes(pg_network *network, pg_network_call *call, const pg_view *
     }
     network->axis_count = (uint16_t)count;
     return true;
+}
+
+/* A larger tile shares more work, as long as there are registers for it and threads to spare. */
+static int results_of_a_tile(const pg_view *in, const pg_rank_window *window) {
+    enum { FEW_REGISTERS = 64 };
+    if (pg_view_size(in) <= PG_SMALL_KERNEL_ELEMENTS)
+        return 4;
+    return registers_for(in, window) <= FEW_REGISTERS ? 16 : 8;
 }
 
 /* Doubles the tile along the axis where its windows overlap most. */
@@ -127,7 +139,7 @@ int pg_rank_by_network(const pg_view *in, const pg_rank_window *window, const ui
         memcpy(network->footprint, footprint, bytes);
     else
         memset(network->footprint, 0xff, bytes);
-    choose_tile(network, &call, 8);
+    choose_tile(network, &call, results_of_a_tile(in, window));
     key.paired_axis = (int8_t)choose_paired_axis(network, &call, in);
     deal_tiles(&call, &key);
 

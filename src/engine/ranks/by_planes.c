@@ -72,6 +72,7 @@ int pg_rank_by_planes(const pg_view *in, const pg_rank_window *window, int axis,
     call.from = pg_scratch_input(&scratch, in);
     call.table = pg_scratch_input(&scratch, table);
     call.planes = pg_scratch_bytes(&scratch, 32 * call.plane_words * in->itemsize, false);
+    call.varying = pg_scratch_bytes(&scratch, sizeof(uint64_t), true);
     call.to = pg_scratch_output(&scratch, out);
     pg_scratch_launch(&scratch, pg_scratch_kernel(&scratch, &slice, &key, sizeof key),
                       pg_divide_up(call.plane_words / PG_SLICED_WORDS * 32, PG_BLOCK_THREADS),

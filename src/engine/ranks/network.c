@@ -108,8 +108,10 @@ static list sorted(builder *self, const list *places) {
     if (places->count <= 1)
         return values;
     int first = places->items[0], last = places->items[places->count - 1], unit = self->places;
-    for (int axis = 0; first / unit == last / unit; axis++)
+    for (int axis = 0; first / unit == last / unit; axis++) {
         unit /= self->span[axis];
+        PG_ASSUME(unit > 0); /* the two differ */
+    }
     int cut = 0;
     for (int i = 1; i < places->count; i++)
         if (places->items[i] / unit != places->items[i - 1] / unit &&
