@@ -102,6 +102,11 @@ def test_filling_holes_does_not_wait():
     assert_same(filled, scipy.ndimage.binary_fill_holes(a.get()))
 
 
+def test_a_structure_along_too_many_axes_is_refused():
+    with pytest.raises(ValueError, match="at most 15 axes"):
+        ndimage.binary_erosion(np.ones((1,) * 17, bool), np.ones((2,) * 17, bool))
+
+
 def test_hit_or_miss():
     a = sample((30, 70), bool)
     check("binary_hit_or_miss", a)

@@ -204,6 +204,11 @@ def test_bad_arguments(name, options):
         getattr(ndimage, name)(sample(SMALL), **options)
 
 
+def test_a_window_of_too_many_words_is_refused():
+    with pytest.raises(ValueError, match="over 32768 rows"):
+        ndimage.median_filter(sample(SMALL), (1100, 1100))
+
+
 def test_complex_input_and_an_unused_size():
     with pytest.raises(TypeError, match="complex"):
         ndimage.median_filter(sample(SMALL, "c8"), 3)

@@ -47,25 +47,32 @@ struct Window {
     Count positions[WORDS];
     u32 candidates[WORDS]; // the elements whose keys start with the bits that have been found
 
+    // Of the table, for one of this thread's words. Those past its end have no bits.
+    static PG_DEVICE int entry(const pg_planes_call &call, int row, int word) {
+        const int column = word * blockDim.y + threadIdx.y;
+        return column < call.words ? __ldg(call.table + row * call.words + column) : 0;
+    }
+
     PG_DEVICE Window(const pg_planes_call &call, Count line, Count along) {
-        int columns[WORDS];
 #pragma unroll
         for (int i = 0; i < WORDS; i++) {
-            const int column = i * blockDim.y + threadIdx.y;
-            columns[i] = column < call.words ? column : 0;
-            candidates[i] = column < call.words ? __ldg(call.table + column) : 0;
+            candidates[i] = entry(call, 0, i);
             positions[i] = 0;
         }
         Count stride = call.pitch;
         for (int axis = call.axis_count; axis--;) {
-            const int *offsets = call.table + (axis + 1) * call.words;
+
             const bool is_lines_axis = axis == call.axis;
             const Count extent = is_lines_axis ? call.pitch : call.extents[axis];
             const Count own = is_lines_axis ? along : line % extent;
             const Count step = is_lines_axis ? 1 : stride;
+            int offsets[WORDS]; // all loaded first, as no load could start before the last branch
+#pragma unroll
+            for (int i = 0; i < WORDS; i++)
+                offsets[i] = entry(call, axis + 1, i);
 #pragma unroll
             for (int i = 0; i < WORDS; i++) {
-                Count coordinate = own + __ldg(offsets + columns[i]);
+                Count coordinate = own + offsets[i];
                 if (coordinate < 0 || coordinate >= extent)
                     coordinate = from_outside(call.rule, coordinate, extent);
                 positions[i] =

@@ -25,9 +25,9 @@ int pg_morph(const pg_view *in, const pg_view *mask, const pg_morphology *work, 
     static const pg_kernel_family family = {"pygpu_morph", write_morph};
     if (work->axis_count > PG_MORPH_AXES)
         return pg_fail(PG_VALUE_ERROR,
-                       "the structure extends along about %d axes, and can along %d at most; "
+                       "a structure can extend along at most %d axes besides the first, not %d; "
                        "choose fewer with `axes`",
-                       work->axis_count, PG_MORPH_AXES - 1);
+                       PG_MORPH_AXES - 1, work->axis_count - 1);
     enum { WARP_WORDS = PG_WARP_THREADS * PG_MORPH_WORDS };
     int64_t bits = pg_shape_size(work->pitches, work->axis_count);
     pg_morph_call call = {.size = pg_view_size(in),
