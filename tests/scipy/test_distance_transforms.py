@@ -95,6 +95,7 @@ def test_any_layout(layout):
 
 
 def test_empty_and_0d_input():
+    assert ndimage.distance_transform_edt(np.ones((3, 0)), None, False, True).shape == (2, 3, 0)
     for mask in (np.ones((0, 3), bool), np.array(False)):
         assert_same(ndimage.distance_transform_edt(mask), reference.distance_transform_edt(mask))
 

@@ -165,8 +165,12 @@ def test_measurements_from_specks_to_giants(count, patch):
 @pytest.mark.thorough
 @pytest.mark.parametrize(("count", "patch"), [(3, 1), (10**5, 3), (50, 40)])
 def test_measurements_of_a_large_volume(count, patch):
-    values, labels = regions((150, 171, 190), count, patch)
-    check_measurements(abs(values), labels, range(1, count))
+    values, labels = regions((140, 161, 190), count, patch)
+    arguments = abs(values), labels, range(count)
+    for name in ("mean", "variance"):
+        expected = getattr(reference, name)(*arguments)
+        assert_allclose(getattr(ndimage, name)(*arguments).get(), expected, 1e-11)
+    assert_allclose(ndimage.center_of_mass(*arguments), reference.center_of_mass(*arguments), 1e-11)
     assert ndimage.find_objects(labels) == reference.find_objects(labels)
 
 

@@ -85,6 +85,26 @@ PG_DEVICE void load_lanes(T (&lanes)[LANES], const void *array, i64 at, i64 size
         lanes[i] = at + i < size ? from[i] : T{};
 }
 
+PG_DEVICE void find_slots(u32 (&found)[LANES], const Label (&labels)[LANES], const Slots &slots,
+                          i64 left) {
+    if (slots.is_range) {
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            found[i] = slots.in_range(labels[i]);
+    } else {
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            found[i] = !labels[i]                        ? slots.of_zero
+                       : i && labels[i] == labels[i - 1] ? found[i - 1]
+                                                         : slots.in_table(labels[i]);
+    }
+    if (left < LANES) {
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            found[i] = i < left ? found[i] : NO_SLOT;
+    }
+}
+
 PG_DEVICE void measure_block(const pg_measurement &m, const Slots &slots) {
     constexpr u32 STEP = PG_BLOCK_THREADS * LANES;
     __shared__ Record<u32> entries[ENTRIES];
@@ -94,7 +114,8 @@ PG_DEVICE void measure_block(const pg_measurement &m, const Slots &slots) {
     const i64 end = m.size - start < m.block_size ? m.size : start + m.block_size;
     const Place stride(m, STEP - LANES);
     Place place(m, start + threadIdx.x * LANES);
-    Partial partial = {};
+    // Label 0 usually lies between all the others, so it would be passed on at every edge.
+    Partial partial = {}, background = {};
     u32 current = NO_SLOT;
     for (i64 base = start; base < end; base += STEP, place.advance(m, &stride)) {
         const i64 at = base + threadIdx.x * LANES;
@@ -104,20 +125,15 @@ PG_DEVICE void measure_block(const pg_measurement &m, const Slots &slots) {
         if constexpr (MEASURE != PG_MEASURE_BOX)
             load_lanes(values, m.values, at, end);
         u32 found[LANES], first = NO_SLOT;
-        if (slots.is_range) {
+        find_slots(found, labels, slots, end - at);
+        if (slots.of_zero != NO_SLOT) {
+            Place own = place;
 #pragma unroll
-            for (int i = 0; i < LANES; i++)
-                found[i] = slots.in_range(labels[i]);
-        } else {
-#pragma unroll
-            for (int i = 0; i < LANES; i++)
-                found[i] =
-                    i && labels[i] == labels[i - 1] ? found[i - 1] : slots.in_table(labels[i]);
-        }
-        if (at + LANES > end) {
-#pragma unroll
-            for (int i = 0; i < LANES; i++)
-                found[i] = at + i < end ? found[i] : NO_SLOT;
+            for (int i = 0; i < LANES; i++, own.advance(m, nullptr))
+                if (found[i] == slots.of_zero) {
+                    background.take(m, found[i], values[i], at + i, own);
+                    found[i] = NO_SLOT;
+                }
         }
 #pragma unroll
         for (int i = LANES - 1; i >= 0; i--)
@@ -139,6 +155,8 @@ PG_DEVICE void measure_block(const pg_measurement &m, const Slots &slots) {
         }
     }
     cache.add_together(current, partial);
+    if (slots.of_zero != NO_SLOT)
+        cache.add_together(background.count ? slots.of_zero : NO_SLOT, background);
     cache.pass_on();
 }
 } // namespace pg

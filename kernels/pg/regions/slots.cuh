@@ -23,10 +23,12 @@ struct Slots {
     const pg_label_index &index;
     bool is_range;
     i64 first;
+    u32 of_zero;
 
     PG_DEVICE explicit Slots(const pg_label_index &index)
         : index(index), is_range(!index.labels || !index.table[0]),
-          first(index.labels ? index.labels[0] : index.first) {}
+          first(index.labels ? index.labels[0] : index.first),
+          of_zero(is_range ? in_range(0) : in_table(0)) {}
 
     PG_DEVICE u32 in_range(i64 label) const {
         return u64(label) - u64(first) < index.count ? u32(label) - u32(first) : NO_SLOT;
