@@ -106,6 +106,13 @@ def test_joining(code):
     check(code, ARRAYS)
 
 
+def test_repeats_of_which_a_warp_writes_several_runs():
+    counts = np.random.default_rng(0).zipf(2, 30000).clip(0, 9999) - 1
+    counts[5000:9000], counts[-1] = 0, 2**17
+    items = sample(counts.size)
+    assert_same(pygpu.to_gpu(items).repeat(counts), items.repeat(counts))
+
+
 def test_pieces_of_one_shape_share_a_kernel():
     v = pygpu.asarray(ARRAYS["v"])
     with counting() as used:

@@ -1,5 +1,6 @@
 /* Binary search in a sorted array: kernels/pg/primitives/search_sorted.cuh and repeat.cuh. */
 #include "engine/primitives/primitives.h"
+#include "engine/tuning.h"
 
 typedef struct {
     uint8_t entry, query, common; /* dtypes */
@@ -46,13 +47,16 @@ static void write_repeat(FILE *out, const void *itemsize) {
 int pg_repeat(const pg_view *in, const pg_view *ends, const pg_view *out) {
     static const pg_kernel_family family = {"pygpu_repeat", write_repeat};
     int64_t count = pg_view_size(in), size = pg_view_size(out);
+    enum { MOST_RUNS = 16 }; /* for a warp, once the device is busy */
+    uint32_t runs =
+        size / PG_BUSY_THREADS < MOST_RUNS ? 1 + (uint32_t)(size / PG_BUSY_THREADS) : MOST_RUNS;
     pg_scratch scratch = pg_scratch_for(out);
     PG_SCRATCH_EXPECT(&scratch, in, ends);
     pg_address from = pg_scratch_input(&scratch, in), limits = pg_scratch_input(&scratch, ends);
     pg_address to = pg_scratch_output(&scratch, out);
     pg_scratch_launch(&scratch,
                       pg_scratch_kernel(&scratch, &family, &in->itemsize, sizeof in->itemsize),
-                      pg_divide_up(size, PG_BLOCK_THREADS), PG_BLOCK_THREADS,
-                      PG_VALUES(from, limits, count, to, size));
+                      pg_divide_up(size, (int64_t)PG_BLOCK_THREADS * runs), PG_BLOCK_THREADS,
+                      PG_VALUES(from, limits, count, to, size, runs));
     return pg_scratch_release(&scratch);
 }
