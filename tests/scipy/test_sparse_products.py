@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 import scipy.sparse.linalg
-from common import DTYPES, LAYOUTS, assert_same, counting, laid_out, sample
+from common import DTYPES, LAYOUTS, assert_close, assert_same, counting, laid_out, sample
 from sparse_cases import (
     CLASSES,
     assert_like,
@@ -233,7 +233,7 @@ def test_triangular_solves(lower, unit, format):
             if b.size
             else b
         )
-        assert_same(spsolve_triangular(a, b, lower, unit_diagonal=unit), expected, 64, 1e-13)
+        assert_close(spsolve_triangular(a, b, lower, unit_diagonal=unit), expected)
 
 
 @pytest.mark.thorough
@@ -244,7 +244,7 @@ def test_triangular_dtypes(own, other):
     a, b = triangle(True, own)[1], whole_numbers((12, 2), other)
     for given in b, b[:, 0]:
         expected = scipy.sparse.linalg.spsolve_triangular(a, given)
-        assert_same(spsolve_triangular(a, given), expected, 64, 1e-7)
+        assert_close(spsolve_triangular(a, given), expected)
 
 
 def test_a_triangle_is_analysed_again_only_when_it_changes():

@@ -51,7 +51,8 @@ def as_sparse(x: Any, device: Any = None) -> Any:
         return x
     if not is_scipys(x):
         return None
-    kind = CLASSES[x.format if x.format in FORMATS else "csr", not hasattr(x, "getH")]
+    is_array = not sys.modules["scipy.sparse"].isspmatrix(x)
+    kind = CLASSES[x.format if x.format in FORMATS else "csr", is_array]
     x = x.asformat(kind.format)
     data = to_hold(x.data, device)
     return kind((data, x.coords) if x.format == "coo" else (data, x.indices, x.indptr), x.shape)
