@@ -30,9 +30,9 @@ class Basis(NamedTuple):
         breaks = _core.concatenate([x[:1], inner[dropped : len(inner) - dropped], x[-1:]])
         return cls(breaks, _core.pad(breaks, degree, "edge"), degree)
 
-    def taps(self, queries: GPUArray, derivative: int = 0) -> Taps:
+    def taps(self, queries: GPUArray, derivative: int = 0, piece: GPUArray | None = None) -> Taps:
         """The B-splines that are not zero at each query, by the recurrence of Cox and de Boor."""
-        degree, first = self.degree, interval_of(self.breaks, queries)
+        degree, first = self.degree, interval_of(self.breaks, queries) if piece is None else piece
         near = [knot_at(self.knots[k + 1 :], first) for k in range(2 * degree)]
         weights: list[Any] = [float(derivative <= degree)]
         for level in range(1, degree + 1):

@@ -30,18 +30,21 @@ _DEGREES = {"linear": 0, "nearest": 0, "pchip": 3, **_SPLINES}
 _DEGREES |= {f"{name}_legacy": degree for name, degree in _SPLINES.items()}
 
 
-def _linear_taps(knots: GPUArray, queries: GPUArray) -> Taps:
+def _is_inside(knots: GPUArray, queries: GPUArray) -> GPUArray:
+    spacing = spacing_of(knots)
+    return (queries >= spacing.first) & (queries <= spacing.last)
+
+
+def _linear_taps(knots: GPUArray, queries: GPUArray, piece: GPUArray) -> Taps:
     if len(knots) == 1:
-        return _core.zeros_like(queries, np.intp), [np.float64(1)]
-    index = interval_of(knots, queries)
-    left = knot_at(knots, index)
-    fraction = (queries - left) / (knot_at(knots[1:], index) - left)
-    return index, [1 - fraction, fraction]
+        return piece, [np.float64(1)]
+    left = knot_at(knots, piece)
+    fraction = (queries - left) / (knot_at(knots[1:], piece) - left)
+    return piece, [1 - fraction, fraction]
 
 
-def _nearest_index(knots: GPUArray, queries: GPUArray) -> GPUArray:
-    index, weights = _linear_taps(knots, queries)
-    return index + (weights[1] > 0.5) if len(knots) > 1 else index
+def _nearest_index(knots: GPUArray, queries: GPUArray, piece: GPUArray) -> GPUArray:
+    return piece + (_linear_taps(knots, queries, piece)[1][1] > 0.5) if len(knots) > 1 else piece
 
 
 def _monotone(values: GPUArray, grid: Sequence[GPUArray], points: Sequence[GPUArray]) -> GPUArray:
@@ -174,17 +177,20 @@ class RegularGridInterpolator:
         grid, values = self.grid, as_array(self.values, self.grid[0].device)
         if values.shape[: len(grid)] != tuple(map(len, grid)):
             raise ValueError(f"values of shape {values.shape} no longer fit the grid")
-        if method == "linear":
-            return weighted_sum(values, list(map(_linear_taps, grid, points)))
-        if method == "nearest":
-            return rows_of(values, *map(_nearest_index, grid, points))
+        if method in ("linear", "nearest"):
+            # All searches come first, as each would have the weights made before it stored.
+            pieces = list(map(interval_of, grid, points))
+            if method == "nearest":
+                return rows_of(values, *map(_nearest_index, grid, points, pieces))
+            return weighted_sum(values, list(map(_linear_taps, grid, points, pieces)))
         if method == "pchip":
             return _monotone(values, grid, points).astype(values.dtype, copy=False)
         orders = [0] * len(grid) if nu is None else list(map(operator.index, nu))
         if len(orders) != len(grid) or min(orders) < 0:
             raise ValueError(f"nu must have an order from 0 up for each of {len(grid)} axes: {nu}")
         bases, table = self._spline(_DEGREES[method])
-        result = weighted_sum(table, list(map(Basis.taps, bases, points, orders)))
+        pieces = list(map(interval_of, (basis.breaks for basis in bases), points))
+        result = weighted_sum(table, list(map(Basis.taps, bases, points, orders, pieces)))
         return result if method in _SPLINES else result.astype(values.dtype, copy=False)
 
     def __call__(self, xi: Any, method: str | None = None, *, nu: Any = None) -> GPUArray:
@@ -200,27 +206,21 @@ class RegularGridInterpolator:
         coordinates = _coordinates(xi, rank, self.grid[0].device)
         points = [spread(each, self.values.ndim - rank) for each in coordinates]
         if self.bounds_error:
-            if not self._are_inside(points).all():
-                axis = next(k for k in range(rank) if not self._are_inside(points, k).all())
+            if not reduce(operator.and_, map(_is_inside, self.grid, points)).all():
+                axis = [bool(a.all()) for a in map(_is_inside, self.grid, points)].index(False)
+                first, last = spacing_of(self.grid[axis])[:2]
                 raise ValueError(
                     f"one of the requested xi is out of bounds in dimension {axis}, which runs "
-                    "from {} to {}; set bounds_error=False".format(*spacing_of(self.grid[axis]))
+                    f"from {first} to {last}; set bounds_error=False"
                 )
             return self._evaluate(points, method, nu)
         result, fill = self._evaluate(points, method, nu), self.fill_value
         dtype = result.dtype
         if fill is not None:
-            result = where(self._are_inside(points), result, fill)
+            result = where(reduce(operator.and_, map(_is_inside, self.grid, points)), result, fill)
         if not (isinstance(fill, float) and fill != fill):
             result = where(reduce(operator.or_, map(_core.isnan, points)), np.nan, result)
         return result.astype(dtype, copy=False)
-
-    def _are_inside(self, points: list[GPUArray], only_axis: int | None = None) -> GPUArray:
-        tests = []
-        for axis in range(len(points)) if only_axis is None else [only_axis]:
-            first, last = spacing_of(self.grid[axis])[:2]
-            tests.append((points[axis] >= first) & (points[axis] <= last))
-        return reduce(operator.and_, tests)
 
 
 def interpn(

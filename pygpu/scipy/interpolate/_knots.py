@@ -107,4 +107,4 @@ def latest_knot(knots: GPUArray, queries: GPUArray, excludes_equal: bool = False
 
 def interval_of(knots: GPUArray, queries: GPUArray) -> GPUArray:
     """The index of the knot that starts each query's interval. The outer ones reach for ever."""
-    return clipped(latest_knot(knots, queries), len(knots) - 2)
+    return clipped(latest_knot(knots, queries), max(len(knots) - 2, 0))
