@@ -262,6 +262,18 @@ def test_bad_arguments(call):
         call(ndimage, a)
 
 
+@pytest.mark.parametrize("dtype", or_thoroughly(["f4"], ["u1", "c8"]))
+def test_a_large_zoom_of_a_volume_takes_its_first_axis_apart(dtype):
+    check("zoom", sample((30, 31, 32), dtype), (2.1, 3, 2.9), mode="nearest")
+
+
+@thorough
+@pytest.mark.parametrize("mode", ["nearest", "grid-constant", "grid-wrap"])
+def test_shifts_along_rows(mode):
+    check("shift", sample((37, 300)), (0, 2.5), mode=mode, cval=2)
+    check("shift", sample((3, 7, 40, 3), "u1"), (0, 0, -1.3, 0), mode=mode, cval=2)
+
+
 @thorough
 @pytest.mark.parametrize("dtype", [*INTEGERS, "f4", "c16", bool])
 def test_each_dtype(dtype):

@@ -19,8 +19,8 @@ typedef enum {
 /* A block that stages makes a square tile of results from a box of the input in shared memory. The
  * pitch puts the 4 rows of 8 results that a warp makes in different banks. */
 #define PG_STAGED_TILE 32
-#define PG_BOX_SIDE 64
-#define PG_BOX_PITCH 72
+#define PG_BOX_SIDE 52 /* enough for any rotation */
+#define PG_BOX_PITCH 56
 
 /* An axis of the input along which there are coordinates. Strides count real numbers. */
 typedef struct {
@@ -44,8 +44,18 @@ typedef struct {
     int mode, padding;
 } pg_sample_task;
 
+/* For each order from 2, the roots inside the unit circle of the polynomial whose coefficients are
+ * the B-spline's values at the integers. The larger comes first. */
+#define PG_SPLINE_POLES                                                                            \
+    {                                                                                              \
+        {-0.17157287525380990240, 0}, {-0.26794919243112270647, 0},                                \
+            {-0.36134122590022017709, -0.013725429297339121360}, {                                 \
+            -0.43057534709997379185, -0.043096288203264653823                                      \
+        }                                                                                          \
+    }
+
 /* The prefilter sees an array as (outer, length, inner), or (outer, length, width, inner) if it
- * filters two axes. These extents are the input's, to which padding adds at each end. */
+ * works in tiles. These extents are the input's, to which padding adds at each end. */
 typedef struct {
     PG_POINTER(const void) in;
     PG_POINTER(void) out;

@@ -4,13 +4,17 @@
 // backward, which spreads a sample as z^|k|. That fades within the HALO, so a run that reads this
 // far outside itself needs nothing from any other run.
 //
-// The text before it defines In, its form in memory Stored, Real, Index, LARGE_POLE, SMALL_POLE
-// (zero below order 4), HALO, and the lengths RUN and RUN_ACROSS.
+// The text before it defines In, its form in memory Stored, Real, Index, ORDER, HALO, and the
+// lengths RUN and RUN_ACROSS.
 #pragma once
 #include "pg/abi/sampling.h"
 #include "pg/types.cuh"
 
-constexpr int POLES = SMALL_POLE ? 2 : 1;
+// Runs at an edge would take more registers than the rest need, and leave room for fewer blocks.
+constexpr int RESIDENT_BLOCKS = 3;
+constexpr f64 ALL_POLES[][2] = PG_SPLINE_POLES;
+constexpr f64 LARGE_POLE = ALL_POLES[ORDER - 2][0], SMALL_POLE = ALL_POLES[ORDER - 2][1];
+constexpr int POLES = ORDER / 2;
 
 // The filters of the two poles, one after the other, equal a weighted sum of them side by side.
 PG_DEVICE constexpr f64 gain_of(f64 z, f64 other) {
@@ -62,12 +66,13 @@ template <int count, class Next> PG_DEVICE void filter_run(Next next, Real (&res
 // Walks along a padded line and on past its ends, where it repeats, forward or back and forth. It
 // has no branches, so that all the loads of a run are under way together.
 struct Walk {
+    typedef wrapping<Index> Count;
     Index length, padding, period, turn, phase;
-    bool pads_with_fill;
+    Count last_unfilled;
 
     PG_DEVICE Walk(const pg_prefilter_task &task, Index length, Index start)
         : length(length), padding(task.padding),
-          pads_with_fill(task.mode == PG_MODE_GRID_CONSTANT) {
+          last_unfilled(Count(length - 1) | -Count(task.mode != PG_MODE_GRID_CONSTANT)) {
         const Index padded = length + 2 * padding;
         const bool repeats_ends = task.mode == PG_MODE_REFLECT || task.mode == PG_MODE_NEAREST;
         turn = 2 * padded - (repeats_ends ? 1 : 2);
@@ -78,11 +83,10 @@ struct Walk {
 
     // The next position in the input. `is_fill` says if the fill stands there instead.
     PG_DEVICE Index next(bool &is_fill) {
-        const Index position = (phase < length + 2 * padding ? phase : turn - phase) - padding;
-        const Index within = position < 0 ? 0 : position < length ? position : length - 1;
+        const Index position = min(phase, turn - phase) - padding;
         phase = phase + 1 == period ? 0 : phase + 1;
-        is_fill = pads_with_fill & (within != position);
-        return within;
+        is_fill = Count(position) > last_unfilled;
+        return max(min(position, length - 1), Index(0));
     }
 };
 

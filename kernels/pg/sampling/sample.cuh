@@ -1,7 +1,8 @@
 // The sampled load. A block makes a tile of the output's last two axes, and each of its threads
 // LANES results along a row, a block's width apart.
 //
-// Besides what taps.cuh needs, the text before it defines Out, OUT_RANK, CHANNELS, LANES, and:
+// Besides what taps.cuh needs, the text before it defines Out, OUT_RANK, CHANNELS, LANES,
+// the RESIDENT_BLOCKS that a multiprocessor should hold, and:
 //   IS_AFFINE  coordinates come from a matrix, and not from an array of Coordinate;
 //   IS_PACKED  only channels lie between neighbours along the last sampled axis;
 //   IS_STAGED  the block first copies the part of the input that it needs to shared memory.
@@ -111,34 +112,24 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, RESIDENT_BLOCKS)
     const Stored *source = in;
     Index origin[RANK] = {};
     if constexpr (IS_STAGED) {
-        // Rounding keeps the map monotonic, so the tile's corners bound all its taps.
+        // Rounding keeps the map monotonic, so a corner of the tile has the lowest tap. A box that
+        // would stick out of the array is moved into it.
         __shared__ Stored box[PG_BOX_SIDE * PG_BOX_PITCH];
-        int sides[RANK];
 #pragma unroll
         for (int axis = 0; axis < RANK; axis++) {
-            const Index dy = matrix[axis][DOWN] < 0 ? PG_STAGED_TILE - 1 : 0;
-            const Index dx = matrix[axis][ACROSS] < 0 ? PG_STAGED_TILE - 1 : 0;
-            const Index bottom = top + PG_STAGED_TILE - 1, right = left + PG_STAGED_TILE - 1;
-            const Index low = place_of(mapped(axis, top + dy, left + dx)).first + task.padding;
-            const Index end =
-                place_of(mapped(axis, bottom - dy, right - dx)).first + task.padding + TAPS;
-            origin[axis] = low < 0 ? 0 : low;
-            sides[axis] = (end < axes[axis].extent ? end : Index(axes[axis].extent)) - origin[axis];
+            const Index y = top + (matrix[axis][DOWN] < 0 ? PG_STAGED_TILE - 1 : 0);
+            const Index x = left + (matrix[axis][ACROSS] < 0 ? PG_STAGED_TILE - 1 : 0);
+            const Index low = place_of(mapped(axis, y, x), task.padding).first;
+            origin[axis] = max(min(low, Index(axes[axis].extent) - PG_BOX_SIDE), Index(0));
         }
-        constexpr int ROWS_AT_ONCE = PG_BLOCK_THREADS / PG_BOX_SIDE;
-        const int thread = threadIdx.y * step + threadIdx.x;
-        const int row = thread / PG_BOX_SIDE, column = thread % PG_BOX_SIDE;
-        if (column < sides[RANK - 1] && row < sides[0]) {
-            const Stored *from = in + (origin[0] + row) * strides[0] + origin[RANK - 1] + column;
-            Stored values[PG_BOX_SIDE / ROWS_AT_ONCE];
+        constexpr int ROW_THREADS = 2 * PG_WARP_THREADS, ROWS = PG_BLOCK_THREADS / ROW_THREADS;
+        const u32 thread = threadIdx.y * step + threadIdx.x;
+        const u32 row = thread / ROW_THREADS, column = thread % ROW_THREADS;
+        const Stored *from = in + ((origin[0] + row) * strides[0] + origin[RANK - 1] + column);
+        if (column < PG_BOX_SIDE) {
 #pragma unroll
-            for (int k = 0; k < PG_BOX_SIDE; k += ROWS_AT_ONCE)
-                if (k < sides[0] - row)
-                    values[k / ROWS_AT_ONCE] = from[k * strides[0]];
-#pragma unroll
-            for (int k = 0; k < PG_BOX_SIDE; k += ROWS_AT_ONCE)
-                if (k < sides[0] - row)
-                    box[(row + k) * PG_BOX_PITCH + column] = values[k / ROWS_AT_ONCE];
+            for (int k = 0; k < PG_BOX_SIDE; k += ROWS, from += i64(ROWS) * strides[0])
+                box[(row + k) * PG_BOX_PITCH + column] = *from;
         }
         __syncthreads();
         source = box;
@@ -176,13 +167,13 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, RESIDENT_BLOCKS)
         locate(lane, point);
 #pragma unroll
         for (int axis = 0; axis < RANK; axis++) {
-            Place &place = places[lane][axis] = place_of(point[axis]);
-            const wrapping<Index> first = wrapping<Index>(place.first) + task.padding;
+            Place &place = places[lane][axis] = place_of(point[axis], task.padding);
+            const wrapping<Index> first = place.first;
             // A single tap reaches half a sample beyond the ends, where the mode has to decide.
             constexpr int MARGIN = ORDER == 0;
             const Index starts = Index(axes[axis].extent) - ORDER - 2 * MARGIN;
             is_inside &= first - MARGIN < wrapping<Index>(starts < 0 ? 0 : starts);
-            is_inside &= ORDER != 1 || place.fraction == place.fraction;
+            is_inside &= place.is_sure;
             place.first = first - origin[axis];
         }
     }

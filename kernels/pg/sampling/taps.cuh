@@ -12,24 +12,40 @@ constexpr int FAR = TAPS + 1;
 struct Place {
     Index first;   // tap
     Real fraction; // of the way from one knot to the next
+    bool is_sure;  // if so, a `first` that is within the array has not come there by overflow
 };
 
-// As on a GPU, a coordinate that is too large gives the largest Index, and NaN none above zero.
-PG_DEVICE Index rounded_down(f32 x) {
-    return sizeof(Index) == 8 ? __float2ll_rd(x) : __float2int_rd(x);
-}
-PG_DEVICE Index rounded_down(f64 x) {
-    return sizeof(Index) == 8 ? __double2ll_rd(x) : __double2int_rd(x);
-}
-
-// The knots of odd orders are at the integers, and those of even orders half way between them.
-template <class Float> PG_DEVICE Place place_of(Float x) {
+// The place of x + padding. The knots of odd orders are at the integers, and those of even orders
+// half way between them.
+template <class Float> PG_DEVICE Place place_of(Float x, int padding) {
     constexpr Float HALF = ORDER % 2 ? 0 : 0.5;
-    wrapping<Index> knot = rounded_down(ORDER % 2 ? x : x + HALF);
-    if constexpr (ORDER % 2 == 0 && same<Float, f32>)
-        knot -= Float(Index(knot)) - HALF > x; // the sum was rounded up, where float64's is exact
-    const Float beyond = x - Float(Index(knot));
-    return {Index(knot - ORDER / 2), Real(ORDER % 2 ? beyond : beyond + HALF)};
+    const Float moved = ORDER % 2 ? x : x + HALF;
+    const int to_first = padding - ORDER / 2;
+    Place place;
+    Float knot;
+    if constexpr (same<Float, f64> && sizeof(Index) == 4) {
+        // Converting float64 is slow. In a sum with this, the floor of a number is the low word.
+        constexpr f64 LIFT = 0x1.8p52;
+        const f64 lift = LIFT + to_first;
+#ifdef PG_CPU
+        const f64 lifted = floor(moved) + lift;
+#else
+        const f64 lifted = __dadd_rd(moved, lift);
+#endif
+        knot = lifted - lift;
+        place.first = __double2loint(lifted);
+        place.is_sure = __double2hiint(lifted) == __double2hiint(LIFT);
+    } else {
+        // These conversions stop at the limits of their types.
+        wrapping<Index> whole = sizeof(Index) == 8 ? __double2ll_rd(moved) : __float2int_rd(moved);
+        if constexpr (ORDER % 2 == 0 && same<Float, f32>)
+            whole -= Float(Index(whole)) - HALF > x; // the sum was rounded up, unlike SciPy's
+        knot = Index(whole);
+        place.first = whole + to_first;
+        place.is_sure = x == x;
+    }
+    place.fraction = ORDER % 2 ? x - knot : x - knot + HALF;
+    return place;
 }
 
 // The polynomials in the fraction that give each tap's weight, by the recurrence of Cox and de
@@ -179,7 +195,7 @@ PG_DEVICE bool find_taps(int mode, f64 x, const pg_sampled_axis &axis, Real (&we
     const bool is_nan = x != x;
     if (!axis.extent || (is_nan && rule != PG_EDGE && rule != PG_CONSTANT))
         return false;
-    const Place place = place_of(fmin(fmax(x, f64(-FAR)), extent + FAR));
+    const Place place = place_of(fmin(fmax(x, f64(-FAR)), extent + FAR), 0);
     weights_of(is_nan ? Real(x) : place.fraction, weights);
 #pragma unroll
     for (int k = 0; k < TAPS; k++)

@@ -5,7 +5,6 @@
 #include <math.h>
 
 enum {
-    MOST_CHANNELS = 4,
     MOST_LANES = 4,
     MOST_LOADS = 64, /* of a thread, for which it takes several lanes */
     /* SciPy's prefilter has no rule for two of the modes, and extends the array by this instead. */
@@ -45,8 +44,7 @@ static void write_sample(FILE *out, const void *bytes) {
             key->is_affine, key->is_packed, key->is_staged);
 }
 
-/* float32 serves for results of that type, if it holds the input exactly. */
-static pg_dtype working_dtype(pg_dtype in, pg_dtype out) {
+pg_dtype pg_sampling_dtype(pg_dtype in, pg_dtype out) {
     bool fits = in == PG_FLOAT32 || pg_dtypes[in].size <= 2;
     return out == PG_FLOAT32 && fits ? PG_FLOAT32 : PG_FLOAT64;
 }
@@ -58,7 +56,7 @@ static void plan_input(pg_scratch *scratch, sample_plan *plan, const pg_view *in
                        int64_t *strides) {
     pg_samples samples;
     pg_samples_of(scratch, in, &samples);
-    pg_dtype real = working_dtype(samples.dtype, pg_real_dtype(out->dtype));
+    pg_dtype real = pg_sampling_dtype(samples.dtype, pg_real_dtype(out->dtype));
     uint32_t sampled = ((1U << in->rank) - 1) & ~carried;
     int padding = 0;
     if (spline->needs_prefilter && pg_view_size(in)) {
@@ -92,12 +90,20 @@ static void plan_input(pg_scratch *scratch, sample_plan *plan, const pg_view *in
     };
 }
 
+/* How many rows of the input a step along a row of the output crosses. */
+static double steepness(const sample_plan *plan) {
+    double sum = 0;
+    for (int axis = 1; axis < plan->key.rank; axis++)
+        sum += fabs(plan->matrix[axis * plan->key.out_rank - 1]);
+    return sum;
+}
+
 /* Whether the taps of every tile fit in a box. That pays when there are many taps, as a warp's
  * loads from a rotated image fall in many lines of the cache. */
 static bool should_stage(const sample_plan *plan) {
     const sample_key *key = &plan->key;
     const pg_result_axis *tiled = plan->result_axes + key->out_rank - 2;
-    if (!key->is_affine || key->rank != 2 || key->order < 2 || key->channels > 1 ||
+    if (steepness(plan) < 0.1 || key->rank != 2 || key->order < 2 || key->channels > 1 ||
         !key->is_packed || key->lanes < MOST_LANES || tiled[0].carried_stride ||
         tiled[1].carried_stride || tiled[0].extent < PG_STAGED_TILE)
         return false;
@@ -109,7 +115,8 @@ static bool should_stage(const sample_plan *plan) {
                                      fabs(plan->result_axes[j].shift));
         double slope = fabs(row[key->out_rank - 2]) + fabs(row[key->out_rank - 1]);
         /* Written so that NaN fails. The corners of a box must not overflow. */
-        if (!(reach < 1 << 30 && slope * (PG_STAGED_TILE - 1) + key->order + 3 <= PG_BOX_SIDE))
+        if (!(reach < 1 << 30 && plan->axes[axis].extent >= PG_BOX_SIDE &&
+              slope * (PG_STAGED_TILE - 1) + key->order + 3 <= PG_BOX_SIDE))
             return false;
     }
     return true;
@@ -127,12 +134,14 @@ static int launch_sample(pg_scratch *scratch, sample_plan *plan, const pg_view *
                        loads * MOST_LANES <= MOST_LOADS * (key->rank == 2 ? 3 : 1);
     key->lanes = takes_lanes ? MOST_LANES : 1;
     key->is_packed = plan->axes[key->rank - 1].stride == key->channels;
-    key->resident_blocks = 4;
+    /* The edges would take more registers than the rest needs, and leave room for fewer blocks. */
+    key->resident_blocks = takes_lanes && key->real == PG_FLOAT32 && key->rank <= 2 ? 5 : 4;
     key->is_staged = should_stage(plan);
 
     /* A warp that takes a compact patch reads few lines of the cache, whichever way it is turned.
      * The block is then fitted to an output that is flat or narrow. */
-    int64_t across = key->is_staged ? PG_STAGED_TILE / MOST_LANES : PG_WARP_THREADS;
+    int64_t across =
+        key->is_staged || steepness(plan) > 0.6 ? PG_STAGED_TILE / MOST_LANES : PG_WARP_THREADS;
     while (across < PG_BLOCK_THREADS && PG_BLOCK_THREADS / across >= 2 * height)
         across *= 2;
     while (!key->is_staged && across > 1 && across * key->lanes >= 2 * width)
@@ -184,29 +193,8 @@ int pg_sample_at(const pg_view *in, const pg_spline *spline, const pg_view *coor
     return launch_sample(&scratch, &plan, out);
 }
 
-/* Whether carrying an axis gives the same results as sampling it, at much less cost. It does if the
- * map leaves the axis alone, and the spline passes through the data. But a linear sample has a tap
- * of weight zero, through which SciPy lets a NaN reach its neighbour. */
-static bool can_carry(const pg_view *in, const pg_spline *spline, const pg_affine_map *map,
-                      const pg_view *out, int axis) {
-    bool is_exact =
-        spline->order == 1 ? in->dtype < PG_FLOAT16 : spline->order == 0 || spline->needs_prefilter;
-    if (!is_exact || in->rank != out->rank || out->shape[axis] > in->shape[axis] ||
-        map->offset[axis] + map->shift[axis] != 0)
-        return false;
-    for (int other = 0; other < in->rank; other++)
-        if (map->matrix[axis][other] != (other == axis) ||
-            map->matrix[other][axis] != (other == axis))
-            return false;
-    return true;
-}
-
-int pg_sample_affine(const pg_view *in, const pg_spline *spline, const pg_affine_map *map,
-                     const pg_view *out) {
-    uint32_t carried = map->carried, all = (1U << in->rank) - 1;
-    for (int axis = 0; axis < in->rank; axis++)
-        if ((carried | 1U << axis) != all && can_carry(in, spline, map, out, axis))
-            carried |= 1U << axis;
+int pg_sample_carrying(const pg_view *in, const pg_spline *spline, const pg_affine_map *map,
+                       uint32_t carried, const pg_view *out) {
     pg_scratch scratch = pg_scratch_for(out);
     sample_plan plan;
     int64_t strides[MOST_AXES];
@@ -216,7 +204,7 @@ int pg_sample_affine(const pg_view *in, const pg_spline *spline, const pg_affine
 
     int count = out->rank, last = count - 1;
     if (carried >> last & 1 && out->shape[last] == in->shape[last] &&
-        out->shape[last] * key->channels <= MOST_CHANNELS) {
+        out->shape[last] * key->channels <= PG_MOST_CHANNELS) {
         key->channels *= (uint8_t)out->shape[last];
         plan.task.size /= out->shape[last];
         count--;

@@ -19,7 +19,7 @@
 #include "pg/abi/sampling.h"
 
 /* The most axes of an input or an output, whose matrix has to fit among a kernel's arguments. */
-enum { PG_MAX_SAMPLED_RANK = 16, PG_MAX_SPLINE_ORDER = 5 };
+enum { PG_MAX_SAMPLED_RANK = 16, PG_MAX_SPLINE_ORDER = 5, PG_MOST_CHANNELS = 4 };
 
 typedef struct {
     int order;
@@ -36,13 +36,22 @@ typedef struct {
     uint32_t carried; /* a bit for each axis; the map leaves those as they are */
 } pg_affine_map;
 
+/* affine.c */
+
+int pg_sample_affine(const pg_view *in, const pg_spline *, const pg_affine_map *,
+                     const pg_view *out);
+
 /* sample.c */
 
+/* The dtype of the weights, for these real dtypes: float32 if the result is and it holds the input
+ * exactly, and otherwise float64. */
+pg_dtype pg_sampling_dtype(pg_dtype in, pg_dtype out);
 /* `coordinates` is float32 or float64, with out's shape for each axis of `in`. */
 int pg_sample_at(const pg_view *in, const pg_spline *, const pg_view *coordinates,
                  const pg_view *out);
-int pg_sample_affine(const pg_view *in, const pg_spline *, const pg_affine_map *,
-                     const pg_view *out);
+/* pg_sample_affine in one sampled load, which carries just these axes. */
+int pg_sample_carrying(const pg_view *in, const pg_spline *, const pg_affine_map *,
+                       uint32_t carried, const pg_view *out);
 
 /* prefilter.c */
 
