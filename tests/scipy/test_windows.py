@@ -138,9 +138,10 @@ def test_windows_larger_than_a_tile():
 
 @pytest.mark.parametrize("mode", MODES)
 def test_boxes_of_thousands_of_taps(mode):
-    a = sample((2, 5003, 3))
+    a = sample((2, 5003, 5))
     check("uniform_filter1d", a, 2017, 1, mode=mode, cval=3, origin=-500)
     check("maximum_filter1d", a, 2048, 1, mode=mode, cval=3, origin=70)
+    check("uniform_filter1d", a.ravel(), 20000, mode=mode)
 
 
 def test_footprints_with_long_stretches():
@@ -152,7 +153,13 @@ def test_footprints_with_long_stretches():
 
 @pytest.mark.parametrize(
     "call",
-    [*SUMS, *EXTREMA, ("gaussian_filter1d", 5, 0), ("minimum_filter", None, DISC)],
+    [
+        *SUMS,
+        *EXTREMA,
+        ("gaussian_filter1d", 5, 0),
+        ("gaussian_filter1d", 5),
+        ("minimum_filter", None, DISC),
+    ],
     ids=name_of,
 )
 def test_the_kernels_of_large_arrays(call):
@@ -178,6 +185,23 @@ def test_small_arrays_share_one_kernel():
         for sigma in (0.7, 2, 3, (0, 4)):
             ndimage.gaussian_filter(a, sigma)
     assert (kernels_of(growth), growth.launches, growth.uploads) == (0, 4, 0)
+
+
+@pytest.mark.parametrize("call", [("gaussian_filter", 2), ("uniform_filter", 3)], ids=name_of)
+def test_a_small_filter_that_recurs_gets_its_own_kernel_with_the_same_bits(call):
+    function, a = getattr(ndimage, call[0]), pygpu.to_gpu(IMAGE)
+    expected = function(a, call[1]).get()
+    _core.configure(kernels="either")
+    function(a, call[1])
+    pygpu.finish_compiling()
+    with pygpu.profile() as profile:
+        assert_same(function(a, call[1]), expected)
+    assert "IS_FIXED = 1" in profile.kernels[0].source
+
+
+@thorough
+def test_more_planes_than_a_grid_has():
+    check("maximum_filter", sample((70000, 2, 5)), (1, 2, 2))
 
 
 def test_integers_equal_scipys():

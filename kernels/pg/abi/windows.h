@@ -38,16 +38,17 @@ typedef struct {
     int threads;
     int rows, columns; /* of results */
     int channels;
-    /* Going down, a thread takes `down_run` rows of one of the loaded columns. It takes `batch`
-     * such runs at once, so as to have enough loads under way. */
-    int down_run, bands, loaded_columns, batch;
+    /* Going down, a thread takes `down_run` rows of one of the loaded columns. In a wide tile,
+     * which is one band of such rows, it takes `wide_loads` columns at once. */
+    int down_run, bands, loaded_columns, wide_loads;
     int down_taps, down_order; /* no taps: the runs are only loaded */
     /* Going across, a thread takes `across_run` neighbours of one row and channel. */
     int across_run, pitch;
     int window_rows, across_taps, across_order; /* of one part. No taps: there is no such stage */
     int has_parts,
         splits_rows; /* whether there are several, and whether they cut the window's rows */
-    int has_fill, skips_zeros;
+    int store_run;   /* the rows of a column that a thread stores */
+    int has_fill, skips_zeros, reads_table;
     int weights_place, tile_place; /* in shared memory, in bytes */
 } pg_window_layout;
 
@@ -62,11 +63,13 @@ typedef struct {
     long long weight_count, first_present;
     pg_window_axis y, x;
     pg_boundary y_rule, x_rule; /* the outer axes have y's */
-    int is_flipped, outer_count;
+    int is_flipped;             /* only for `weights` */
+    int outer_count;
     float y_sign, x_sign; /* of the second tap of a pair */
-    /* Blocks go along a strip's row of tiles, then down the strip, so that the rows which two tiles
-     * share are still in the cache. */
-    unsigned tiles_in_strip, tiles_down, strips;
+    /* The grid goes along a strip's row of tiles and then down the strip, so that the rows which
+     * two tiles share are still in the cache. Its z counts the strips of all planes. */
+    long long first_tile_down;
+    unsigned first_strip, strips;
     unsigned parts, parts_down, parts_across;
     pg_window_layout layout;
     pg_window_axis outer[PG_WINDOW_OUTER_AXES];

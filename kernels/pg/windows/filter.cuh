@@ -8,13 +8,13 @@
 // part.
 //
 // The text before it defines what reducers.cuh needs, and FIXED, a pg_window_layout. Unless
-// IS_FIXED, only its runs count, and the rest comes with the job.
+// IS_FIXED, only its three runs count, and the rest comes with the job.
 #pragma once
 #include "pg/boundary.cuh"
 #include "pg/windows/sliding.cuh"
 
 namespace pg::windows {
-constexpr int DOWN_RUN = FIXED.down_run, ACROSS_RUN = FIXED.across_run, BATCH = FIXED.batch;
+constexpr int DOWN_RUN = FIXED.down_run, ACROSS_RUN = FIXED.across_run;
 constexpr int DOWN_TAPS = FIXED.down_taps, ACROSS_TAPS = FIXED.splits_rows ? 0 : FIXED.across_taps;
 // An offset of zero with its sign bit set. Loading from there anyway spares a branch.
 constexpr i64 OUTSIDE = i64(1ull << 63);
@@ -75,7 +75,7 @@ struct Block {
     }
 
     // The boundary rule is applied once for each row, so that tiles at an edge cost no more.
-    PG_DEVICE void prepare(Part part) const {
+    PG_DEVICE void find_rows(Part part) const {
         const int count = layout.bands * DOWN_RUN + (layout.down_taps ? layout.down_taps - 1 : 0);
         const i64 row_bytes = job.x.extent * layout.channels * sizeof(In);
 #pragma unroll 1
@@ -86,44 +86,55 @@ struct Block {
             row_offsets[i] =
                 source < 0 || row < 0 ? OUTSIDE : (source * job.y.extent + row) * row_bytes;
         }
-        if constexpr (!IS_BOX) {
+    }
+
+    // The last threads do this, since they have the least else to load.
+    PG_DEVICE void load_weights(Part part) const {
+        const int count =
+            IS_BOX || FIXED.reads_table ? 0 : layout.down_taps + part.rows * part.taps;
 #pragma unroll 1
-            for (int i = threadIdx.x; i < layout.down_taps + part.rows * part.taps;
-                 i += layout.threads) {
-                const i64 wanted = first_weight(part) + i;
-                const i64 place = job.is_flipped ? job.weight_count - 1 - wanted : wanted;
-                if (job.weights)
-                    weights[i] = static_cast<const Weight *>(job.weights)[place];
-                else
-                    weights[i] = reinterpret_cast<const Weight *>(job.table)[place];
-            }
+        for (int i = layout.threads - 1 - threadIdx.x; i < count; i += layout.threads) {
+            const i64 wanted = first_weight(part) + i;
+            if (job.weights)
+                weights[i] = static_cast<const Weight *>(
+                    job.weights)[job.is_flipped ? job.weight_count - 1 - wanted : wanted];
+            else
+                weights[i] = table()[wanted];
         }
     }
 
+    PG_DEVICE const Weight *table() const { return reinterpret_cast<const Weight *>(job.table); }
+
+    // A weight in the table is an instruction's operand as it is, and takes no register.
+    PG_DEVICE Tap tap_at(Part part, int number) const {
+        const i64 place = first_weight(part) + number;
+        return {FIXED.reads_table ? table()[int(place)] : weights[number],
+                place == job.first_present};
+    }
+
     PG_DEVICE Work fill() const { return *reinterpret_cast<const Work *>(job.fill); }
+
+    PG_DEVICE Work element(const In *top, int row) const {
+        const i64 offset = row_offsets[row];
+        const char *from =
+            reinterpret_cast<const char *>(top) + (layout.has_fill ? offset & ~OUTSIDE : offset);
+        const Work value = cast<Work>(*reinterpret_cast<const In *>(from));
+        return layout.has_fill && offset < 0 ? fill() : value;
+    }
 
     PG_DEVICE void go_down(Work (&run)[DOWN_RUN], Part part, int band, int column) const {
         const i64 wanted = x + part.x + column / layout.channels - job.x.before;
         const i64 position = position_within(job.x_rule, wanted, job.x.extent);
         const bool is_outside = layout.has_fill && position < 0;
-        const char *top = reinterpret_cast<const char *>(
-            static_cast<const In *>(job.in) +
-            (is_outside ? 0 : position * layout.channels + column % layout.channels));
-        const auto at = [&](int row) {
-            const i64 offset = row_offsets[band * DOWN_RUN + row];
-            const char *from = top + (layout.has_fill ? offset & ~OUTSIDE : offset);
-            const Work value = cast<Work>(*reinterpret_cast<const In *>(from));
-            return layout.has_fill && offset < 0 ? fill() : value;
-        };
+        const In *top = static_cast<const In *>(job.in) +
+                        (is_outside ? 0 : position * layout.channels + column % layout.channels);
+        const auto at = [&](int row) { return element(top, band * DOWN_RUN + row); };
         if (layout.down_taps) {
 #pragma unroll
             for (Work &total : run)
                 total = nothing<Work>();
             slide<DOWN_TAPS>(
-                run, at,
-                [&](int j) {
-                    return Tap{weights[j], j == job.first_present};
-                },
+                run, at, [&](int j) { return tap_at(part, j); },
                 {layout.down_taps, layout.down_order, job.y_sign, bool(layout.skips_zeros), true});
 #pragma unroll
             for (Work &total : run) {
@@ -139,67 +150,95 @@ struct Block {
             value = is_outside ? fill() : value;
     }
 
-    PG_DEVICE void load_tile(Part part) const {
-        const int count = layout.bands * layout.loaded_columns;
+    PG_DEVICE void put_in_tile(int row, int column, const Work (&run)[DOWN_RUN]) const {
+#pragma unroll
+        for (int r = 0; r < DOWN_RUN; r++)
+            tile[(row + r) * layout.pitch + column] = run[r];
+    }
+
+    // Leaves out the columns from `begin` to `end`.
+    PG_DEVICE void load_tile(Part part, int begin, int end) const {
+        const int columns = layout.loaded_columns - (end - begin);
 #pragma unroll 1
-        for (int first = threadIdx.x; first < count; first += BATCH * layout.threads) {
-            Work runs[BATCH][DOWN_RUN];
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const u32 item =
-                    first + i * layout.threads < count ? first + i * layout.threads : first;
-                go_down(runs[i], part, item / layout.loaded_columns, item % layout.loaded_columns);
-            }
-#pragma unroll
-            for (int i = 0; i < BATCH; i++) {
-                const u32 item = first + i * layout.threads;
-                const int band = item / layout.loaded_columns,
-                          column = item % layout.loaded_columns;
-                if (item >= count)
-                    break;
-                if (!layout.across_taps) {
-                    store(band * DOWN_RUN, column, runs[i]);
-                    continue;
-                }
-#pragma unroll
-                for (int r = 0; r < DOWN_RUN; r++)
-                    tile[(band * DOWN_RUN + r) * layout.pitch + column] = runs[i][r];
-            }
+        for (u32 item = threadIdx.x; item < layout.bands * columns; item += layout.threads) {
+            const int band = layout.bands == 1 ? 0 : item / columns, number = item - band * columns;
+            const int column = number < begin ? number : number + (end - begin);
+            Work run[DOWN_RUN];
+            go_down(run, part, band, column);
+            if (layout.across_taps)
+                put_in_tile(band * DOWN_RUN, column, run);
+            else
+                store(band * DOWN_RUN, column, run);
         }
     }
 
-    // The threads of a warp are on different rows, and the pitch puts those in different banks.
-    // Returns null for a thread that has no run.
-    PG_DEVICE Work *own_run() const {
-        const u32 row = threadIdx.x % layout.rows, number = threadIdx.x / layout.rows;
-        const int start = number / layout.channels * ACROSS_RUN * layout.channels;
-        return start < layout.columns ? tile + row * layout.pitch + start + number % layout.channels
-                                      : nullptr;
+    PG_DEVICE static int clamp(i64 value, int most) {
+        return value < 0 ? 0 : value < most ? int(value) : most;
     }
 
-    PG_DEVICE void go_across(Work (&totals)[ACROSS_RUN], Part part, const Work *start) const {
-        const i64 first_present = job.first_present - first_weight(part);
+    // A tile of few rows has too few loads in a column to keep memory busy. So a thread takes all
+    // its columns at once, but for those beyond the array.
+    template <int COLUMNS = FIXED.wide_loads> PG_DEVICE void load_wide_tile(Part part) const {
+        const i64 first = (x + part.x - job.x.before) * layout.channels;
+        const int begin = clamp(-first, layout.loaded_columns);
+        const int end = clamp(job.x.extent * layout.channels - first, layout.loaded_columns);
+        const auto is_inside = [&](int i) {
+            return threadIdx.x + i * layout.threads - begin < u32(end - begin);
+        };
+        const In *top = static_cast<const In *>(job.in) + first + threadIdx.x;
+        Work runs[COLUMNS][DOWN_RUN];
+#pragma unroll
+        for (int i = 0; i < COLUMNS; i++)
+            if (is_inside(i))
+                load_run(
+                    runs[i], [&](int row) { return element(top + i * layout.threads, row); }, 0);
+#pragma unroll
+        for (int i = 0; i < COLUMNS; i++)
+            if (is_inside(i))
+                put_in_tile(0, threadIdx.x + i * layout.threads, runs[i]);
+        load_tile(part, begin, end);
+    }
+
+    PG_DEVICE int start_of_run(u32 thread) const {
+        const u32 number = thread / layout.rows;
+        return number / layout.channels * ACROSS_RUN * layout.channels + number % layout.channels;
+    }
+
+    // The compiler can often tell that all threads have one.
+    PG_DEVICE bool has_run() const {
+        return (IS_FIXED && start_of_run(layout.threads - 1) < layout.columns) ||
+               start_of_run(threadIdx.x) < layout.columns;
+    }
+
+    // The threads of a warp are on different rows, and the pitch puts those in different banks.
+    PG_DEVICE Work *own_run() const {
+        return tile + threadIdx.x % layout.rows * layout.pitch + start_of_run(threadIdx.x);
+    }
+
+    PG_DEVICE void go_across(Work (&totals)[ACROSS_RUN], Part part) const {
+        const Work *start = own_run();
 #pragma unroll 1
         for (int row = 0; row < part.rows; row++) {
             const int first = layout.down_taps + row * (ACROSS_TAPS ? ACROSS_TAPS : part.taps);
             slide<ACROSS_TAPS>(
                 totals, [&](int i) { return start[row * layout.pitch + i * layout.channels]; },
-                [&](int j) {
-                    return Tap{weights[first + j], first + j == first_present};
-                },
+                [&](int j) { return tap_at(part, first + j); },
                 {part.taps, layout.across_order, job.x_sign, bool(layout.skips_zeros),
                  !layout.has_parts && layout.window_rows == 1});
         }
     }
 
+    PG_DEVICE Out *result_at(int row, int column) const {
+        const i64 position = (plane * job.y.out_extent + y + row) * job.x.out_extent + x;
+        return static_cast<Out *>(job.out) + position * layout.channels + column;
+    }
+
     template <int RUN> PG_DEVICE void store(int row, int column, const Work (&run)[RUN]) const {
-        const i64 width = job.x.out_extent * layout.channels, place = x * layout.channels + column;
-        const i64 rows_left = job.y.out_extent - y - row;
-        if (place >= width)
+        const i64 width = job.x.out_extent * layout.channels;
+        if (x * layout.channels + column >= width)
             return;
-        const int count = rows_left < RUN ? int(rows_left) : RUN;
-        Out *to =
-            static_cast<Out *>(job.out) + (plane * job.y.out_extent + y + row) * width + place;
+        const int count = clamp(job.y.out_extent - y - row, RUN);
+        Out *to = result_at(row, column);
 #pragma unroll
         for (int r = 0; r < RUN; r++, to += width)
             if (r < count)
@@ -207,7 +246,7 @@ struct Block {
     }
 
     PG_DEVICE void store_tile() const {
-        constexpr int RUN = !IS_FIXED ? 1 : FIXED.rows < 16 ? FIXED.rows : 16;
+        constexpr int RUN = FIXED.store_run;
         for (u32 item = threadIdx.x; item < layout.rows / RUN * layout.columns;
              item += layout.threads) {
             const int row = item / layout.columns * RUN, column = item % layout.columns;
@@ -215,6 +254,20 @@ struct Block {
             load_run(
                 run, [&](int r) { return tile[(row + r) * layout.pitch + column]; }, 0);
             store(row, column, run);
+        }
+    }
+
+    PG_DEVICE void store_wide_tile() const {
+        const i64 width = job.x.out_extent * layout.channels, first = x * layout.channels;
+        const int rows = clamp(job.y.out_extent - y, layout.rows),
+                  columns = clamp(width - first, layout.columns);
+        Out *to = result_at(0, threadIdx.x);
+#pragma unroll 4
+        for (int row = 0; row < rows; row++, to += width) {
+#pragma unroll
+            for (int column = 0; column < FIXED.columns; column += FIXED.threads)
+                if (column + threadIdx.x < columns)
+                    to[column] = as_result(tile[row * layout.pitch + column + threadIdx.x]);
         }
     }
 
@@ -226,25 +279,35 @@ struct Block {
 #pragma unroll 1
         for (u32 number = 0; number < (layout.has_parts ? job.parts : 1); number++) {
             const Part part = part_at(number);
-            prepare(part);
+            find_rows(part);
+            if (layout.down_taps)
+                load_weights(part);
             __syncthreads();
-            load_tile(part);
+            if (!layout.down_taps)
+                load_weights(part);
+            if constexpr (FIXED.wide_loads)
+                load_wide_tile(part);
+            else
+                load_tile(part, 0, 0);
             if (!layout.across_taps)
                 return;
             __syncthreads();
-            if (const Work *start = own_run())
-                go_across(totals, part, start);
+            if (has_run())
+                go_across(totals, part);
             __syncthreads();
         }
-        if (Work *start = own_run()) {
+        if (has_run()) {
             const i64 taps = layout.has_parts ? job.y.taps * job.x.taps
                                               : layout.window_rows * layout.across_taps;
 #pragma unroll
             for (int r = 0; r < ACROSS_RUN; r++)
-                start[r * layout.channels] = finish(totals[r], taps);
+                own_run()[r * layout.channels] = finish(totals[r], taps);
         }
         __syncthreads();
-        store_tile();
+        if constexpr (FIXED.wide_loads)
+            store_wide_tile();
+        else
+            store_tile();
     }
 };
 } // namespace pg::windows
@@ -259,13 +322,13 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, BLOCKS_AT_ONCE)
 #endif
     constexpr pg_window_layout fixed = FIXED;
     const pg_window_layout layout = IS_FIXED ? fixed : job.layout;
-    const u32 row_of_tiles = blockIdx.x / job.tiles_in_strip, strip = row_of_tiles / job.tiles_down;
-    const i64 across =
-        i64(strip % job.strips) * job.tiles_in_strip + blockIdx.x % job.tiles_in_strip;
+    const u32 strip = job.first_strip + blockIdx.z,
+              plane = job.strips == 1 ? strip : strip / job.strips;
+    const i64 across = i64(strip - plane * job.strips) * gridDim.x + blockIdx.x;
     const windows::Block block = {job,
                                   layout,
-                                  strip / job.strips,
-                                  i64(row_of_tiles % job.tiles_down) * layout.rows,
+                                  plane,
+                                  (job.first_tile_down + blockIdx.y) * layout.rows,
                                   across * (layout.columns / layout.channels),
                                   reinterpret_cast<i64 *>(shared),
                                   reinterpret_cast<Weight *>(shared + layout.weights_place),

@@ -125,7 +125,8 @@ struct Slide {
 template <int TAPS, int RUN, class At, class Taps>
 PG_DEVICE void slide(Work (&totals)[RUN], At at, Taps tap_at, Slide how) {
     const int taps = TAPS ? TAPS : how.taps;
-    if constexpr (IS_BOX && TAPS) {
+    // Short runs keep to one grouping, as both kinds of kernel take them and must round alike.
+    if constexpr (IS_BOX && TAPS && RUN > 4) {
         take_boxes_in_groups<(TAPS < RUN ? TAPS : RUN)>(totals, at, taps, how.is_whole);
     } else if constexpr (IS_BOX) {
         take_any_boxes(totals, at, taps);

@@ -5,13 +5,14 @@
 
 enum {
     SHARED_BYTES = 48 << 10, /* what every GPU gives a block */
-    BANKS = 32,
-    RUN_BYTES = 128, /* of a thread's totals: 32 registers */
+    BANK_BYTES = 128,        /* of all banks together */
+    RUN_BYTES = 128,         /* of a thread's totals: 32 registers */
     MAX_PART_TAPS = 1 << 13,
+    MAX_STORE_RUN = 16,
 };
 
-/* One kernel serves all windows on small arrays. Its runs are short, to spread the work widely. */
-const pg_window_layout pg_flexible_layout = {.down_run = 4, .across_run = 3, .batch = 1};
+/* The runs of small tiles are short, to spread the work widely. */
+const pg_window_layout pg_flexible_layout = {.down_run = 4, .across_run = 3, .store_run = 1};
 
 static int least(int64_t a, int64_t b) { return (int)(a < b ? a : b); }
 static int knob(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
@@ -37,10 +38,10 @@ static int64_t place_in_shared_memory(const pg_window_plan *plan, pg_window_layo
     return l->tile_place + loaded_rows * l->pitch * pg_dtypes[plan->work].size;
 }
 
-static void lay_out_columns(const pg_window_plan *plan, pg_window_layout *l, bool is_fixed) {
+static void lay_out_columns(const pg_window_plan *plan, pg_window_layout *l, bool is_large) {
     enum { LONG_WINDOW = 64 };
     const pg_window_job *job = &plan->job;
-    if (is_fixed) {
+    if (is_large) {
         l->down_run = longest_run(plan);
         while (l->down_run / 2 >= job->y.out_extent)
             l->down_run /= 2;
@@ -63,10 +64,10 @@ static int runs_in_row(const pg_window_layout *l, int rows) {
 }
 
 static int choose_rows(const pg_window_plan *plan, const pg_window_layout *l, int run,
-                       bool is_fixed) {
+                       bool is_large) {
     enum { FLAT_ROWS = 8 };
     const pg_window_job *job = &plan->job;
-    int rows = is_fixed && job->y.taps > 1
+    int rows = is_large && job->y.taps > 1
                    ? (plan->course == PG_GO_BOTH ? run : RUN_BYTES / pg_dtypes[plan->work].size)
                    : FLAT_ROWS;
     rows = knob("W_ROWS", rows);
@@ -77,60 +78,70 @@ static int choose_rows(const pg_window_plan *plan, const pg_window_layout *l, in
     return rows;
 }
 
-/* Sets the columns, for the rows and the part of the window that are set. */
-static void lay_out_rows(const pg_window_plan *plan, pg_window_layout *l, int run, bool is_fixed) {
-    int runs = runs_in_row(l, l->rows), halo = (l->across_taps - 1) * l->channels;
-    int loaded_rows = l->rows + l->window_rows - 1, positions = runs * l->across_run;
-    if (is_fixed) {
-        /* With fewer rows than banks, runs of odd length keep a warp's threads in different ones.
-         */
-        int is_odd = l->rows * pg_dtypes[plan->work].size < BANKS * 4;
-        int most = runs * (run - is_odd);
+/* Sets the columns and the pitch, for the rows and the part of the window that are set. */
+static void lay_out_rows(const pg_window_plan *plan, pg_window_layout *l, int run, bool is_large) {
+    int size = pg_dtypes[plan->work].size, halo = (l->across_taps - 1) * l->channels;
+    int runs = runs_in_row(l, l->rows), positions = runs * run;
+    /* Runs and rows are whole packs, each of which is one load. Shared memory serves the packs of
+     * so many `lanes` at once if they are in different banks, which takes an odd pitch. Where those
+     * lanes are more than the rows, the runs must be odd too. */
+    bool is_packed = is_large && !l->down_taps && l->channels == 1 &&
+                     run * size >= 2 * PG_WORD_BYTES && knob("W_PACK", 1);
+    int pack = is_packed ? PG_WORD_BYTES / size : 1, lanes = BANK_BYTES / size / pack;
+    int is_odd = l->rows < lanes, spacing = is_odd ? lanes / l->rows * pack : pack;
+    if (is_large) {
+        int most = runs * (run - is_odd * pack);
         if (l->rows >= run && halo <= PG_MAX_SHARED_HALO) /* a column for each thread */
             most = least(most, (l->threads - halo) / l->channels / runs * runs);
         int64_t tiles = pg_divide_up(plan->job.x.out_extent, most);
-        l->across_run = (int)pg_divide_up(plan->job.x.out_extent, tiles * runs);
-        positions = least(runs * (l->across_run |= is_odd), most);
+        l->across_run =
+            ((int)pg_divide_up(plan->job.x.out_extent, tiles * runs * pack) | is_odd) * pack;
+        positions = least((int64_t)runs * l->across_run, most);
     }
     l->columns = positions * l->channels;
     l->loaded_columns = l->columns + halo;
-    if (is_fixed && l->down_taps) {
-        l->down_run = least(l->rows, run);
-    } else if (is_fixed) {
-        int bands = (int)pg_divide_up(loaded_rows, run + run / 2);
-        if (bands < l->threads / l->loaded_columns)
-            bands = least(l->threads / l->loaded_columns, loaded_rows);
-        l->down_run = (int)pg_divide_up(loaded_rows, bands);
-        l->batch = least(pg_divide_up(run, 2 * l->down_run + 0) * (l->down_run > 1 ? 2 : 1),
-                         pg_divide_up((int64_t)bands * l->loaded_columns, l->threads));
-        if (l->down_run >= run)
-            l->batch = 1;
-    }
-    l->bands = (int)pg_divide_up(loaded_rows, l->down_run);
-    int lanes = BANKS * 4 / pg_dtypes[plan->work].size,
-        spacing = l->rows < lanes ? lanes / l->rows : 1;
     l->pitch =
         ((int)pg_divide_up(runs * l->across_run * l->channels + halo, spacing) | 1) * spacing;
 }
 
+/* Deals the rows that are loaded into bands. */
+static void lay_out_bands(pg_window_layout *l, int run, bool is_large) {
+    int loaded_rows = l->rows + l->window_rows - 1;
+    if (is_large && l->down_taps) {
+        l->down_run = least(l->rows, run);
+    } else if (is_large) {
+        int needed = (int)pg_divide_up(loaded_rows, run + run / 2),
+            free = l->threads / l->loaded_columns;
+        l->down_run = (int)pg_divide_up(loaded_rows, needed > free ? needed : free);
+    }
+    l->bands = (int)pg_divide_up(loaded_rows, l->down_run);
+    bool is_wide = is_large && !l->down_taps && l->bands == 1 && l->loaded_columns > l->threads;
+    l->wide_loads = is_wide ? (int)pg_divide_up(l->loaded_columns, l->threads) : 0;
+}
+
+static bool fits(const pg_window_plan *plan, pg_window_layout *l, int run, bool is_large) {
+    lay_out_rows(plan, l, run, is_large);
+    lay_out_bands(l, run, is_large);
+    return place_in_shared_memory(plan, l) <= SHARED_BYTES;
+}
+
 static int half_of(int count) { return (count + 1) / 2; }
 
-static void lay_out_tile(const pg_window_plan *plan, pg_window_layout *l, bool is_fixed) {
+static void lay_out_tile(const pg_window_plan *plan, pg_window_layout *l, bool is_large) {
     const pg_window_job *job = &plan->job;
-    int run = is_fixed ? longest_run(plan) : l->across_run,
-        shortest = is_fixed && job->y.taps > 1 ? run / 2 : run;
+    int run = is_large ? longest_run(plan) : l->across_run,
+        shortest = is_large && job->y.taps > 1 ? run / 2 : run;
     l->across_taps = least(job->x.taps, MAX_PART_TAPS);
     l->window_rows =
         l->down_taps ? 1 : least(job->y.taps, pg_divide_up(MAX_PART_TAPS, job->x.taps));
-    l->rows = choose_rows(plan, l, run, is_fixed);
+    l->rows = choose_rows(plan, l, run, is_large);
     /* Until the tile fits, give up what costs least. */
-    for (lay_out_rows(plan, l, run, is_fixed); place_in_shared_memory(plan, l) > SHARED_BYTES;
-         lay_out_rows(plan, l, run, is_fixed))
+    while (!fits(plan, l, run, is_large))
         if (run > shortest)
             run /= 2;
         else if (l->window_rows > 1)
             l->window_rows = half_of(l->window_rows);
-        else if (l->rows > (is_fixed ? 1 : l->down_run) && l->across_taps > 1)
+        else if (l->rows > (is_large ? 1 : l->down_run) && l->across_taps > 1)
             l->rows /= 2;
         else
             l->across_taps = half_of(l->across_taps);
@@ -138,12 +149,16 @@ static void lay_out_tile(const pg_window_plan *plan, pg_window_layout *l, bool i
     l->has_parts =
         l->splits_rows || job->outer_count || (!l->down_taps && l->window_rows < job->y.taps);
     l->across_order = l->splits_rows ? PG_TAPS_IN_ORDER : plan->x_order;
+    if (is_large)
+        l->store_run = least(l->rows, MAX_STORE_RUN);
+    else if (knob("W_EXTRA", 1)) /* more threads, so that all loads are under way at once */
+        l->threads = least(PG_BLOCK_THREADS, 2 * (int64_t)l->threads);
 }
 
-int pg_lay_out_tiles(pg_window_plan *plan, bool is_fixed) {
+int pg_lay_out_tiles(pg_window_plan *plan, bool is_large) {
     pg_window_layout *l = &plan->job.layout;
     *l = pg_flexible_layout;
-    l->threads = knob("W_THREADS", is_fixed ? PG_BLOCK_THREADS : PG_BLOCK_THREADS / 2);
+    l->threads = knob("W_THREADS", is_large ? PG_BLOCK_THREADS : PG_BLOCK_THREADS / 2);
     l->channels = plan->channels;
     l->has_fill = plan->job.y_rule == PG_CONSTANT || plan->job.x_rule == PG_CONSTANT;
     l->skips_zeros = plan->skips_zeros;
@@ -152,8 +167,8 @@ int pg_lay_out_tiles(pg_window_plan *plan, bool is_fixed) {
         l->down_order = plan->y_order;
     }
     if (plan->course == PG_GO_DOWN)
-        lay_out_columns(plan, l, is_fixed);
+        lay_out_columns(plan, l, is_large);
     else
-        lay_out_tile(plan, l, is_fixed);
+        lay_out_tile(plan, l, is_large);
     return (int)place_in_shared_memory(plan, l);
 }

@@ -12,7 +12,11 @@ static int64_t total_runs(const pg_window_pass *pass, const pg_view *in) {
 
 /* The totals must take no more memory than the array does. */
 bool pg_is_long_box(const pg_window_pass *pass, const pg_window_plan *plan, const pg_view *in) {
-    return !pass->weights && pass->taps > PG_MAX_DOWN_TAPS &&
+    enum {
+        MAX_ACROSS_TAPS = 16000
+    }; /* up to here tiles are faster, as their loads are neighbours */
+    return !pass->weights &&
+           pass->taps > (plan->job.x.taps > 1 ? MAX_ACROSS_TAPS : PG_MAX_DOWN_TAPS) &&
            total_runs(pass, in) * pg_dtypes[plan->work].size <=
                in->shape[pass->axis] * in->itemsize;
 }

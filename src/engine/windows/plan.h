@@ -52,9 +52,9 @@ void pg_choose_arithmetic(pg_window_plan *, pg_dtype in, pg_dtype out);
 /* The longest pass that can go down, and the most columns that a pass across may add to one. */
 enum { PG_MAX_DOWN_TAPS = 1600, PG_MAX_SHARED_HALO = 64 };
 
-/* Fills in the job's layout, and returns the bytes of shared memory. A *fixed* layout is compiled
- * into its kernel; any other has the runs of pg_flexible_layout. */
-int pg_lay_out_tiles(pg_window_plan *, bool is_fixed);
+/* Fills in the job's layout, and returns the bytes of shared memory. Small tiles all have the runs
+ * of pg_flexible_layout, so that one kernel can serve for any of them. */
+int pg_lay_out_tiles(pg_window_plan *, bool is_large);
 extern const pg_window_layout pg_flexible_layout;
 
 /* weights.c */

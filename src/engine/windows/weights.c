@@ -73,6 +73,16 @@ static void convert_weights(const pg_window_plan *plan, char *to) {
     pg_convert_numbers(to + first * size, plan->weight, plan->weights[1], count - first);
 }
 
+static void reverse(char *items, int64_t count, size_t size) {
+    pg_scalar spare;
+    for (char *last = items + (size_t)(count - 1) * size; items < last;
+         items += size, last -= size) {
+        memcpy(&spare, items, size);
+        memcpy(items, last, size);
+        memcpy(last, &spare, size);
+    }
+}
+
 int pg_place_weights(pg_window_plan *plan, pg_context *context, pg_view *view) {
     const pg_view *given = plan->device_weights;
     if (pg_is_box(plan->reducer))
@@ -93,6 +103,8 @@ int pg_place_weights(pg_window_plan *plan, pg_context *context, pg_view *view) {
     pg_view_set_strides(view, NULL);
     if (pg_view_bytes(view) <= sizeof plan->job.table) {
         convert_weights(plan, (char *)plan->job.table);
+        if (plan->job.is_flipped)
+            reverse((char *)plan->job.table, view->shape[0], (size_t)view->itemsize);
         return 0;
     }
     char *converted = malloc(pg_view_bytes(view));

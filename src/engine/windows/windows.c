@@ -105,12 +105,12 @@ static pg_window_axis axis_of(const pg_window_pass *pass, const pg_view *view) {
 /* Whether this pass and the next can go down and across one tile. The first is then repeated for
  * the columns that two tiles share, so those must be few. */
 static bool shares_launch(const pg_window_pass *pass, const pg_view *view) {
-    enum { MAX_DOWN_TAPS = 256 };
+    enum { MAX_DOWN_TAPS = 256, MAX_HALO_OF_SUM = 48 };
     int x = pass[1].axis;
     int64_t channels = pg_shape_size(view->shape + x + 1, view->rank - x - 1);
     return x == pass->axis + 1 && channels <= PG_MAX_CHANNELS && pass->taps > 1 &&
            pass[1].taps > 1 && pass->taps <= MAX_DOWN_TAPS && pass[1].taps <= view->shape[x] &&
-           (pass[1].taps - 1) * channels <= PG_MAX_SHARED_HALO;
+           (pass[1].taps - 1) * channels <= (pass->weights ? MAX_HALO_OF_SUM : PG_MAX_SHARED_HALO);
 }
 
 /* Launches one pass, or two that share a launch. */
