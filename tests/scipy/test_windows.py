@@ -283,6 +283,15 @@ def test_few_taps_fuse_with_the_arithmetic_around_them():
     assert_near(edges, np.hypot(*slopes) + 0.1 * reference.laplace(IMAGE))
 
 
+def test_memory_that_others_hold_is_copied_once_and_not_for_each_tap():
+    a = pygpu.to_gpu(IMAGE)
+    assert a.ptr
+    with counting() as growth:
+        edges = ndimage.sobel(a)
+    assert growth.launches == 2
+    assert_near(edges, reference.sobel(IMAGE))
+
+
 def test_what_a_nan_reaches():
     a = IMAGE.copy()
     a[10, 20], a[3, 40] = np.nan, np.inf

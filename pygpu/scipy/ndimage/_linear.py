@@ -38,6 +38,7 @@ __all__ = [
 
 _MOST_FUSED_TAPS = 5  # of a window along one axis
 _MOST_CROSSED_AXES = 4  # whose second differences are one window
+_SMALL_BYTES = 1 << 20  # of an array whose memory is not worth a launch
 _DIFFERENCE, _SECOND_DIFFERENCE = (-1.0, 0.0, 1.0), (1.0, -2.0, 1.0)
 
 
@@ -273,7 +274,7 @@ def _sum_over_axes(
     if is_norm:
         total *= total
     for count, (axis, rule) in enumerate(zip(axes[1:], modes[1:], strict=True)):
-        if count and total.nbytes > 1 << 20:
+        if count and total.nbytes > _SMALL_BYTES:
             _core.flush()  # which frees the last term before the next takes its memory
         term = derivative(image, axis, dtype, rule, cval)
         total += term * term if is_norm else term

@@ -85,7 +85,12 @@ int pg_record_window(const pg_window *window, const pg_window_plan *plan, const 
                      const pg_view *out) {
     recording r = {window, in, plan->work, scalar_of(plan->fill, plan->work), false};
     int64_t count = plan->job.weight_count;
-    pg_view total, term, partner;
+    pg_view total, term, partner, snapshot;
+    total.storage = snapshot.storage = NULL;
+    if (in->storage->escaped && renew(&r, &snapshot)) { /* each load from it would run at once */
+        r.failed = pg_record_copy(in, &snapshot) < 0;
+        r.in = &snapshot;
+    }
     bool has_begun = false;
     for (int64_t tap = 0; tap < count; tap++) {
         /* Opposite taps of one size are paired, so that a derivative is zero where all is flat. */
@@ -109,5 +114,6 @@ int pg_record_window(const pg_window *window, const pg_window_plan *plan, const 
     }
     r.failed = r.failed || pg_record_copy(&total, out) < 0;
     pg_storage_release(total.storage);
+    pg_storage_release(snapshot.storage);
     return r.failed ? -1 : 0;
 }
