@@ -7,7 +7,7 @@
 #include "pg/abi/distances.h"
 #include "pg/lanes.cuh"
 
-extern "C" __global__ void __launch_bounds__(PG_MAX_BLOCK_THREADS / 2)
+extern "C" __global__ void __launch_bounds__(PG_MAX_BLOCK_THREADS)
     pygpu_nearest(const pg::u8 *__restrict__ mask, pg::i16 *__restrict__ out, int rows,
                   pg::i64 columns) {
     using namespace pg;

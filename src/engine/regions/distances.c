@@ -29,7 +29,7 @@ int pg_nearest_zeros(const pg_view *mask, const pg_view *out) {
         across *= 2;
     while (across * lanes * words > PG_NEAREST_WORDS || across >= 2 * columns)
         across /= 2;
-    while (down < words && down * across < PG_MAX_BLOCK_THREADS / 2)
+    while (down < words && down * across < PG_MAX_BLOCK_THREADS)
         down *= 2;
     pg_grid grid = {{(unsigned)pg_divide_up(columns, (int64_t)across * lanes), 1, 1},
                     {(unsigned)across, (unsigned)down, 1},
@@ -125,7 +125,7 @@ int pg_spread_distances(const pg_distance_pass *request, const pg_view *out,
     if (key.is_shared) {
         grid.shared_bytes = (unsigned)pass.tile_bytes;
     } else { /* only as many blocks as run at once, so that their tiles stay in the cache */
-        unsigned most = 4 * (unsigned)scratch.context->device->multiprocessors;
+        unsigned most = 6 * (unsigned)scratch.context->device->multiprocessors;
         grid.grid[0] = grid.grid[0] < most ? grid.grid[0] : most;
         pass.memory = pg_scratch_bytes(&scratch, grid.grid[0] * pass.tile_bytes, false);
     }
