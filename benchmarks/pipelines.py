@@ -80,7 +80,7 @@ def count_spots(xp, sp, frame):
     flat = ndi.white_tophat(frame, size=15).astype("float32")
     response = -ndi.gaussian_laplace(flat, 1.8)
     peaks = (response == ndi.maximum_filter(response, size=7)) & (response > 2 * response.std())
-    labels, count = ndi.label(ndi.binary_dilation(peaks, iterations=3))
+    labels, count = ndi.label(ndi.binary_dilation(peaks, iterations=3, brute_force=True))
     brightness = ndi.sum_labels(flat, labels, xp.arange(1, int(count) + 1))
     return xp.stack([brightness.mean(), brightness.std()])
 
