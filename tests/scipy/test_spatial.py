@@ -36,6 +36,13 @@ def test_weights(metric):
     check(sample((5, 12), "f8"), sample((7, 12), "f8", 1), metric, w=np.arange(12) % 5)
 
 
+@pytest.mark.parametrize("metric", ["sqeuclidean", "cityblock", "chebyshev"])
+def test_several_tiles_of_points(metric):
+    a = sample((70, 37), "f8")
+    a[3, 5] = a[4] = np.nan
+    check(a, sample((131, 37), "f8", 1), metric)
+
+
 def test_integers_do_not_wrap_and_empty_sets_are_allowed():
     check(sample((6, 2), "u1"), sample((4, 2), "u1", 1), "cityblock")
     check(sample((0, 3), "f8"), sample((4, 3), "f8"), "euclidean")
@@ -45,7 +52,7 @@ def test_the_terms_take_no_memory():
     points = pygpu.to_gpu(sample((300, 64), "f8"))
     pygpu.free_cached_memory()
     with counting() as growth:
-        distances = cdist(points, points)
+        distances = cdist(points, points, "minkowski", p=3)
     assert growth.bytes_reserved <= 4 << 20
     assert not distances.diagonal().any()
 

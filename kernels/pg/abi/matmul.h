@@ -6,6 +6,9 @@
 
 #define PG_MATMUL_TILE 64 /* the side of the square of results that a tiled block computes */
 
+/* What a tiled block makes of a row and a column: their product, or a distance between them. */
+typedef enum { PG_PRODUCTS, PG_SQUARED_GAPS, PG_GAPS, PG_LARGEST_GAP } pg_matmul_terms;
+
 typedef struct {
     PG_POINTER(char) data;
     long long batch, row, column; /* bytes to the next matrix, row and column */

@@ -1,5 +1,5 @@
 // The matrix products that cuBLAS lacks or is slow at: integers, tiny matrices of any type,
-// and thin ones.
+// and thin ones. The same tiles give the distances between all pairs of points.
 #pragma once
 #include "pg/abi/matmul.h"
 #include "pg/combine.cuh"
@@ -57,11 +57,26 @@ template <class T, int M, int N> PG_DEVICE void thin(const pg_matmul_problem &p)
 // the terms DEPTH at a time, from a panel of each operand in shared memory.
 constexpr int SIDE = 16, EACH = TILE / SIDE, DEPTH = 16;
 
+template <class T> using Total = typename choose<is_float<T>, T, wrapping<T>>::type;
+
+// Takes one more pair of elements into a result. A pair of zeros changes none.
+template <class T, pg_matmul_terms terms>
+PG_DEVICE Total<T> with_term(Total<T> total, Total<T> u, Total<T> v) {
+    if constexpr (terms == PG_PRODUCTS)
+        return is_bool<T> ? total | (u & v) : total + u * v;
+    else if constexpr (terms == PG_SQUARED_GAPS)
+        return ::fma(u - v, u - v, total);
+    else if constexpr (terms == PG_GAPS)
+        return total + ::fabs(u - v);
+    else
+        return ::fmax(total, ::fabs(u - v));
+}
+
 // Loads rows `first` onward and columns `from` onward, transposed, with zeros past the edges.
 // Neighbouring threads take neighbours in memory.
 template <class T>
-PG_DEVICE void load_panel(wrapping<T> (&panel)[DEPTH][TILE + 1], pg_matmul_matrices source,
-                          i64 matrix, i64 first, i64 rows, i64 from, i64 columns) {
+PG_DEVICE void load_panel(Total<T> (&panel)[DEPTH][TILE + 1], pg_matmul_matrices source, i64 matrix,
+                          i64 first, i64 rows, i64 from, i64 columns) {
     const bool along_rows = source.column == sizeof(T);
     for (int at = threadIdx.x; at < DEPTH * TILE; at += THREADS) {
         const int i = along_rows ? at / DEPTH : at % TILE, l = along_rows ? at % DEPTH : at / TILE;
@@ -70,16 +85,16 @@ PG_DEVICE void load_panel(wrapping<T> (&panel)[DEPTH][TILE + 1], pg_matmul_matri
     }
 }
 
-// One block for each tile of the result, for integers and bool.
-template <class T, class> PG_DEVICE void tiled(const pg_matmul_problem &p) {
-    __shared__ wrapping<T> left[DEPTH][TILE + 1], right[DEPTH][TILE + 1];
+// One block for each tile of the result. Products are of integers or bools.
+template <class T, pg_matmul_terms terms> PG_DEVICE void tiled(const pg_matmul_problem &p) {
+    __shared__ Total<T> left[DEPTH][TILE + 1], right[DEPTH][TILE + 1];
     const pg_matmul_matrices b_transposed = {p.b.data, p.b.batch, p.b.column, p.b.row};
     const i64 across = (p.n + TILE - 1) / TILE, down = (p.m + TILE - 1) / TILE;
     const int x = threadIdx.x % SIDE, y = threadIdx.x / SIDE;
     for (i64 tile = blockIdx.x; tile < p.count * down * across; tile += gridDim.x) {
         const i64 column = tile % across * TILE, row = tile / across % down * TILE;
         const i64 matrix = tile / across / down;
-        wrapping<T> sums[EACH][EACH] = {};
+        Total<T> sums[EACH][EACH] = {};
         for (i64 from = 0; from < p.k; from += DEPTH) {
             load_panel<T>(left, p.a, matrix, row, p.m, from, p.k);
             load_panel<T>(right, b_transposed, matrix, column, p.n, from, p.k);
@@ -89,8 +104,8 @@ template <class T, class> PG_DEVICE void tiled(const pg_matmul_problem &p) {
 #pragma unroll
                 for (int at = 0; at < EACH * EACH; at++) {
                     const int i = at / EACH, j = at % EACH;
-                    const wrapping<T> u = left[l][y + i * SIDE], v = right[l][x + j * SIDE];
-                    sums[i][j] = is_bool<T> ? sums[i][j] | (u & v) : sums[i][j] + u * v;
+                    sums[i][j] = with_term<T, terms>(sums[i][j], left[l][y + i * SIDE],
+                                                     right[l][x + j * SIDE]);
                 }
             __syncthreads();
         }

@@ -1,7 +1,8 @@
 """Distances between all pairs of points.
 
 Each metric is an expression of two broadcast arrays. The tape never stores its terms, so the memory
-is that of the result, or none if the result is only reduced.
+is that of the result, or none if the result is only reduced. The commonest have a kernel for many
+points in many dimensions, which loads each coordinate once for a whole tile of pairs.
 """
 
 from collections.abc import Callable
@@ -17,7 +18,8 @@ from pygpu._numpy.statistics.moments import cov
 from pygpu.linalg import inv
 
 # So few coordinates are taken one by one: that is elementwise work, and fuses with what follows.
-FEW_COORDINATES = 8
+FEW_COORDINATES = 6
+FEW_POINTS = 8  # which would leave most of a tile empty
 Term = Callable[[GPUArray, GPUArray], GPUArray]
 
 
@@ -39,7 +41,14 @@ def _gap(u: GPUArray, v: GPUArray) -> GPUArray:
     return abs(u - v)
 
 
+def _suits_tiles(a: GPUArray, b: GPUArray, w: Any) -> bool:
+    is_large = a.shape[1] > FEW_COORDINATES and min(len(a), len(b)) > FEW_POINTS
+    return is_large and w is None and a.flags.aligned and b.flags.aligned
+
+
 def sqeuclidean(a: GPUArray, b: GPUArray, w: Any = None) -> GPUArray:
+    if _suits_tiles(a, b, w):
+        return _core.distances(a, b.T, 2)
     return _over_coordinates(lambda u, v: _core.square(u - v), a, b, w)
 
 
@@ -48,11 +57,14 @@ def euclidean(a: GPUArray, b: GPUArray, w: Any = None) -> GPUArray:
 
 
 def cityblock(a: GPUArray, b: GPUArray, w: Any = None) -> GPUArray:
-    return _over_coordinates(_gap, a, b, w)
+    return _core.distances(a, b.T, 1) if _suits_tiles(a, b, w) else _over_coordinates(_gap, a, b, w)
 
 
 def chebyshev(a: GPUArray, b: GPUArray, w: Any = None) -> GPUArray:
-    return _over_coordinates(_gap, a, b, None if w is None else w > 0, _core.maximum)
+    if _suits_tiles(a, b, w):
+        return _core.distances(a, b.T, np.inf)
+    largest = _over_coordinates(_gap, a, b, None if w is None else w > 0, _core.fmax)
+    return _core.fmax(largest, 0)  # SciPy passes over NaN
 
 
 def minkowski(a: GPUArray, b: GPUArray, p: float = 2.0, w: Any = None) -> GPUArray:

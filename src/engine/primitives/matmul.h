@@ -14,6 +14,7 @@
 #define PG_MATMUL_H
 
 #include "engine/engine.h"
+#include "pg/abi/matmul.h"
 
 /* c = a @ b as in numpy.matmul, computed in `dtype`: an operand may be a vector, and stacks
  * broadcast to c's. `c` may overlap the operands. This may leave the lock while it works. */
@@ -23,5 +24,8 @@ int pg_multiply_matrices(const pg_view *a, const pg_view *b, pg_dtype dtype, con
  * c[batch, rows, columns] is the sum of a[batch, rows, summed] * b[batch, summed, columns]. */
 int pg_contract(const pg_view *a, const pg_view *b, int batch_axes, int summed_axes, pg_dtype dtype,
                 const pg_view *c);
+/* c = the distance from each row of a to each column of b. The matrices are aligned float64 and not
+ * empty, and c is apart from the others. */
+int pg_distances(pg_matmul_terms, const pg_view *a, const pg_view *b, const pg_view *c);
 
 #endif

@@ -2,11 +2,11 @@
 #include "engine/primitives/matmul_methods.h"
 
 #include "engine/primitives/primitives.h"
-#include "pg/abi/matmul.h"
 
 typedef struct {
     uint8_t dtype;
     uint8_t tiled; /* a block for each tile of the result, else a thread for each element */
+    uint8_t terms; /* of a tile */
     uint8_t wide;  /* the results are counted in 64 bits */
     uint8_t m, n;  /* of a thin product, else 0 */
 } kernel_key;
@@ -22,9 +22,10 @@ static void write_source(FILE *out, const void *bytes) {
     const char *type = pg_dtypes[key->dtype].kernel_type;
     if (key->m)
         fprintf(out, "    matmul::thin<%s, %d, %d>(product);\n}\n", type, key->m, key->n);
+    else if (key->tiled)
+        fprintf(out, "    matmul::tiled<%s, pg_matmul_terms(%d)>(product);\n}\n", type, key->terms);
     else
-        fprintf(out, "    matmul::%s<%s, %s>(product);\n}\n", key->tiled ? "tiled" : "direct", type,
-                key->wide ? "u64" : "u32");
+        fprintf(out, "    matmul::direct<%s, %s>(product);\n}\n", type, key->wide ? "u64" : "u32");
 }
 
 bool pg_matmul_is_tiny(const pg_matmul *p) {
@@ -54,19 +55,35 @@ static int launch(pg_context *context, const pg_matmul *p, kernel_key key, pg_gr
     return pg_scratch_release(&scratch);
 }
 
-int pg_matmul_launch(pg_context *context, const pg_matmul *p) {
+static int launch_over_results(pg_context *context, const pg_matmul *p, bool tiled,
+                               pg_matmul_terms terms) {
     int64_t results = pg_view_size(&p->c), m = rows(&p->c), n = columns(&p->c);
-    bool tiled = !is_floating(p->dtype) && !pg_matmul_is_tiny(p) &&
-                 (m * n >= 256 || columns(&p->a) > INT32_MAX);
     int64_t blocks =
         tiled ? p->c.shape[0] * pg_divide_up(m, PG_MATMUL_TILE) * pg_divide_up(n, PG_MATMUL_TILE)
               : pg_divide_up(results, PG_BLOCK_THREADS);
-    kernel_key key = {
-        .dtype = (uint8_t)p->dtype, .tiled = tiled, .wide = !tiled && results > INT32_MAX};
+    kernel_key key = {.dtype = (uint8_t)p->dtype,
+                      .tiled = tiled,
+                      .terms = (uint8_t)terms,
+                      .wide = !tiled && results > INT32_MAX};
     enum { MAX_BLOCKS = 1 << 20 }; /* the kernels loop over what is left */
     pg_grid grid = {
         {(unsigned)(blocks < MAX_BLOCKS ? blocks : MAX_BLOCKS), 1, 1}, {PG_BLOCK_THREADS, 1, 1}, 0};
     return launch(context, p, key, grid);
+}
+
+int pg_matmul_launch(pg_context *context, const pg_matmul *p) {
+    bool tiled = !is_floating(p->dtype) && !pg_matmul_is_tiny(p) &&
+                 (rows(&p->c) * columns(&p->c) >= 256 || columns(&p->a) > INT32_MAX);
+    return launch_over_results(context, p, tiled, PG_PRODUCTS);
+}
+
+int pg_distances(pg_matmul_terms terms, const pg_view *a, const pg_view *b, const pg_view *c) {
+    pg_context *context = c->storage->context;
+    pg_matmul p = {.a = *a, .b = *b, .c = *c, .dtype = PG_FLOAT64};
+    pg_view_insert_axis(&p.a, 0, 1);
+    pg_view_insert_axis(&p.b, 0, 1);
+    pg_view_insert_axis(&p.c, 0, 1);
+    return pass_gates(context, &p) < 0 ? -1 : launch_over_results(context, &p, true, terms);
 }
 
 bool pg_matmul_is_thin(const pg_matmul *p) {
