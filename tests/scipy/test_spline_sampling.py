@@ -19,7 +19,7 @@ RNG = np.random.default_rng(0)
 POINTS = np.hstack(
     [RNG.uniform(-90, 90, (2, 200)), RNG.integers(-30, 30, (2, 600)) / 2, RNG.random((2, 200)) * 9]
 )
-LARGE = (380, 370)  # threads take several results each from this size on
+LARGE = (730, 723)  # enough for each thread to take several results
 
 
 def or_thoroughly(usual, others):
@@ -270,6 +270,8 @@ def test_a_large_zoom_of_a_volume_takes_its_first_axis_apart(dtype):
 @thorough
 @pytest.mark.parametrize("mode", ["nearest", "grid-constant", "grid-wrap"])
 def test_shifts_along_rows(mode):
+    check("shift", sample(LARGE), (0, 2.5), mode=mode, cval=2)
+    check("shift", sample(LARGE, "f8"), (2.5, 0), mode=mode, cval=2)
     check("shift", sample((37, 300)), (0, 2.5), mode=mode, cval=2)
     check("shift", sample((3, 7, 40, 3), "u1"), (0, 0, -1.3, 0), mode=mode, cval=2)
 
@@ -291,7 +293,7 @@ def test_each_dtype(dtype):
 def test_large_arrays_of_each_order(order):
     check("rotate", sample(LARGE), 160, order=order, mode="nearest")
     check("rotate", sample((*LARGE, 3), "u1"), 10, order=order)
-    check("zoom", sample((30, 31, 32)), 1.8, order=order, mode="reflect")
-    check("rotate", sample((5, 200, 190), "f8"), 70, (1, 2), order=order)
+    check("zoom", sample((30, 31, 32)), 2.8, order=order, mode="reflect")
+    check("rotate", sample((5, 300, 290), "f8"), 70, (1, 2), order=order)
     check("affine_transform", sample(LARGE), [[3, 0.1], [-0.2, 1]], -300, order=order)  # too steep
-    check("zoom", sample(9000), 16.1, order=order)
+    check("zoom", sample(9000), 60.1, order=order)

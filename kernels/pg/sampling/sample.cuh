@@ -158,26 +158,30 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, RESIDENT_BLOCKS)
                                     : (given + axis * task.size)[row + column_of(lane)];
     };
 
-    // Most threads meet no edge. Their lanes have no branch between them, and load together.
+    // Lanes that meet no edge have no branch between them, and load together. The others load from
+    // the start of the array meanwhile, and are then done one by one.
     Coordinate point[RANK];
     Place places[LANES][RANK];
-    bool is_inside = true;
+    u32 at_edges = 0; // a bit for each lane
 #pragma unroll
     for (int lane = 0; lane < LANES; lane++) {
         locate(lane, point);
+        bool is_inside = true;
 #pragma unroll
         for (int axis = 0; axis < RANK; axis++) {
-            Place &place = places[lane][axis] = place_of(point[axis], task.padding);
-            const wrapping<Index> first = place.first;
+            const Place &place = places[lane][axis] = place_of(point[axis], task.padding);
             // A single tap reaches half a sample beyond the ends, where the mode has to decide.
             constexpr int MARGIN = ORDER == 0;
-            const Index starts = Index(axes[axis].extent) - ORDER - 2 * MARGIN;
-            is_inside &= first - MARGIN < wrapping<Index>(starts < 0 ? 0 : starts);
+            const Index starts = max(Index(axes[axis].extent) - ORDER - 2 * MARGIN, Index(0));
+            is_inside &= wrapping<Index>(place.first) - MARGIN < wrapping<Index>(starts);
             is_inside &= place.is_sure;
-            place.first = first - origin[axis];
         }
+#pragma unroll
+        for (int axis = 0; axis < RANK; axis++)
+            places[lane][axis].first = is_inside ? places[lane][axis].first - origin[axis] : 0;
+        at_edges |= is_inside ? 0 : 1 << lane;
     }
-    if (is_inside) {
+    if (at_edges != (1 << LANES) - 1) {
         Out results[LANES][CHANNELS];
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++)
@@ -188,10 +192,12 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, RESIDENT_BLOCKS)
             for (int channel = 0; channel < CHANNELS; channel++)
                 if (exists(lane))
                     out[lane * step * CHANNELS + channel] = results[lane][channel];
-        return;
     }
 #pragma unroll 1
-    for (int lane = 0; lane < LANES && exists(lane); lane++) {
+    for (; at_edges; at_edges &= at_edges - 1) {
+        const int lane = LANES > 1 ? __ffs(at_edges) - 1 : 0;
+        if (!exists(lane))
+            return;
         locate(lane, point);
         sample_anywhere(task, axes, in + carried(lane), point, out + lane * step * CHANNELS);
     }

@@ -1,8 +1,6 @@
 /* Spares a sampled load the taps that an affine map makes needless. */
 #include "engine/sampling/sampling.h"
 
-enum { LEAST_SPLIT_SIZE = 1 << 19 }; /* of a result that is worth more launches */
-
 /* Whether a square map mixes the axis with no other. */
 static bool is_independent(const pg_affine_map *map, int rank, int axis) {
     for (int other = 0; other < rank; other++)
@@ -30,7 +28,7 @@ static bool should_split(const pg_view *in, const pg_spline *spline, const pg_af
     int first = __builtin_ctz(sampled);
     bool has_fill = spline->mode == PG_MODE_CONSTANT || spline->mode == PG_MODE_GRID_CONSTANT;
     if (__builtin_popcount(sampled) < 3 || spline->order < 2 || in->rank != out->rank ||
-        pg_view_size(out) < LEAST_SPLIT_SIZE || !pg_view_size(in) ||
+        pg_view_size(out) <= PG_SMALL_SAMPLING || !pg_view_size(in) ||
         (has_fill && (spline->fill[0] != 0 || spline->fill[1] != 0)))
         return false;
     /* What lies between the two steps should be no larger than twice the output. */

@@ -6,6 +6,7 @@
 
 enum {
     RUN_BYTES = 128,    /* of the results that a thread keeps in registers */
+    SHORT_RUN = 8,      /* those results, in a small array */
     SHORTEST_SIDE = 16, /* of a plane that is worth cutting into tiles */
 };
 
@@ -38,7 +39,7 @@ static prefilter_key key_for(int order, pg_dtype real, int64_t size) {
     /* Beyond the halo, a sample weighs less than the rounding of a result. */
     double rounding = (real == PG_FLOAT32 ? FLT_EPSILON : DBL_EPSILON) / 2;
     int halo = (int)ceil(log(rounding) / log(-poles[order - 2][0]));
-    int run = RUN_BYTES / pg_dtypes[real].size;
+    int run = size <= PG_SMALL_SAMPLING ? SHORT_RUN : RUN_BYTES / pg_dtypes[real].size;
     return (prefilter_key){
         .real = (uint8_t)real,
         .index = (uint8_t)pg_index_dtype(size),

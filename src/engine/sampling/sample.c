@@ -1,6 +1,5 @@
 /* Planning a sampled load: kernels/pg/sampling/sample.cuh. */
 #include "engine/sampling/sampling.h"
-#include "engine/tuning.h"
 
 #include <math.h>
 
@@ -103,7 +102,7 @@ static double steepness(const sample_plan *plan) {
 static bool should_stage(const sample_plan *plan) {
     const sample_key *key = &plan->key;
     const pg_result_axis *tiled = plan->result_axes + key->out_rank - 2;
-    if (steepness(plan) < 0.1 || key->rank != 2 || key->order < 2 || key->channels > 1 ||
+    if (!key->is_affine || key->rank != 2 || key->order < 2 || key->channels > 1 ||
         !key->is_packed || key->lanes < MOST_LANES || tiled[0].carried_stride ||
         tiled[1].carried_stride || tiled[0].extent < PG_STAGED_TILE)
         return false;
@@ -130,7 +129,7 @@ static int launch_sample(pg_scratch *scratch, sample_plan *plan, const pg_view *
     int64_t width = plan->result_axes[key->out_rank - 1].extent, loads = key->channels;
     for (int axis = 0; axis < key->rank; axis++)
         loads *= key->order + 1;
-    bool takes_lanes = task->size > PG_BUSY_THREADS && width >= PG_WARP_THREADS &&
+    bool takes_lanes = task->size > PG_SMALL_SAMPLING && width >= PG_WARP_THREADS &&
                        loads * MOST_LANES <= MOST_LOADS * (key->rank == 2 ? 3 : 1);
     key->lanes = takes_lanes ? MOST_LANES : 1;
     key->is_packed = plan->axes[key->rank - 1].stride == key->channels;
@@ -206,7 +205,7 @@ int pg_sample_carrying(const pg_view *in, const pg_spline *spline, const pg_affi
     if (carried >> last & 1 && out->shape[last] == in->shape[last] &&
         out->shape[last] * key->channels <= PG_MOST_CHANNELS) {
         key->channels *= (uint8_t)out->shape[last];
-        plan.task.size /= out->shape[last];
+        plan.task.size = pg_shape_size(out->shape, last);
         count--;
     }
     /* The kernel has two axes at least, so a vector is one row. */
