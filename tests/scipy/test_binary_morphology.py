@@ -30,7 +30,7 @@ def check(name, a, *args, **options):
 @each_operation
 @pytest.mark.parametrize("border_value", [0, 1])
 @pytest.mark.parametrize(
-    "shape", [(75,), (20, 31), (9, 32), (7, 161), (40, 3), (7, 8, 33), (4, 5, 1, 6), (300, 500)]
+    "shape", [(75,), (20, 31), (9, 32), (7, 161), (40, 3), (7, 8, 33), (4, 5, 1, 6)]
 )
 def test_shapes(name, shape, border_value):
     check(name, blobs(shape), iterations=2, border_value=border_value)
@@ -77,6 +77,20 @@ def test_many_iterations(name, iterations):
     a = np.arange(700) < 400
     check(name, a, iterations=iterations, border_value=name == "binary_erosion")
     check(name, blobs((20, 40)), iterations=iterations, mask=blobs((20, 40), 1, 0.7))
+
+
+@pytest.mark.parametrize(
+    "shape, launches", [((900, 700), 1), ((400, 20, 37), 1), ((5, 200, 201), 6)]
+)
+def test_blocks_meet_at_their_halos_or_each_phase_is_a_launch(shape, launches):
+    host, mask = blobs(shape), sample(shape) < 2
+    a, out = pygpu.to_gpu(host), pygpu.to_gpu(mask)
+    with counting() as growth:
+        closed = ndimage.binary_closing(a, None, 2, mask=out, border_value=1)
+    assert growth.launches == launches
+    assert_same(closed, scipy.ndimage.binary_closing(host, None, 2, mask=mask, border_value=1))
+    ndimage.binary_opening(a, None, 2, output=out, mask=out)
+    assert_same(out, scipy.ndimage.binary_opening(host, None, 2, mask=mask))
 
 
 def test_a_result_that_never_settles_is_refused():

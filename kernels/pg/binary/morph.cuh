@@ -1,5 +1,5 @@
 // Packs bytes into a bitmap, erodes and dilates it, and unpacks it. The text before it defines
-// Count, which is unsigned. src/engine/binary/binary.h defines the terms.
+// Count, which is unsigned, and IS_FUSED. src/engine/binary/binary.h defines the terms.
 #pragma once
 #include "pg/abi/binary.h"
 #include "pg/fused/positions.cuh"
@@ -30,21 +30,23 @@ PG_DEVICE u32 truths_of(const u8 *bytes, u32 count) {
     return bits & lowest_bits(count);
 }
 
-// An element's number in one layout, as its number in another.
+// A place's number in one layout, as its number in another. If that lacks it, as that of the next.
 struct Place {
     Count number, along;   // `along` is its coordinate on the last axis
     bool is_inside = true; // on the other axes
 
     PG_DEVICE Place(Count given, const pg_morph_length *from, const pg_morph_length *to, int axes) {
         int axis = axes - 1;
-        number = along = take(given, from, axis);
+        along = take(given, from, axis);
         Count stride = to[axis].value;
+        number = along < stride ? along : stride;
 #pragma unroll 1
         while (axis--) {
             const Count coordinate = take(given, from, axis);
-            is_inside &= coordinate < Count(to[axis].value);
-            number += coordinate * stride;
-            stride *= Count(to[axis].value);
+            const Count length = to[axis].value;
+            is_inside &= coordinate < length;
+            number = coordinate < length ? number + coordinate * stride : length * stride;
+            stride *= length;
         }
     }
 
@@ -62,25 +64,22 @@ struct Place {
 
 struct Morph {
     const pg_morph_call &call;
-    const Count words = call.words, guard = call.guard_words;
+    u32 *bitmaps;
+    Count start; // the stretch's first word, which may be before the array's and so wrap around
+    const Count span = call.span;
     const Count extent = call.extents[call.axis_count - 1].value;
     const Count pitch = call.pitches[call.axis_count - 1].value;
 
-    PG_DEVICE u32 *bitmap_after(int phase) const {
-        return call.bitmaps + guard + phase % 2 * (words + 2 * guard);
-    }
-    PG_DEVICE u32 *changeable() const { return call.bitmaps + 2 * (words + 2 * guard); }
+    PG_DEVICE u32 *bitmap_after(int phase) const { return bitmaps + (phase & 1) * span; }
+    PG_DEVICE u32 *changeable() const { return bitmaps + 2 * span; }
 
-    // Here words count from the start of the guard.
-    PG_DEVICE void pack(Count guarded_word) const {
-        const Count word = guarded_word - guard;
-        if (word >= words) {
-            (bitmap_after(0) - guard)[guarded_word] = call.border;
-            (bitmap_after(1) - guard)[guarded_word] = call.border;
-            return;
-        }
+    PG_DEVICE void pack(Count number) const {
+        const Count word = start + number;
+        const bool is_beyond = word >= Count(call.words);
+        if (is_beyond)
+            bitmap_after(1)[number] = call.border;
         u32 bits = 0, inside = 0, unmasked = 0;
-        for (Count done = 0; done < 32;) { // once for each row that the word meets
+        for (Count done = 0; done < 32 && !is_beyond;) { // once for each row that the word meets
             const Place place(32 * word + done, call.pitches, call.extents, call.axis_count);
             if (place.is_inside && place.along < extent) {
                 const u32 count =
@@ -92,8 +91,8 @@ struct Morph {
             }
             done += place.along < pitch ? pitch - place.along : 32;
         }
-        bitmap_after(0)[word] = bits | (call.border & ~inside);
-        changeable()[word] = call.mask ? unmasked : inside;
+        bitmap_after(0)[number] = bits | (call.border & ~inside);
+        changeable()[number] = call.mask ? unmasked : inside;
     }
 
     // Runs of one length are joined first, as the 64 bits from the start of each. Then one erosion
@@ -162,14 +161,19 @@ struct Morph {
                 ((dilates ? ~kept[k] : kept[k]) & changes[k]) | (old[k] & ~changes[k]);
     }
 
-    // The 16 elements from this one on, or those that are left.
-    PG_DEVICE void unpack(int phase, Count first) const {
-        const Count left = Count(call.size) - first;
-        const u32 wanted = left < PG_WORD_BYTES ? left : PG_WORD_BYTES;
+    // The number of the elements that lie before this word.
+    PG_DEVICE Count elements_before(Count word) const {
+        return word < Count(call.words)
+                   ? Place(32 * word, call.pitches, call.extents, call.axis_count).number
+                   : Count(call.size);
+    }
+
+    // These elements are within an aligned 16.
+    PG_DEVICE void unpack(int phase, Count first, u32 wanted) const {
         u32 bits = 0, parts[4];
         for (u32 done = 0, count; done < wanted; done += count) {
             const Place place(first + done, call.extents, call.pitches, call.axis_count);
-            const u32 *at = bitmap_after(phase - 1) + place.number / 32;
+            const u32 *at = bitmap_after(phase - 1) + (place.number / 32 - start);
             count = extent - place.along < 32 ? extent - place.along : 32;
             bits |= (__funnelshift_r(at[0], at[1], u32(place.number)) & lowest_bits(count)) << done;
         }
@@ -186,23 +190,37 @@ struct Morph {
 };
 } // namespace pg
 
-extern "C" __global__ void __launch_bounds__(PG_MAX_BLOCK_THREADS)
+extern "C" __global__ void __launch_bounds__(IS_FUSED ? PG_MAX_BLOCK_THREADS : PG_BLOCK_THREADS)
     pygpu_morph(PG_PARAMETER(pg_morph_call) call) {
     using namespace pg;
-    const Morph morph{call};
-    const Count thread = Count(blockIdx.x) * blockDim.x + threadIdx.x;
-    const Count threads = Count(gridDim.x) * blockDim.x;
-    for (int phase = call.first_phase; phase <= call.last_phase; phase++) {
-        if (phase > call.first_phase)
+    __shared__ u32 shared[IS_FUSED ? PG_MORPH_BITMAPS * PG_MORPH_SHARED_SPAN : 1];
+    const Count own_start = IS_FUSED ? blockIdx.x * Count(call.own) : 0, guard = call.guard;
+    const Morph morph{call, IS_FUSED ? shared : call.bitmaps, own_start - Count(call.halo)};
+    const Count thread = (IS_FUSED ? 0 : Count(blockIdx.x) * blockDim.x) + threadIdx.x;
+    const int steps = call.stage_ends[PG_MORPH_STAGES - 1];
+    // Calls work(i) for each i below the count. Unless they are fused, each has its thread.
+    const auto for_each = [&](Count count, auto work) {
+#pragma unroll 1
+        for (Count i = thread; i < count; i = IS_FUSED ? i + blockDim.x : count)
+            work(i);
+        if (IS_FUSED)
             __syncthreads();
-        if (phase == 0)
-            for (Count word = thread; word < morph.words + 2 * morph.guard; word += threads)
-                morph.pack(word);
-        else if (phase <= call.stage_ends[PG_MORPH_STAGES - 1])
-            for (Count i = thread; i < morph.words / PG_MORPH_WORDS; i += threads)
-                morph.step(phase, i / WARP * WARP * PG_MORPH_WORDS + i % WARP);
-        else
-            for (Count i = thread; i * PG_WORD_BYTES < Count(call.size); i += threads)
-                morph.unpack(phase, i * PG_WORD_BYTES);
+    };
+    const int first = IS_FUSED ? 0 : call.phase, last = IS_FUSED ? steps + 1 : call.phase;
+    if (first == 0)
+        for_each(morph.span, [&](Count i) { morph.pack(i); });
+    for (int phase = first ? first : 1; phase <= last && phase <= steps; phase++)
+        for_each((morph.span - 2 * guard) / PG_MORPH_WORDS, [&](Count i) {
+            morph.step(phase, guard + i / WARP * WARP * PG_MORPH_WORDS + i % WARP);
+        });
+    if (last > steps) {
+        const Count low = IS_FUSED ? morph.elements_before(own_start) : 0;
+        const Count high = IS_FUSED ? morph.elements_before(own_start + call.own) : call.size;
+        const Count aligned = low - low % PG_WORD_BYTES;
+        for_each((high - aligned + PG_WORD_BYTES - 1) / PG_WORD_BYTES, [&](Count i) {
+            const Count start = aligned + i * PG_WORD_BYTES, from = i ? start : low;
+            morph.unpack(last, from,
+                         (high - start < PG_WORD_BYTES ? high : start + PG_WORD_BYTES) - from);
+        });
     }
 }

@@ -72,10 +72,17 @@ def footprint_from(
     return _placed(mask.shape, for_each_axis(origin, len(axes)), mask.tobytes(), axes, rank, name)
 
 
+@lru_cache(MOST_FOOTPRINTS)
+def _cube(size: int, rank: int) -> Footprint:
+    return _placed((size,) * rank, (0,) * rank, None, tuple(range(rank)), rank, "footprint")
+
+
 def filter_footprint(
     size: Any, footprint: Any, origin: Any, axes: Any, rank: int, stacklevel: int = 3
 ) -> Footprint:
     """From a filter's arguments of these names, for an image of this rank."""
+    if type(size) is type(origin) is int and not origin and footprint is None and axes is None:
+        return _cube(size, rank)
     axes = chosen_axes(axes, rank)
     if footprint is not None:
         if size is not None:

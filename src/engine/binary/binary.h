@@ -7,7 +7,11 @@
  *
  * The structure is then a list of *runs*: up to 32 adjacent bits, at some distance. An erosion
  * keeps the elements for which all are set. A dilation is the erosion of the complement by the
- * reflected runs. */
+ * reflected runs.
+ *
+ * The *phases* are packing, each step, and unpacking. They work on a *stretch* of the bitmap. If
+ * they are *fused*, each block has one in shared memory, with a *halo* at each end that is as wide
+ * as all the steps reach. Otherwise each phase is a launch, and the stretch is the whole. */
 #ifndef PG_BINARY_H
 #define PG_BINARY_H
 
@@ -25,6 +29,7 @@ typedef struct {
 
 /* The elements of `in`, `mask` and `out` are bytes, and nonzero is true. Only those where the mask
  * is true may change; it may be NULL. `out` is dense in C order, not empty, and apart from `in`.
+ * There is at least one step.
  *
  * `runs` is int32, with a column for each: the distance to its start in whole words, and then the
  * bits that remain plus 32 times its length. A negative length, which only an erosion can take,

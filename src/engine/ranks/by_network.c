@@ -35,14 +35,11 @@ static void write_kernel(FILE *out, const void *bytes) {
     fputs("}\n", out);
 }
 
-static int64_t registers_for(const pg_view *in, const pg_rank_window *window) {
-    return window->count * (in->itemsize == 8 ? 2 : 1);
-}
-
 /* A network's values must mostly fit in registers, and a long one takes seconds to compile. */
 static bool is_worth_a_network(const pg_view *in, const pg_rank_window *window) {
     enum { FEW_ELEMENTS = 1 << 10, MANY_ELEMENTS = 1 << 20, SHORT_NETWORK = 128 };
-    return registers_for(in, window) <= PG_NETWORK_ELEMENTS &&
+    int64_t registers = window->count * (in->itemsize == 8 ? 2 : 1);
+    return registers <= PG_NETWORK_ELEMENTS &&
            pg_shape_size(window->shape, in->rank) <= PG_NETWORK_BOX &&
            pg_view_size(in) >= (window->count <= SHORT_NETWORK ? FEW_ELEMENTS : MANY_ELEMENTS);
 }
@@ -75,10 +72,10 @@ static bool set_axes(pg_network *network, pg_network_call *call, const pg_view *
 
 /* A larger tile shares more work, as long as there are registers for it and threads to spare. */
 static int results_of_a_tile(const pg_view *in, const pg_rank_window *window) {
-    enum { FEW_REGISTERS = 64 };
+    enum { FEW_ELEMENTS = 64 };
     if (pg_view_size(in) <= PG_SMALL_KERNEL_ELEMENTS)
         return 4;
-    return registers_for(in, window) <= FEW_REGISTERS ? 16 : 8;
+    return in->itemsize <= 4 && window->count <= FEW_ELEMENTS ? 16 : 8;
 }
 
 /* Doubles the tile along the axis where its windows overlap most. */

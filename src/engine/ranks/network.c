@@ -107,10 +107,12 @@ static list sorted(builder *self, const list *places) {
         append(&values, step_for(self, LOAD, places->items[0], 0));
     if (places->count <= 1)
         return values;
-    int first = places->items[0], last = places->items[places->count - 1], unit = self->places;
-    for (int axis = 0; first / unit == last / unit; axis++) {
-        unit /= self->span[axis];
-        PG_ASSUME(unit > 0); /* the two differ */
+    int first = places->items[0], last = places->items[places->count - 1], unit = 1;
+    for (int axis = self->network->axis_count - 1; axis > 0; axis--) {
+        int wider = unit * self->span[axis];
+        if (first / wider == last / wider)
+            break;
+        unit = wider;
     }
     int cut = 0;
     for (int i = 1; i < places->count; i++)
