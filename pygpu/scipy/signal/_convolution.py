@@ -127,6 +127,7 @@ def _plan(first: Shape, second: Shape, dtypes: Any, mode: str, axes: Any, is_exa
 
 def _operands(in1: Any, in2: Any) -> tuple[GPUArray, Any]:
     """The second stays on the host if it is there, as it is most often a small kernel."""
+    b: Any
     if type(in2) in (np.ndarray, list, tuple):
         a, b = _core.as_array(in1), np.asarray(in2)
     else:

@@ -21,7 +21,7 @@ from pygpu.scipy.signal._recursive import filtfilt, lfilter, sosfilt, sosfiltfil
 
 __all__ = ["decimate", "resample", "resample_poly", "upfirdn"]
 
-_BACKGROUNDS = {
+_BACKGROUNDS: dict[str, Any] = {
     "mean": GPUArray.mean,
     "median": median,
     "minimum": GPUArray.min,
@@ -133,7 +133,8 @@ def decimate(
     if ftype == "iir":
         y = (sosfiltfilt if zero_phase else sosfilt)(coefficients, x, axis)
     else:
-        y = (filtfilt if zero_phase else lfilter)(*coefficients, x, axis)
+        b, a = coefficients
+        y = (filtfilt if zero_phase else lfilter)(b, a, x, axis)
     return y[along(axis, slice(None, None, q))].copy()
 
 
