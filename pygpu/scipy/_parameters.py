@@ -55,6 +55,6 @@ def device_values(a: Any, dtype: Any, device: Any) -> GPUArray:
     if isinstance(a, GPUArray):
         return _core.as_array(a, device).astype(dtype, copy=False)
     host = np.asarray(a, dtype)
-    if host.nbytes > MOST_BYTES:
+    if host.nbytes > MOST_BYTES // 4:  # comparing it would take longer than uploading it
         return _core.to_gpu(host, device=device)
     return _uploaded(host.tobytes(), host.dtype, host.shape, device)

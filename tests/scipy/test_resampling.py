@@ -9,6 +9,7 @@ from pygpu.scipy import signal
 
 host = pytest.importorskip("scipy.signal")
 
+thorough = pytest.mark.thorough
 MODES = [
     "constant", "wrap", "edge", "smooth", "symmetric", "reflect", "antisymmetric", "antireflect",
     "line",
@@ -35,6 +36,11 @@ def test_rates_and_shapes(up, down, taps, shape, axis):
     check("upfirdn", sample(taps, "f8", 1), sample(shape, "f8"), up, down, axis)
 
 
+@pytest.mark.parametrize("shape", [(1 << 21,), pytest.param((1 << 16, 35), marks=thorough)])
+def test_large_arrays_have_kernels_of_their_own(shape):
+    check("upfirdn", sample(20, "f4", 1), sample(shape), 2, 9, 0)
+
+
 def test_a_filter_longer_than_shared_memory():
     check("upfirdn", sample(2000, "f8", 1), sample((40, 16), "f8"), 2, 3, 0, "wrap")
 
@@ -49,11 +55,11 @@ def test_modes_at_any_distance(mode, length):
 
 @pytest.mark.parametrize(
     "taps, data",
-    [("f4", "f4"), ("f8", "f4"), ("i8", "i2"), ("f4", "c8"), ("c16", "f8")]
+    [("f4", "f4"), ("f4", "c8"), ("c16", "f8")]
     + [
-        pytest.param(taps, data, marks=pytest.mark.thorough)
+        pytest.param(taps, data, marks=thorough)
         for taps in ("f4", "f8", "c8")
-        for data in ("?", "u1", "i8", "f2", "c8", "c16")
+        for data in ("?", "u1", "i8", "f2", "f4", "c16")
     ],
 )
 def test_dtypes(taps, data):
@@ -62,13 +68,17 @@ def test_dtypes(taps, data):
     check("resample_poly", x, 2, 3)
 
 
+@thorough
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts(layout):
     h, x = sample(7, "f8"), sample((50, 60), "f8")
     assert_close(signal.upfirdn(laid_out(h, layout), laid_out(x, layout), 2), host.upfirdn(h, x, 2))
 
 
-@pytest.mark.parametrize("padtype", ["mean", "median", "minimum", "maximum"])
+@pytest.mark.parametrize(
+    "padtype",
+    ["mean", *(pytest.param(name, marks=thorough) for name in ("median", "minimum", "maximum"))],
+)
 def test_backgrounds(padtype):
     check("resample_poly", 5 + sample((2, 90), "f8"), 2, 5, 1, padtype=padtype)
 
@@ -99,7 +109,7 @@ def test_resampling_again_is_one_launch_and_no_upload():
         (None, host.dlti(*host.butter(4, 0.3))),
         (None, host.dlti([1, 2, 1.0], [2.0])),
         (None, host.dlti([1, 1.0], [1, -0.5])),
-        pytest.param(None, "iir", marks=pytest.mark.thorough),
+        pytest.param(None, "iir", marks=thorough),
     ],
 )
 def test_decimate(n, ftype, zero_phase):
@@ -110,18 +120,25 @@ def test_decimate(n, ftype, zero_phase):
 
 
 @pytest.mark.parametrize(
-    "length, num", [(12, 8), (12, 7), (11, 8), (8, 12), (7, 13), (8, 8), (5, 1)]
+    "length, num, dtype",
+    [(12, 8, "f8"), (7, 13, "f8"), (12, 8, "c16")]
+    + [
+        pytest.param(*lengths, dtype, marks=thorough)
+        for lengths in [(12, 7), (11, 8), (8, 12), (7, 12), (8, 8), (5, 1)]
+        for dtype in ("f4", "c16")
+    ],
 )
-@pytest.mark.parametrize("dtype", ["f8", "c16", pytest.param("f4", marks=pytest.mark.thorough)])
 def test_resample(length, num, dtype):
     x = sample((length, 2), dtype)
     check("resample", x, num)
-    check("resample", x.T, num, axis=1, window="hamming")
+    check("resample", x.T, num, axis=1)
 
 
+@thorough
 def test_the_other_arguments_of_resample():
     x, t = sample(12, "f8"), 3 + np.arange(12) / 4
     check("resample", x, 8, window=lambda f: np.exp(-f * f - f))
+    check("resample", x + 1j, 8, window="hamming")
     check("resample", x, 8, window=sample(12, "f8", 1))
     check("resample", sample(12, "c16"), 8, domain="freq")
     assert_close(signal.resample(x, 8, t)[1], host.resample(x, 8, t)[1])

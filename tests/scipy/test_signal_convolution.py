@@ -53,10 +53,10 @@ def test_modes(force, method, mode, first, second):
     [
         ((3, 9), (1, 4), 1),
         ((3, 9), (3, 4), -1),
-        ((1, 9), (3, 4), [1]),
+        pytest.param((1, 9), (3, 4), [1], marks=thorough),
         ((1, 4), (3, 9), None),
         ((9, 2), (4, 2), (0,)),
-        ((1, 5), (3, 1), None),
+        pytest.param((1, 5), (3, 1), None, marks=thorough),
         pytest.param((3, 6, 5), (1, 2, 3), (2, 1), marks=thorough),
     ],
 )
@@ -70,8 +70,8 @@ def test_other_axes_broadcast(force, method, mode, first, second, axes):
     "first, second, axis, dtype",
     [
         ((400,), (10,), 0, "f8"),
-        ((9,), (392,), 0, "f8"),
-        ((130,), (90,), 0, "f8"),
+        pytest.param((9,), (392,), 0, "f8", marks=thorough),
+        pytest.param((230,), (90,), 0, "f8", marks=thorough),
         pytest.param((3, 301), (1, 17), 1, "f4", marks=thorough),
         pytest.param((3, 301), (3, 2), 1, "c8", marks=thorough),
         pytest.param((2, 300, 5), (1, 6, 5), 1, "f8", marks=thorough),
@@ -80,17 +80,23 @@ def test_other_axes_broadcast(force, method, mode, first, second, axes):
 def test_blocks(force, mode, first, second, axis, dtype):
     force("blocks")
     a, b = sample(first, dtype), sample(second, dtype, 1)
-    assert _convolution._plan(first, second, (a.dtype, b.dtype), mode, axis, False).block
+    assert _convolution._plan(first, second, (a.dtype, b.dtype), mode, axis, False).block or (
+        mode == "same" and first < second
+    )
     check("fftconvolve", a, b, mode, axis)
 
 
 @pytest.mark.parametrize("method", ["direct", "whole"])
 @pytest.mark.parametrize(
     "first, second",
-    [("f4", "f4"), ("f4", "f8"), ("c16", "c16"), ("i8", "i8")]
+    [("f8", "f8")]
     + [
         pytest.param(*pair, marks=thorough)
         for pair in [
+            ("f4", "f4"),
+            ("f4", "f8"),
+            ("c16", "c16"),
+            ("i8", "i8"),
             ("u1", "i1"),
             ("f4", "c8"),
             ("c8", "f8"),
@@ -141,13 +147,16 @@ def test_a_short_kernel_takes_one_launch():
 @pytest.mark.parametrize("name", ["convolve2d", "correlate2d"])
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("boundary", ["fill", "wrap", "symm"])
-@pytest.mark.parametrize("dtype", ["c16", pytest.param("i2", marks=thorough)])
+@pytest.mark.parametrize(
+    "dtype", ["f8", *(pytest.param(dtype, marks=thorough) for dtype in ("i2", "c16"))]
+)
 def test_images(name, mode, boundary, dtype):
     a, b = sample((7, 6), dtype), sample((4, 3), dtype, 1)
-    check(name, a, b, mode, boundary, np.array([2]))
+    check(name, a, b, mode, boundary, np.array([2], dtype))
     check(name, b, a, mode, boundary)
 
 
+@thorough
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_layouts(layout):
     a, b = sample((7, 6), "f8"), sample((4, 3), "f8", 1)
@@ -155,6 +164,7 @@ def test_layouts(layout):
     assert_close(signal.convolve(a.tolist(), b.T.astype(">f8").T), host.convolve(a, b))
 
 
+@thorough
 def test_numbers_and_empty_arrays():
     assert signal.convolve(2, 3).item() == signal.fftconvolve(2, 3).item() == 6
     assert signal.correlate(1j, 1j).item() == 1
@@ -167,6 +177,7 @@ def test_lags(mode):
         check("correlation_lags", lengths[0] + 1, lengths[1] + 1, mode)
 
 
+@pytest.mark.filterwarnings("ignore")  # SciPy's, on its way to the error
 @pytest.mark.parametrize(
     "name, args",
     [

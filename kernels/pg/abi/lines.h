@@ -20,8 +20,20 @@ typedef enum {
 #define PG_FIRST_POWER 2
 #define PG_POWERS 32
 #define PG_MATRIX_VALUES(states) (((states) * (states) + 3) / 4 * 4)
+/* Those that a block of at most 128 or 256 threads needs within a tile. */
+#define PG_NEAR_VALUES(states, threads)                                                            \
+    ((PG_FIRST_POWER + 7 + (threads) / 256) * PG_MATRIX_VALUES(states))
 
-#define PG_RECURSION_THREADS PG_BLOCK_THREADS
+/* The samples that one thread filters. It is odd, so that threads meet in no bank of memory. */
+#define PG_CHUNK 33
+/* The chunks of a line that one thread joins in a scan: up to four, while that leaves a warp busy.
+ * The states of all lines abreast then take so many slots. Chunks are a power of two. */
+#define PG_SCAN_GROUP(abreast, chunks)                                                             \
+    ((chunks) >= 4 && (abreast) * (chunks) > 64   ? 4                                              \
+     : (chunks) >= 2 && (abreast) * (chunks) > 32 ? 2                                              \
+                                                  : 1)
+#define PG_SCAN_SLOTS(abreast, chunks)                                                             \
+    ((abreast) * (chunks) / PG_SCAN_GROUP(abreast, chunks) * (PG_SCAN_GROUP(abreast, chunks) | 1))
 
 /* A block is (lines abreast, chunks of a tile, sets of such lines). */
 typedef struct {

@@ -1,5 +1,5 @@
 // Upsampling, a finite filter and downsampling along lines. src/engine/lines/polyphase.c explains
-// the method and its terms. The text before it defines In, Value and RUN, which is 0 for no tiles.
+// the method and its terms. The text before it defines In, Value and the other members of its key.
 #pragma once
 #include "pg/lines/samples.cuh"
 
@@ -110,7 +110,7 @@ PG_DEVICE void add_branch(Value (&sums)[N], const Value *taps, int tap_step, int
 template <int N> PG_DEVICE void compute_tile(const pg_polyphase_launch &launch) {
     const u32 up = u32(launch.up), down = u32(launch.down), tap_count = u32(launch.tap_count);
     const u32 abreast = launch.abreast, parts = launch.parts, periods = launch.runs * N;
-    const u32 own = threadIdx.y, step = blockDim.y; // among the threads of this line
+    const u32 own = threadIdx.y, step = parts * up * launch.runs; // among the threads of this line
     const u32 row = blockIdx.x / launch.tiles_across;
     const i64 column = i64(blockIdx.x % launch.tiles_across) * abreast + threadIdx.x;
     const i64 first_period = i64(row % launch.tiles_along) * periods;
@@ -170,7 +170,14 @@ template <int N> PG_DEVICE void compute_tile(const pg_polyphase_launch &launch) 
 } // namespace pg
 
 extern "C" __global__ void __launch_bounds__(PG_POLYPHASE_THREADS)
-    pygpu_polyphase(PG_PARAMETER(pg_polyphase_launch) launch) {
+    pygpu_polyphase(PG_PARAMETER(pg_polyphase_launch) given) {
+    pg_polyphase_launch launch = given;
+    if (UP) { // as constants, which spare the arithmetic on addresses
+        launch.up = UP, launch.down = DOWN, launch.tap_step = TAP_STEP;
+        launch.abreast = ABREAST, launch.parts = PARTS, launch.runs = RUNS;
+        if (IS_ONE_ACROSS)
+            launch.inner = ABREAST, launch.tiles_across = 1;
+    }
     if (RUN)
         pg::compute_tile<RUN ? RUN : 1>(launch);
     else

@@ -1,11 +1,16 @@
 // A recursive filter along lines. src/engine/lines/recursion.c explains the method and its terms.
-// The text before it defines In, Value, SECTIONS, ORDER and CHUNK.
+// The text before it defines In, Value and the other members of its key.
 #pragma once
 #include "pg/lanes.cuh"
 #include "pg/lines/samples.cuh"
 
 namespace pg {
-constexpr int STATES = SECTIONS * ORDER;
+constexpr int STATES = SECTIONS * ORDER, CHUNK = PG_CHUNK;
+
+// blockDim, which for long rows is a constant, so that addresses take no arithmetic.
+PG_DEVICE dim3 block() {
+    return ROW_THREADS ? dim3(1, ROW_THREADS, 1) : dim3(blockDim.x, blockDim.y, blockDim.z);
+}
 
 struct State {
     Value of[STATES];
@@ -22,13 +27,13 @@ struct State {
         for (int i = 0; i < STATES; i++)
             to[i * step] = of[i];
     }
-    // Returns whether that made a difference, as NaN always does.
+    // Returns whether that made a difference, as it always does to what is not finite.
     PG_DEVICE bool add(const State &other) {
         bool has_changed = false;
 #pragma unroll
         for (int i = 0; i < STATES; i++) {
             const Value sum = of[i] + other.of[i];
-            has_changed |= sum != of[i];
+            has_changed |= sum - of[i] != Value(0);
             of[i] = sum;
         }
         return has_changed;
@@ -85,6 +90,16 @@ struct Cascade {
 struct Table {
     const Value *matrices;
 
+    // Copies the matrices that a tile needs to shared memory, as each step of a scan waits for one.
+    PG_DEVICE Table copy_near(Value *to) const {
+        const u32 first = (threadIdx.z * block().y + threadIdx.y) * block().x + threadIdx.x;
+#pragma unroll 4
+        for (u32 i = first; i < PG_NEAR_VALUES(STATES, MOST_THREADS);
+             i += block().x * block().y * block().z)
+            to[i] = matrices[i];
+        return {to};
+    }
+
     // No section's state depends on a later section's, and a change of basis stays within each.
     template <bool changes_basis> PG_DEVICE State times(int matrix, const State &state) const {
         constexpr bool IS_UNROLLED = STATES <= 16;
@@ -119,22 +134,66 @@ struct Table {
     }
 };
 
-PG_DEVICE u32 block_threads() { return blockDim.x * blockDim.y * blockDim.z; }
+// A state in shared memory for each chunk of a line. A gap after each group staggers their banks.
+struct Slots {
+    Value *first;
+    u32 group, step; // the chunks in a group, and the values from one component to the next
+
+    PG_DEVICE Slots(Value *memory) : group(PG_SCAN_GROUP(block().x, block().y)) {
+        const u32 each = PG_SCAN_SLOTS(block().x, block().y);
+        first = memory + threadIdx.z * each + threadIdx.x, step = block().z * each;
+    }
+    PG_DEVICE Value *place(u32 number, u32 member) const {
+        return first + (number * (group | 1) + member) * block().x;
+    }
+    PG_DEVICE State read(u32 number, u32 member) const {
+        return State::read(place(number, member), step);
+    }
+    PG_DEVICE void write(u32 number, u32 member, const State &state) const {
+        state.write(place(number, member), step);
+    }
+};
 
 // Adds to each thread's state those of the earlier threads of its line, which lie `spacing` chunks
-// apart. Once a step changes no state, the filter has forgotten all that is farther back.
-PG_DEVICE void join_earlier(State &state, const Table &table, Value *slots, u32 spacing) {
-    Value *own = slots + (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-#pragma unroll 1
-    for (u32 distance = 1; distance < blockDim.y; distance *= 2) {
-        state.write(own, block_threads());
+// apart. Loading matrices costs a warp more than using them, so few warps do the work: one thread
+// goes through each group, the groups are scanned, and it goes through its group again.
+PG_DEVICE void join_earlier(State &state, const Table &table, const Slots &slots, u32 spacing) {
+    const u32 own = threadIdx.y, group = slots.group, groups = block().y / group;
+    const auto take_member = [&](u32 member) {
+        state = table.advance(state, spacing);
+        state.add(slots.read(own, member));
+    };
+    if (group > 1) {
+        slots.write(own / group, own % group, state);
         __syncthreads();
-        bool has_changed = false;
-        if (threadIdx.y >= distance)
-            has_changed = state.add(table.advance(
-                State::read(own - distance * blockDim.x, block_threads()), distance * spacing));
-        if (!__syncthreads_or(has_changed))
+        state = State();
+#pragma unroll 1
+        for (u32 member = 0; member < group && own < groups; member++)
+            take_member(member);
+    }
+    // Once a step changes no state, the filter has forgotten all that is farther back.
+    bool goes_on = true;
+#pragma unroll 1
+    for (u32 distance = 1; goes_on; distance *= 2) {
+        if (own < groups)
+            slots.write(own, group - 1, state);
+        __syncthreads();
+        if (distance == groups)
             break;
+        const bool has_changed = distance <= own && own < groups &&
+                                 state.add(table.advance(slots.read(own - distance, group - 1),
+                                                         distance * group * spacing));
+        goes_on = __syncthreads_or(has_changed);
+    }
+    if (group > 1) {
+        state = own && own < groups ? slots.read(own - 1, group - 1) : State();
+#pragma unroll 1
+        for (u32 member = 0; member < group - 1 && own < groups; member++) {
+            take_member(member);
+            slots.write(own, member, state);
+        }
+        __syncthreads();
+        state = slots.read(own / group, own % group);
     }
 }
 
@@ -165,19 +224,20 @@ struct Overlap {
     u32 skipped, count;
 
     PG_DEVICE Overlap(const Line &line, i64 start, i64 margin) {
-        const i64 tile = CHUNK * blockDim.y;
+        const i64 tile = CHUNK * block().y;
         skipped = u32(clamped<i64>(margin - start, 0, tile));
         count = u32(clamped<i64>(line.launch.length - margin - start, 0, tile)) - skipped;
     }
     PG_DEVICE bool has(u32 cell) const { return cell - skipped < count; }
-    PG_DEVICE bool is_whole() const { return count == CHUNK * blockDim.y; }
+    PG_DEVICE bool is_whole() const { return count == CHUNK * block().y; }
 };
 
-// The cells that a thread moves together, so that as many loads are under way.
-constexpr int BATCH = CHUNK % 11 == 0 ? 11 : CHUNK % 13 == 0 ? 13 : CHUNK;
+// The cells that a thread moves together, so that as many loads are under way. It takes all of them
+// if it has the registers.
+constexpr int BATCH = sizeof(In) <= 4 && (ROW_THREADS || sizeof(Value) > 4) ? CHUNK : CHUNK / 3;
 
 PG_DEVICE i64 turn_step(const pg_recursion_launch &launch) {
-    return (launch.is_reversed ? -launch.inner : launch.inner) * blockDim.y;
+    return (launch.is_reversed ? -launch.inner : launch.inner) * block().y;
 }
 
 // SciPy computes an odd extension in the input's dtype, even if integers wrap.
@@ -206,15 +266,15 @@ PG_DEVICE void load_tile(const Line &line, i64 start, Value *cells) {
         static_cast<const In *>(launch.in) + line.offset(start + threadIdx.y, launch.pad);
     const auto load = [&](bool is_whole) {
 #pragma unroll 1
-        for (u32 cell = threadIdx.y; cell < CHUNK * blockDim.y; cell += BATCH * blockDim.y) {
+        for (u32 cell = threadIdx.y; cell < CHUNK * block().y; cell += BATCH * block().y) {
             In samples[BATCH] = {};
 #pragma unroll
             for (int i = 0; i < BATCH; i++, from += turn_step(launch))
-                if (is_whole || overlap.has(cell + i * blockDim.y))
+                if (is_whole || overlap.has(cell + i * block().y))
                     samples[i] = *from;
 #pragma unroll
             for (int i = 0; i < BATCH; i++)
-                cells[cell + i * blockDim.y] = cast<Value>(samples[i]);
+                cells[cell + i * block().y] = cast<Value>(samples[i]);
         }
     };
     if (overlap.is_whole())
@@ -222,8 +282,7 @@ PG_DEVICE void load_tile(const Line &line, i64 start, Value *cells) {
     load(false);
 #pragma unroll 1
     for (u32 cell = threadIdx.y;
-         launch.pad && cell < CHUNK * blockDim.y && start + cell < launch.length;
-         cell += blockDim.y)
+         launch.pad && cell < CHUNK * block().y && start + cell < launch.length; cell += block().y)
         if (!overlap.has(cell))
             cells[cell] = outside_sample(line, start + cell);
 }
@@ -232,16 +291,17 @@ PG_DEVICE void store_tile(const Line &line, i64 start, const Value *cells) {
     const pg_recursion_launch &launch = line.launch;
     const Overlap overlap(line, start, launch.crop);
     Value *to = static_cast<Value *>(launch.out) + line.offset(start + threadIdx.y, launch.crop);
+    constexpr int STORES = CHUNK / 3;
     const auto store = [&](bool is_whole) {
 #pragma unroll 1
-        for (u32 cell = threadIdx.y; cell < CHUNK * blockDim.y; cell += BATCH * blockDim.y) {
-            Value results[BATCH];
+        for (u32 cell = threadIdx.y; cell < CHUNK * block().y; cell += STORES * block().y) {
+            Value results[STORES];
 #pragma unroll
-            for (int i = 0; i < BATCH; i++)
-                results[i] = cells[cell + i * blockDim.y];
+            for (int i = 0; i < STORES; i++)
+                results[i] = cells[cell + i * block().y];
 #pragma unroll
-            for (int i = 0; i < BATCH; i++, to += turn_step(launch))
-                if (is_whole || overlap.has(cell + i * blockDim.y))
+            for (int i = 0; i < STORES; i++, to += turn_step(launch))
+                if (is_whole || overlap.has(cell + i * block().y))
                     *to = results[i];
         }
     };
@@ -250,9 +310,10 @@ PG_DEVICE void store_tile(const Line &line, i64 start, const Value *cells) {
 
 // The true state at the start of a stretch, in the last thread of each line. The threads share the
 // totals of the earlier stretches.
-PG_DEVICE State state_before(const Line &line, u32 stretch, const Table &table, Value *slots) {
+PG_DEVICE State state_before(const Line &line, u32 stretch, const Table &table,
+                             const Slots &slots) {
     const pg_recursion_launch &launch = line.launch;
-    const u32 chunks = blockDim.y, stretch_chunks = u32(launch.stretch_tiles) * chunks;
+    const u32 chunks = block().y, stretch_chunks = u32(launch.stretch_tiles) * chunks;
     const int share = (stretch + chunks - 1) / chunks,
               end = stretch - (chunks - 1 - threadIdx.y) * share;
     State state = {};
@@ -276,23 +337,29 @@ PG_DEVICE void write_initial_state(const Line &line, Value first_sample, Value *
 }
 } // namespace pg
 
-extern "C" __global__ void __launch_bounds__(PG_RECURSION_THREADS, LEAST_BLOCKS)
-    pygpu_recursion(PG_PARAMETER(pg_recursion_launch) launch, PG_PARAMETER(pg::Cascade) cascade) {
+extern "C" __global__ void __launch_bounds__(MOST_THREADS, LEAST_BLOCKS)
+    pygpu_recursion(PG_PARAMETER(pg_recursion_launch) given, PG_PARAMETER(pg::Cascade) cascade) {
     using namespace pg;
-    const Table table = {static_cast<const Value *>(launch.table)};
-    const u32 chunks = blockDim.y, chunk = threadIdx.y, block_lines = blockDim.x * blockDim.z;
-    const u32 block_line = threadIdx.z * blockDim.x + threadIdx.x;
+    pg_recursion_launch launch = given;
+    if (ROW_THREADS)
+        launch.inner = 1, launch.is_reversed = IS_REVERSED;
+    const u32 chunks = block().y, chunk = threadIdx.y, block_lines = block().x * block().z;
+    const u32 block_line = threadIdx.z * block().x + threadIdx.x;
     const u32 stretch = blockIdx.y + launch.is_mending;
     const i64 number = i64(blockIdx.x) * block_lines + block_line;
     const Line line = {launch, number / launch.inner, number % launch.inner};
     const bool exists = number < launch.lines, is_last = chunk == chunks - 1;
 
-    Value *const slots = shared_values<Value>();
-    Value *const carried = slots + STATES * block_threads() + block_line; // to the next tile
+    Value *const memory =
+        shared_values<Value>() + (HAS_NEAR_TABLE ? PG_NEAR_VALUES(STATES, MOST_THREADS) : 0);
+    const Slots slots(memory);
+    Value *const states = memory + STATES * slots.step;
+    Value *const carried = states + block_line;           // to the next tile
     Value *const missed = carried + STATES * block_lines; // the part of that which the guess lacked
-    Value *const cells =
-        slots + STATES * (block_threads() + 2 * block_lines) + block_line * launch.pitch;
+    Value *const cells = states + 2 * STATES * block_lines + block_line * launch.pitch;
 
+    const Table table = {static_cast<const Value *>(launch.table)};
+    const Table near = HAS_NEAR_TABLE ? table.copy_near(shared_values<Value>()) : table;
     if (launch.is_mending) {
         const State state = state_before(line, stretch, table, slots);
         if (is_last) {
@@ -318,9 +385,9 @@ extern "C" __global__ void __launch_bounds__(PG_RECURSION_THREADS, LEAST_BLOCKS)
             cascade.run<false>(state, cells + (chunk - 1) * CHUNK, CHUNK);
         else if (exists)
             state = State::read(carried, block_lines);
-        state = table.to_basis(state);
-        join_earlier(state, table, slots, 1);
-        state = table.from_basis(state);
+        state = near.to_basis(state);
+        join_earlier(state, near, slots, 1);
+        state = near.from_basis(state);
 
         const i64 left = launch.length - start - chunk * CHUNK;
         cascade.run<true>(state, cells + chunk * CHUNK, int(clamped<i64>(left, 0, CHUNK)));

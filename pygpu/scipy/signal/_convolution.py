@@ -30,9 +30,9 @@ _BOUNDARIES = {
 
 # Microseconds on a large GPU, for float32. They are constants so that each GPU gives the same bits.
 _PASS = 2e-6  # to read and write an element
-_TERM = 4e-8  # of a direct sum, on a busy GPU
+_TERM = 4.4e-8  # of a direct sum, on a busy GPU
 _SERIAL_TERM = 1e-2  # of one thread's sum
-_WHOLE_CALL, _BLOCKS_CALL = 15, 50
+_WHOLE_CALL, _BLOCKS_CALL, _CUFFT_CALLS = 20, 60, 60
 _LONGEST_FUSED = 8192  # samples that are transformed within one kernel
 _MOST_IN_TEAMS = 1 << 14  # results of two vectors, of which each is then shared among threads
 # Transforms in float64 round to exact integers if the product of the arrays' norms is below this.
@@ -106,16 +106,18 @@ def _plan(first: Shape, second: Shape, dtypes: Any, mode: str, axes: Any, is_exa
         direct_time = math.inf  # each line has a kernel of its own
 
     lines = math.prod(n for axis, n in enumerate(shape) if axis not in axes)
-    passes = 3 * len(axes) if max(lengths, default=0) <= _LONGEST_FUSED else 5 + 3 * len(axes)
+    is_fused = max(lengths, default=0) <= _LONGEST_FUSED
+    passes = 3 * len(axes) + (0 if is_fused else 5)
     transform_time = _WHOLE_CALL + lines * math.prod(lengths) * passes * _PASS * width
+    transform_time += 0 if is_fused else _CUFFT_CALLS
     block = 0
     if (
         len(axes) == 1
-        and signal[axes[0]] > _LONGEST_FUSED
+        and min(signal[axes[0]], shape[axes[0]]) > _LONGEST_FUSED
         and math.prod(signal) == lines * signal[axes[0]]
     ):
         length = _block_length(kernel[axes[0]], math.prod(shape[axes[0] + 1 :]) == 1)
-        blocks_time = _BLOCKS_CALL + size * 1.5 * _PASS * width * length / (
+        blocks_time = _BLOCKS_CALL + size * 1.7 * _PASS * width * length / (
             length - kernel[axes[0]]
         )
         if length and blocks_time < transform_time:
@@ -159,29 +161,27 @@ def _by_blocks(plan: _Plan, a: GPUArray, b: GPUArray) -> GPUArray:
         strides.insert(axis, step * strides[axis])
         return _core.strided(x, shape, strides)
 
-    def convolved(source: GPUArray, blocks: int) -> GPUArray:
+    def fill(first: int, blocks: int) -> None:
+        low, high = start + first - overlap, start + first + blocks * step
+        source = a[along(axis, slice(max(low, 0), high))]
+        if low < 0 or high > samples:
+            widths = [(0, 0)] * a.ndim
+            widths[axis] = max(-low, 0), max(high - samples, 0)
+            source = _core.pad(source, widths)
         spectra = forward(as_blocks(source, blocks, length), None, axis + 1) * response
         circular = _core.scaled_transform(
             spectra, (axis + 1,), True, 1 / length, (length,), overwrite_x=True, to_real=is_real
         )
-        return circular[along(axis + 1, slice(overlap, None))]
+        target = as_blocks(out[along(axis, slice(first, None))], blocks, step)
+        target[...] = circular[along(axis + 1, slice(overlap, None))]
 
-    head = min(-((start - overlap) // step) * step, count) if start < overlap else 0
-    blocks = max((min(count, samples - start) - head) // step, 0)
-    if blocks:
-        source = a[along(axis, slice(start + head - overlap, None))]
-        as_blocks(out[along(axis, slice(head, None))], blocks, step)[...] = convolved(
-            source, blocks
-        )
-    for first, end in ((0, head), (head + blocks * step, count)):
-        if first < end:
-            blocks = -((first - end) // step)
-            low, high = start + first - overlap, start + first + blocks * step
-            widths = [(0, 0)] * a.ndim
-            widths[axis] = max(-low, 0), max(high - samples, 0)
-            part = convolved(_core.pad(a[along(axis, slice(max(low, 0), high))], widths), blocks)
-            part = part.copy().reshape(*plan.shape[:axis], -1, *plan.shape[axis + 1 :])
-            out[along(axis, slice(first, end))] = part[along(axis, slice(end - first))]
+    head = max(-((start - overlap) // step), 0)
+    body = max(min(count, samples - start) // step - head, 0)
+    tail = -(-count // step) - head - body  # it ends with the result, and so overlaps the body
+    for first, blocks in ((head * step, body), (0, head), (count - tail * step, tail)):
+        if blocks:
+            fill(first, blocks)
+            _core.flush()  # the device need not wait for the rest to be recorded
     return out
 
 

@@ -41,9 +41,6 @@ typedef struct {
     const void *coefficients; /* on the host: b and then a of each section, with a[0] = 1 */
 } pg_cascade;
 
-/* The samples that one thread filters. It is odd, so that threads meet in no bank of memory. */
-static inline int pg_chunk_of(pg_dtype dtype) { return pg_dtypes[dtype].size == 4 ? 33 : 17; }
-
 static inline int64_t pg_table_values(const pg_cascade *cascade) {
     return (PG_FIRST_POWER + PG_POWERS) * PG_MATRIX_VALUES(cascade->sections * cascade->order);
 }

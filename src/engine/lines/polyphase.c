@@ -15,14 +15,22 @@
  * If no tile fits, or lines are too short to fill one, each thread computes one result instead. */
 #include "engine/lines/lines.h"
 
+enum { MANY_ELEMENTS = 1 << 21 };
+
 typedef struct {
-    uint8_t in, value, run;
+    int in, value, run; /* the last is 0 for no tiles */
+    /* Copies of the launch's members, or zeros if the elements are too few to repay a compile. */
+    int up, down, tap_step, abreast, parts, runs, is_one_across;
 } polyphase_key;
 
 static void write_polyphase(FILE *out, const void *key_bytes) {
     const polyphase_key *key = key_bytes;
-    pg_write_line_types(out, key->in, key->value);
-    fprintf(out, "constexpr int RUN = %d;\n#include \"pg/lines/polyphase.cuh\"\n", key->run);
+    pg_write_line_types(out, (pg_dtype)key->in, (pg_dtype)key->value);
+    fprintf(out,
+            "constexpr int RUN = %d, UP = %d, DOWN = %d, TAP_STEP = %d, ABREAST = %d, PARTS = %d,\n"
+            "    RUNS = %d, IS_ONE_ACROSS = %d;\n#include \"pg/lines/polyphase.cuh\"\n",
+            key->run, key->up, key->down, key->tap_step, key->abreast, key->parts, key->runs,
+            key->is_one_across);
 }
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -35,11 +43,14 @@ static bool plan_tiles(pg_polyphase_launch *launch, pg_grid *grid, int abreast, 
     /* Runs then start in even banks only, and the second part reads the odd ones. */
     if (up == 1 && down % 2 == 0)
         parts += parts % 2;
+    PG_ASSUME(abreast > 0 && parts > 0 && up > 0);
     int64_t run_threads = abreast * parts * up, cells = PG_LINE_SHARED_BYTES / size / abreast;
     if (run_threads > PG_POLYPHASE_THREADS || launch->tap_count > INT32_MAX / 2)
         return false;
     int64_t line_runs = pg_divide_up(launch->results, up * run);
-    int64_t runs = run_threads < PG_BLOCK_THREADS ? PG_BLOCK_THREADS / run_threads : 1;
+    /* Small blocks wait less at barriers, but lines abreast would leave them few runs. */
+    int threads = abreast == 1 ? PG_BLOCK_THREADS / 2 : PG_BLOCK_THREADS;
+    int64_t runs = run_threads < threads ? threads / run_threads : 1;
     runs = least(least(runs, line_runs), (cells - least(phase_taps, cells / 3)) / (run * down));
     runs = least(runs, (cells / parts - 1) / (run * up));
     if (runs * run_threads < PG_WARP_THREADS)
@@ -91,8 +102,14 @@ int pg_filter_polyphase(const pg_polyphase *filter, const pg_view *in, int axis,
                                   .extension = lines.length ? filter->extension : PG_CONSTANT,
                                   .tap_step = filter->is_mirrored ? -1 : 1};
     pg_grid grid;
-    polyphase_key key = {(uint8_t)lines.dtype, (uint8_t)taps->dtype,
-                         (uint8_t)plan(&launch, &grid, taps->itemsize)};
+    polyphase_key key = {.in = (int)lines.dtype,
+                         .value = (int)taps->dtype,
+                         .run = plan(&launch, &grid, taps->itemsize)};
+    if (key.run && pg_view_size(in) + pg_view_size(out) >= MANY_ELEMENTS) {
+        key.up = (int)launch.up, key.down = (int)launch.down, key.tap_step = launch.tap_step;
+        key.abreast = launch.abreast, key.parts = launch.parts, key.runs = launch.runs;
+        key.is_one_across = launch.tiles_across == 1;
+    }
     pg_scratch scratch = pg_scratch_for(out);
     PG_SCRATCH_EXPECT(&scratch, in, taps);
     launch.in = pg_scratch_input(&scratch, in);

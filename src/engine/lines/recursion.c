@@ -18,44 +18,56 @@
 #include "engine/lines/lines.h"
 
 enum {
-    MULTIPROCESSORS = 132, /* of a large GPU. A constant, as the stretches decide the bits. */
-    MULTIPROCESSOR_SHARED_BYTES = 220 << 10,
-    BANK_BYTES = 128,
-    LEAST_ABREAST = 8,
-    MOST_SETS = 64, /* CUDA's limit for a block's third extent */
+    /* Of a large GPU. They are constants, as the stretches decide the bits. */
+    MULTIPROCESSORS = 132,
+    MULTIPROCESSOR_SHARED_BYTES = 224 << 10,
+    BANK_BYTES = 128, /* of all banks of shared memory, and of a line of the cache */
+    MOST_SETS = 64,   /* CUDA's limit for a block's third extent */
 };
 
 typedef struct {
-    uint8_t in, value, sections, order, chunk, blocks;
+    int in, value, sections, order;
+    int most_threads, least_blocks; /* of that size, for which a multiprocessor has registers */
+    int has_near_table;             /* in shared memory */
+    /* For long rows of float32, where the arithmetic on addresses would show. Otherwise zeros. */
+    int row_threads, is_reversed;
 } recursion_key;
 
 static void write_recursion(FILE *out, const void *key_bytes) {
     const recursion_key *key = key_bytes;
-    pg_write_line_types(out, key->in, key->value);
+    pg_write_line_types(out, (pg_dtype)key->in, (pg_dtype)key->value);
     fprintf(out,
-            "constexpr int SECTIONS = %d, ORDER = %d, CHUNK = %d, LEAST_BLOCKS = %d;\n"
+            "constexpr int SECTIONS = %d, ORDER = %d, MOST_THREADS = %d, LEAST_BLOCKS = %d,\n"
+            "    HAS_NEAR_TABLE = %d, ROW_THREADS = %d, IS_REVERSED = %d;\n"
             "#include \"pg/lines/recursion.cuh\"\n",
-            key->sections, key->order, key->chunk, key->blocks);
+            key->sections, key->order, key->most_threads, key->least_blocks, key->has_near_table,
+            key->row_threads, key->is_reversed);
 }
 
-/* The blocks of the largest size that a multiprocessor's registers should have room for. */
-static int least_blocks(const pg_cascade *cascade) {
-    int state_bytes = cascade->sections * cascade->order * pg_dtypes[cascade->dtype].size;
-    return state_bytes <= 32 ? 4 : state_bytes <= 64 ? 3 : state_bytes <= 128 ? 2 : 1;
+static recursion_key key_for(pg_dtype in, const pg_cascade *cascade) {
+    int size = pg_dtypes[cascade->dtype].size;
+    bool has_few_states = size <= 8 && cascade->sections * cascade->order <= 8;
+    recursion_key key = {.in = (int)in,
+                         .value = (int)cascade->dtype,
+                         .sections = cascade->sections,
+                         .order = cascade->order,
+                         .has_near_table = has_few_states};
+    key.most_threads = size == 4 ? PG_BLOCK_THREADS : PG_BLOCK_THREADS / 2;
+    key.least_blocks = !has_few_states ? 2 : size == 4 ? 4 : 5;
+    return key;
 }
 
 /* Deals at most so many threads to lines and chunks, and sets the pitch. */
-static pg_grid shape_block(pg_recursion_launch *launch, const pg_cascade *cascade, int threads) {
-    int size = pg_dtypes[cascade->dtype].size, chunk = pg_chunk_of(cascade->dtype);
-    /* Wide rows of memory are read best, but few lines need many chunks to keep a GPU busy. */
+static pg_grid shape_block(pg_recursion_launch *launch, const recursion_key *key, int threads) {
+    int size = pg_dtypes[key->value].size, banks = BANK_BYTES / size;
+    /* More lines abreast leave less to join, but few lines need many chunks to keep a GPU busy. */
     int abreast = threads;
-    while (abreast > LEAST_ABREAST &&
-           launch->lines / abreast < (abreast > PG_WARP_THREADS ? 8 : 1) * MULTIPROCESSORS)
+    while (abreast > banks && launch->lines / abreast < 8 * MULTIPROCESSORS)
         abreast /= 2;
-    if (launch->inner < 2 * LEAST_ABREAST)
+    if (launch->inner < banks)
         abreast = launch->inner < threads ? (int)launch->inner : threads;
     int chunks = 1;
-    while (2 * chunks * abreast <= threads && chunks * chunk < launch->length)
+    while (2 * chunks * abreast <= threads && chunks * PG_CHUNK < launch->length)
         chunks *= 2;
     int sets = 1;
     while (2 * sets * chunks * abreast <= threads && sets < MOST_SETS &&
@@ -63,35 +75,41 @@ static pg_grid shape_block(pg_recursion_launch *launch, const pg_cascade *cascad
         sets *= 2;
 
     /* Neighbouring lines start so many banks apart that the threads of a warp meet in none. */
-    int banks = BANK_BYTES / size;
-    launch->pitch = chunks * chunk;
+    launch->pitch = chunks * PG_CHUNK;
     if (abreast > 1) {
         int skew = banks / abreast < chunks ? (int)pg_divide_up(banks, abreast) : chunks;
         launch->pitch += (banks + skew - launch->pitch % banks) % banks;
     }
-    int lines = abreast * sets, states = cascade->sections * cascade->order;
+    int lines = abreast * sets, states = key->sections * key->order;
+    int values = lines * launch->pitch +
+                 (sets * PG_SCAN_SLOTS(abreast, chunks) + 2 * lines) * states +
+                 (key->has_near_table ? PG_NEAR_VALUES(states, key->most_threads) : 0);
     return (pg_grid){{(unsigned)pg_divide_up(launch->lines, lines), 1, 1},
                      {(unsigned)abreast, (unsigned)chunks, (unsigned)sets},
-                     (unsigned)(lines * (launch->pitch + states * (chunks + 2)) * size)};
+                     (unsigned)(values * size)};
 }
 
 /* Returns the grid for one stretch of each line. */
-static pg_grid plan(pg_recursion_launch *launch, const pg_recursion *recursion) {
-    const pg_cascade *cascade = &recursion->cascade;
-    int threads = PG_RECURSION_THREADS;
-    pg_grid grid = shape_block(launch, cascade, threads);
+static pg_grid plan(pg_recursion_launch *launch, const pg_recursion *recursion,
+                    const recursion_key *key) {
+    /* On a busy GPU, small blocks wait less at barriers. Otherwise large ones have fewer tiles to
+     * go through, and fewer totals to join. */
+    bool is_busy =
+        launch->lines * launch->length > (int64_t)4 * MULTIPROCESSORS * PG_BLOCK_THREADS * PG_CHUNK;
+    int threads = is_busy && launch->inner == 1 ? PG_BLOCK_THREADS / 2 : key->most_threads;
+    pg_grid grid = shape_block(launch, key, threads);
     while (grid.shared_bytes > PG_LINE_SHARED_BYTES)
-        grid = shape_block(launch, cascade, threads /= 2);
+        grid = shape_block(launch, key, threads /= 2);
 
     /* As many blocks as run at once: a few more would take as long again. */
-    int64_t by_memory = MULTIPROCESSOR_SHARED_BYTES / grid.shared_bytes;
-    int64_t by_registers = least_blocks(cascade) * PG_RECURSION_THREADS / threads;
+    int64_t by_memory = MULTIPROCESSOR_SHARED_BYTES / (grid.shared_bytes + 1024);
+    int64_t by_registers = key->least_blocks * key->most_threads / threads;
     int64_t blocks = MULTIPROCESSORS * (by_memory < by_registers ? by_memory : by_registers);
-    int64_t tile = (int64_t)grid.block[1] * pg_chunk_of(cascade->dtype);
+    int64_t tile = (int64_t)grid.block[1] * PG_CHUNK;
     int64_t tiles = pg_divide_up(launch->length, tile), stretches = blocks / grid.grid[0];
     launch->stretch_tiles = tiles > 2 && stretches ? pg_divide_up(tiles, stretches) : tiles;
     launch->stretches = (int)pg_divide_up(tiles, launch->stretch_tiles);
-    launch->stores_guesses = 2 * recursion->memory < launch->stretch_tiles * tile;
+    launch->stores_guesses = recursion->memory <= launch->stretch_tiles * tile;
     return grid;
 }
 
@@ -107,7 +125,8 @@ int pg_filter_recursively(const pg_recursion *recursion, const pg_view *in, int 
                                   .crop = recursion->crop,
                                   .extension = recursion->extension,
                                   .is_reversed = recursion->is_reversed};
-    pg_grid grid = plan(&launch, recursion);
+    recursion_key key = key_for(lines.dtype, cascade);
+    pg_grid grid = plan(&launch, recursion, &key);
     int64_t section_bytes = (int64_t)cascade->sections * pg_dtypes[cascade->dtype].size;
 
     pg_scratch scratch = pg_scratch_for(out);
@@ -122,12 +141,9 @@ int pg_filter_recursively(const pg_recursion *recursion, const pg_view *in, int 
         launch.totals = pg_scratch_bytes(
             &scratch, launch.stretches * launch.lines * cascade->order * section_bytes, false);
 
-    recursion_key key = {(uint8_t)lines.dtype,
-                         (uint8_t)cascade->dtype,
-                         (uint8_t)cascade->sections,
-                         (uint8_t)cascade->order,
-                         (uint8_t)pg_chunk_of(cascade->dtype),
-                         (uint8_t)least_blocks(cascade)};
+    if (cascade->dtype == PG_FLOAT32 && launch.inner == 1 && grid.block[2] == 1 &&
+        grid.block[1] >= PG_BLOCK_THREADS / 2)
+        key.row_threads = (int)grid.block[1], key.is_reversed = recursion->is_reversed;
     pg_kernel *kernel = pg_scratch_kernel(&scratch, &family, &key, sizeof key);
     const pg_value values[] = {
         PG_VALUE(launch),

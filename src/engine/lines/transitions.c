@@ -207,18 +207,17 @@ int64_t pg_fill_recursion_table(const pg_cascade *cascade, void *table) {
     store(table, cascade->dtype, PG_TO_BASIS, &w->basis);
     store(table, cascade->dtype, PG_FROM_BASIS, &w->inverse);
 
-    int chunk = pg_chunk_of(cascade->dtype);
     set_diagonal(&w->power, w->transition.size, 1);
-    for (int bits = chunk; bits; bits /= 2) {
+    for (int bits = PG_CHUNK; bits; bits /= 2) {
         if (bits % 2)
             multiply(w, &w->power, &w->power, &w->transition);
         multiply(w, &w->transition, &w->transition, &w->transition);
     }
-    int64_t memory = chunk;
+    int64_t memory = PG_CHUNK;
     for (int k = 0; k < PG_POWERS && largest_entry(&w->power) > 0; k++) {
         store(table, cascade->dtype, PG_FIRST_POWER + k, &w->power);
         if (largest_entry(&w->power) > 1e-10)
-            memory = (int64_t)chunk << (k + 1);
+            memory = (int64_t)PG_CHUNK << (k + 1);
         multiply(w, &w->power, &w->power, &w->power);
     }
     free(w);
