@@ -140,7 +140,10 @@ def test_numbers_as_truths_and_outputs(dtype):
     np.testing.assert_array_equal(host, expected)
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "layout",
+    [n if n in ("c", "fortran") else pytest.param(n, marks=pytest.mark.thorough) for n in LAYOUTS],
+)
 def test_layouts(layout):
     host, mask = blobs((12, 37)), blobs((12, 37), 1)
     out = laid_out(mask, layout)

@@ -77,7 +77,11 @@ def test_lines(mode, axis, origin):
     "function, options",
     [
         (np.max, {"size": (2, 3), "origin": (-1, 1), "mode": "grid-mirror"}),
-        (np.mean, {"footprint": FOOTPRINT, "mode": "constant", "cval": 3}),
+        pytest.param(
+            np.mean,
+            {"footprint": FOOTPRINT, "mode": "constant", "cval": 3},
+            marks=pytest.mark.thorough,
+        ),
     ],
 )
 def test_numpys_reductions(function, options):
@@ -114,7 +118,9 @@ def test_errors_show_the_way():
     [
         {"size": (3, 2), "origin": (1, 0)},
         {"size": 3, "mode": "valid"},
-        {"size": 3, "mode": "constant", "cval": 0.5, "axes": 0},
+        pytest.param(
+            {"size": 3, "mode": "constant", "cval": 0.5, "axes": 0}, marks=pytest.mark.thorough
+        ),
         {"size": 3, "batch_memory": 700},
         {"footprint": FOOTPRINT, "mode": "wrap", "axes": (1, 0)},
     ],

@@ -61,7 +61,8 @@ def test_footprints_and_even_sizes(shape):
     check("rank_filter", a, -3, (2, 4), origin=(-1, 1))
     expected = scipy.ndimage.median_filter(a, footprint=DISK)
     assert_same(
-        ndimage.median_filter(a.tolist(), footprint=pygpu.to_gpu(DISK * 3), output="f4"), expected
+        ndimage.median_filter(a.astype(">f4"), footprint=pygpu.to_gpu(DISK * 3), output="f4"),
+        expected,
     )
 
 
@@ -97,13 +98,13 @@ def test_dimensions_and_axes(shape, size, axes):
 
 
 @both_methods
-@pytest.mark.parametrize("dtype", ["u1", "i2"])
+@pytest.mark.parametrize("dtype", ["u1", pytest.param("i2", marks=pytest.mark.thorough)])
 def test_narrow_integers(shape, dtype):
     check("median_filter", sample(shape, dtype), 3, mode="constant", cval=100)
 
 
 @both_methods
-@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("dtype", ["f4", pytest.param("f8", marks=pytest.mark.thorough)])
 def test_nan_ranks_last(shape, dtype):
     a = sample(shape, dtype)
     a[a > 0.2], a[a < -1.5], a[a < -1.2] = np.nan, -np.nan, -np.inf
@@ -143,13 +144,16 @@ def test_a_window_far_wider_than_many_short_lines():
     check("median_filter", sample((5000, 2)), (1, 61), mode="nearest")
 
 
-@pytest.mark.parametrize("cval, output", [(2.5, None), (2.5, "f8"), (-1, "i2"), (300, "f4")])
+@pytest.mark.parametrize("cval, output", [(2.5, None), (2.5, "i2"), (-1, "i2"), (300, None)])
 def test_a_fill_that_the_input_cannot_hold(cval, output):
     check("median_filter", sample(SMALL, "u1"), 3, mode="constant", cval=cval, output=output)
 
 
 @both_methods
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    "layout",
+    [n if n in ("c", "fortran") else pytest.param(n, marks=pytest.mark.thorough) for n in LAYOUTS],
+)
 def test_layouts_and_outputs(shape, layout):
     host = sample(shape)
     expected = scipy.ndimage.median_filter(host, 3)
