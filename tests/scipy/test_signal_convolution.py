@@ -97,6 +97,7 @@ def test_blocks(force, mode, first, second, axis, dtype):
             ("f4", "f8"),
             ("c16", "c16"),
             ("i8", "i8"),
+            ("f2", "f2"),
             ("u1", "i1"),
             ("f4", "c8"),
             ("c8", "f8"),

@@ -72,6 +72,43 @@ def _block_length(taps: int, is_last_axis: bool) -> int:
     return length if 3 * taps <= length else longest if 4 * taps <= 3 * longest else 0
 
 
+def _width(dtype: np.dtype[Any]) -> float:
+    """The size of what is computed with, in floats."""
+    return max(dtype.itemsize / 4, 1) if dtype.kind in "fc" else 2
+
+
+def _direct_estimate(
+    signal: Shape, kernel: Shape, shape: Shape, axes: Shape, dtype: Any
+) -> tuple[float, bool]:
+    """The time of direct sums, and whether teams of threads should share each."""
+    if any(min(signal[i], kernel[i]) > 1 for i in range(len(shape)) if i not in axes):
+        return math.inf, False  # each line has a kernel of its own
+    size, terms = math.prod(shape), math.prod(kernel)
+    term = _TERM * _width(dtype) * {"f": 1, "c": 2}.get(dtype.kind, 3)
+    if len(shape) == 1 and size <= min(_MOST_IN_TEAMS, 16 * terms):
+        return terms * max(size * 16 * term, _SERIAL_TERM / 200), True  # two loads for each term
+    return max(size * (terms * term + _PASS * _width(dtype)), terms * _SERIAL_TERM), False
+
+
+def _transform_estimate(
+    signal: Shape, kernel: Shape, shape: Shape, axes: Shape, lengths: Shape, dtype: Any
+) -> tuple[float, int]:
+    """The time of the faster way to use transforms, and its length of a block or 0."""
+    others = [i for i in range(len(shape)) if i not in axes]
+    one_pass = math.prod(shape[i] for i in others) * _PASS * _width(dtype)
+    whole = _WHOLE_CALL + 3 * len(axes) * math.prod(lengths) * one_pass
+    if max(lengths, default=0) > _LONGEST_FUSED:
+        whole += _CUFFT_CALLS + 5 * math.prod(lengths) * one_pass
+    if len(axes) != 1 or any(max(kernel[i], shape[i]) > signal[i] for i in others):
+        return whole, 0
+    (axis,) = axes
+    block = _block_length(kernel[axis], math.prod(shape[axis + 1 :]) == 1)
+    if not block or min(signal[axis], shape[axis]) <= _LONGEST_FUSED:
+        return whole, 0
+    blocks = _BLOCKS_CALL + 1.7 * shape[axis] * one_pass * block / (block - kernel[axis])
+    return min((whole, 0), (blocks, block))
+
+
 @lru_cache(maxsize=256)
 def _plan(first: Shape, second: Shape, dtypes: Any, mode: str, axes: Any, is_exact: bool) -> _Plan:
     """With is_exact it is for convolve and its kin, which keep integers and broadcast no axis."""
@@ -93,35 +130,8 @@ def _plan(first: Shape, second: Shape, dtypes: Any, mode: str, axes: Any, is_exa
     is_swapped = math.prod(first) < math.prod(second)
     signal, kernel = (second, first) if is_swapped else (first, second)
     before = tuple(m - 1 - start for m, start in zip(kernel, starts, strict=True))
-
-    size, terms = math.prod(shape), math.prod(kernel)
-    width = max(dtype.itemsize / 4, 1) if dtype.kind in "fc" else 2
-    term = _TERM * width * {"f": 1, "c": 2}.get(dtype.kind, 3)
-    in_teams = len(shape) == 1 and size <= min(_MOST_IN_TEAMS, 16 * terms)
-    if in_teams:
-        direct_time = size * terms * 16 * term + terms * _SERIAL_TERM / 200
-    else:
-        direct_time = max(size * (terms * term + _PASS * width), terms * _SERIAL_TERM)
-    if any(min(signal[i], kernel[i]) > 1 for i in range(len(shape)) if i not in axes):
-        direct_time = math.inf  # each line has a kernel of its own
-
-    lines = math.prod(n for axis, n in enumerate(shape) if axis not in axes)
-    is_fused = max(lengths, default=0) <= _LONGEST_FUSED
-    passes = 3 * len(axes) + (0 if is_fused else 5)
-    transform_time = _WHOLE_CALL + lines * math.prod(lengths) * passes * _PASS * width
-    transform_time += 0 if is_fused else _CUFFT_CALLS
-    block = 0
-    if (
-        len(axes) == 1
-        and min(signal[axes[0]], shape[axes[0]]) > _LONGEST_FUSED
-        and math.prod(signal) == lines * signal[axes[0]]
-    ):
-        length = _block_length(kernel[axes[0]], math.prod(shape[axes[0] + 1 :]) == 1)
-        blocks_time = _BLOCKS_CALL + size * 1.7 * _PASS * width * length / (
-            length - kernel[axes[0]]
-        )
-        if length and blocks_time < transform_time:
-            block, transform_time = length, blocks_time
+    direct_time, in_teams = _direct_estimate(signal, kernel, shape, axes, dtype)
+    transform_time, block = _transform_estimate(signal, kernel, shape, axes, lengths, dtype)
     return _Plan(
         dtype, axes, starts, shape, is_swapped, before, in_teams, block, direct_time, transform_time
     )

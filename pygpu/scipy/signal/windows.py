@@ -1,5 +1,7 @@
 """scipy.signal.windows: made on the host by SciPy, and given as device arrays."""
 
+import typing as _typing
+
 from pygpu.scipy._support import finish as _finish
 from pygpu.scipy.signal._design import Design as _Design
 
@@ -9,5 +11,10 @@ _NAMES = """
     kaiser_bessel_derived lanczos nuttall parzen taylor triang tukey
 """
 globals().update({name: _Design(f"windows.{name}") for name in _NAMES.split()})
+
+if _typing.TYPE_CHECKING:  # SciPy's designs come from a table
+
+    def __getattr__(name: str) -> _typing.Any: ...
+
 
 _finish(__name__)

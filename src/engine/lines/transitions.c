@@ -160,7 +160,7 @@ static void add_energy(matrix *change, double *weights, const number *row, doubl
 static void find_basis(workspace *w, int order) {
     enum { MOST_DOUBLINGS = 26 };
     int size = w->transition.size;
-    double weights[PG_MAX_STATES], earlier[PG_MAX_STATES];
+    double weights[PG_MAX_STATES] = {0}, earlier[PG_MAX_STATES];
     copy(&w->power, &w->transition);
     for (int i = 0; i < size; i++) {
         weights[i] = 1;
