@@ -91,6 +91,11 @@ def test_large_images(mode):
     check("map_coordinates", a, grid + 3 * np.sin(grid[::-1] / 40), order=1, mode=mode)
 
 
+def test_a_flat_region_keeps_its_value():
+    flat, points = np.full((9, 9), 255, "f4"), RNG.random((2, 999), "f4") * 8
+    assert_same(ndimage.map_coordinates(flat, points, order=1), np.full(999, 255, "f4"))
+
+
 @thorough
 def test_float32_coordinates_just_below_a_half():
     points = np.nextafter(np.float32([[0.5, 1.5, 2.5]]), np.float32(0))

@@ -48,8 +48,7 @@ template <class Float> PG_DEVICE Place place_of(Float x, int padding) {
     return place;
 }
 
-// The polynomials in the fraction that give each tap's weight, by the recurrence of Cox and de
-// Boor.
+// Each tap's weight as a polynomial in the fraction, by the recurrence of Cox and de Boor.
 struct Basis {
     f64 terms[TAPS][TAPS]; // by tap and power
     __device__ constexpr Basis() : terms{{1}} {
@@ -60,25 +59,23 @@ struct Basis {
                     sum -= power ? terms[tap][power - 1] : 0;
                     sum += tap ? (order - tap) * terms[tap - 1][power] : 0;
                     sum += tap && power ? terms[tap - 1][power - 1] : 0;
-                    terms[tap][power] = sum;
+                    terms[tap][power] = sum / order;
                 }
     }
 };
 
 PG_DEVICE void weights_of(Real fraction, Real (&weights)[TAPS]) {
     constexpr Basis basis;
-    constexpr f64 factorial = ORDER < 3   ? (ORDER < 2 ? 1 : 2)
-                              : ORDER < 5 ? (ORDER < 4 ? 6 : 24)
-                                          : 120;
 #pragma unroll
     for (int tap = 0; tap < TAPS; tap++) {
-        weights[tap] = Real(basis.terms[tap][ORDER] / factorial);
+        weights[tap] = Real(basis.terms[tap][ORDER]);
 #pragma unroll
         for (int power = ORDER - 1; power >= 0; power--)
-            weights[tap] = fma(weights[tap], fraction, Real(basis.terms[tap][power] / factorial));
+            weights[tap] = fma(weights[tap], fraction, Real(basis.terms[tap][power]));
     }
-    if constexpr (ORDER == 1 && same<Real, f64>)
-        weights[1] = 1 - weights[0]; // as SciPy rounds it; see Taps::sum_in_order
+    // As in SciPy, the two add up to exactly one, which keeps a flat region at its value.
+    if constexpr (ORDER == 1)
+        weights[1] = 1 - weights[0];
 }
 
 // array[k], with the array left in registers though k is not known when this is compiled.

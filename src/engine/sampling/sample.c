@@ -5,7 +5,7 @@
 
 enum {
     MOST_LANES = 4,
-    MOST_LOADS = 64, /* of a thread, for which it takes several lanes */
+    MOST_LOADS = 48, /* of a result; one with more keeps a thread busy by itself */
     /* SciPy's prefilter has no rule for two of the modes, and extends the array by this instead. */
     PADDING = 12,
     MOST_AXES = PG_MAX_SAMPLED_RANK + 1,
@@ -48,8 +48,7 @@ pg_dtype pg_sampling_dtype(pg_dtype in, pg_dtype out) {
     return out == PG_FLOAT32 && fits ? PG_FLOAT32 : PG_FLOAT64;
 }
 
-/* Runs the prefilter, and plans all that concerns the input. Sets the stride of each of its axes.
- */
+/* Runs the prefilter, plans all that concerns the input, and sets the stride of each axis. */
 static void plan_input(pg_scratch *scratch, sample_plan *plan, const pg_view *in,
                        const pg_spline *spline, uint32_t carried, const pg_view *out,
                        int64_t *strides) {
@@ -129,8 +128,8 @@ static int launch_sample(pg_scratch *scratch, sample_plan *plan, const pg_view *
     int64_t width = plan->result_axes[key->out_rank - 1].extent, loads = key->channels;
     for (int axis = 0; axis < key->rank; axis++)
         loads *= key->order + 1;
-    bool takes_lanes = task->size > PG_SMALL_SAMPLING && width >= PG_WARP_THREADS &&
-                       loads * MOST_LANES <= MOST_LOADS * (key->rank == 2 ? 3 : 1);
+    bool takes_lanes =
+        task->size > PG_SMALL_SAMPLING && width >= PG_WARP_THREADS && loads <= MOST_LOADS;
     key->lanes = takes_lanes ? MOST_LANES : 1;
     key->is_packed = plan->axes[key->rank - 1].stride == key->channels;
     /* The edges would take more registers than the rest needs, and leave room for fewer blocks. */

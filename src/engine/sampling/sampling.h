@@ -21,8 +21,8 @@
 /* The most axes of an input or an output, whose matrix has to fit among a kernel's arguments. */
 enum { PG_MAX_SAMPLED_RANK = 16, PG_MAX_SPLINE_ORDER = 5, PG_MOST_CHANNELS = 4 };
 
-/* Up to this size, the time goes on launches and on the latency of a thread. So there are few of
- * the one, and the other has little to do. */
+/* Up to this size, a call's time is that of its launches and of its slowest thread. So it takes
+ * as few launches as it can, and gives each thread little to do. */
 enum { PG_SMALL_SAMPLING = 1 << 19 };
 
 typedef struct {

@@ -7,23 +7,21 @@
 #define SHARED_NAMES "input", "output", "order", "mode", "cval", "prefilter"
 enum { INPUT, OUTPUT, ORDER, MODE, CVAL, PREFILTER, OWN };
 
+/* The names are those of the filters, which do not tell "wrap" from "grid-wrap". */
 static int parse_mode(PyObject *given, pg_sampling_mode *mode) {
-    static const struct {
-        const char *name;
-        pg_sampling_mode mode;
-    } modes[] = {
-        {"constant", PG_MODE_CONSTANT},   {"nearest", PG_MODE_NEAREST},
-        {"reflect", PG_MODE_REFLECT},     {"mirror", PG_MODE_MIRROR},
-        {"wrap", PG_MODE_WRAP},           {"grid-constant", PG_MODE_GRID_CONSTANT},
-        {"grid-wrap", PG_MODE_GRID_WRAP}, {"grid-mirror", PG_MODE_REFLECT},
+    static const pg_sampling_mode modes[][2] = {
+        [PG_WRAP] = {PG_MODE_WRAP, PG_MODE_GRID_WRAP},
+        [PG_EDGE] = {PG_MODE_NEAREST},
+        [PG_REFLECT] = {PG_MODE_MIRROR},
+        [PG_SYMMETRIC] = {PG_MODE_REFLECT, PG_MODE_REFLECT},
+        [PG_CONSTANT] = {PG_MODE_CONSTANT, PG_MODE_GRID_CONSTANT},
     };
-    for (size_t i = 0; PyUnicode_Check(given) && i < Py_ARRAY_LENGTH(modes); i++)
-        if (PyUnicode_CompareWithASCIIString(given, modes[i].name) == 0) {
-            *mode = modes[i].mode;
-            return 0;
-        }
-    /* The filters know the same names, so theirs is the complaint. */
-    return pg_parse_filter_mode(given) < 0 ? -1 : 0;
+    int rule = pg_parse_filter_mode(given);
+    if (rule < 0)
+        return -1;
+    bool is_grid = PyUnicode_ReadChar(given, 0) == 'g';
+    *mode = modes[rule][is_grid];
+    return 0;
 }
 
 static int check_rank(Py_ssize_t rank) {
