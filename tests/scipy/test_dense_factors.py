@@ -72,6 +72,11 @@ def test_solving_with_factors(shape, sides, dtype):
 )
 def test_lu(shape, dtype):
     a = sample(shape, dtype)
+    p, lower, upper = (x.get() for x in ours.lu(a))
+    assert_allclose(p @ lower @ upper, a, atol=100 * np.finfo(dtype).eps)
+    if a.ndim > 2 and a.dtype.kind == "c":  # for which cuBLAS picks other pivots than LAPACK
+        assert abs(lower).max() <= 2**0.5
+        return
     compare("lu_factor", a)
     for options in ({}, {"permute_l": True}, {"p_indices": True}):
         compare("lu", a, **options)

@@ -35,19 +35,43 @@ PG_DEVICE int row_of(const pg_sweep &call) { return int(call.numbers[0]); }
 // The rows whose loads a thread issues together.
 constexpr int GROUP = is_complex<T> ? 4 : 8;
 
-// `start` plus the first rows of a basis at one element, each times its factor.
-PG_DEVICE T with_rows(T start, const T *element, i64 pitch, const Wide *factors, int count) {
-    for (int first = 0; first < count; first += GROUP) {
-        T values[GROUP];
+// Adds to `start` the first rows of a basis, each times its factor, over the block's share.
+// `take` gets each element's place, its start and its sum.
+template <class Take>
+PG_DEVICE void add_rows(const pg_sweep &call, const T *start, const T *basis, int count,
+                        Take take) {
+    constexpr int EACH = PG_WORD_BYTES / sizeof(T) * (is_complex<T> ? 2 : 1); // elements at once
+    const Wide *factors = Tables(call).factors;
+    const Share share(call, false);
+    for (i64 at = share.first + threadIdx.x; at < share.end; at += EACH * PG_BLOCK_THREADS) {
+        const i64 left = share.end - at;
+        T starts[EACH], sums[EACH] = {};
 #pragma unroll
-        for (int i = 0; i < GROUP; i++)
-            values[i] = first + i < count ? element[(first + i) * pitch] : T(0);
+        for (int e = 0; e < EACH; e++)
+            starts[e] = e * PG_BLOCK_THREADS < left ? start[at + e * PG_BLOCK_THREADS] : T(0);
+        for (int first = 0; first < count; first += GROUP) {
+            const T *group = basis + first * call.pitch + at;
+            T values[GROUP][EACH];
 #pragma unroll
-        for (int i = 0; i < GROUP; i++)
-            if (first + i < count)
-                start = start + cast<T>(factors[first + i]) * values[i];
+            for (int i = 0; i < GROUP; i++)
+#pragma unroll
+                for (int e = 0; e < EACH; e++)
+                    values[i][e] = first + i < count && e * PG_BLOCK_THREADS < left
+                                       ? group[i * call.pitch + e * PG_BLOCK_THREADS]
+                                       : T(0);
+#pragma unroll
+            for (int i = 0; i < GROUP; i++) {
+                const T factor = first + i < count ? cast<T>(factors[first + i]) : T(0);
+#pragma unroll
+                for (int e = 0; e < EACH; e++)
+                    sums[e] = sums[e] + factor * values[i][e];
+            }
+        }
+#pragma unroll
+        for (int e = 0; e < EACH; e++)
+            if (e * PG_BLOCK_THREADS < left)
+                take(at + e * PG_BLOCK_THREADS, starts[e], starts[e] + sums[e]);
     }
-    return start;
 }
 
 // Finds h. The operands are the basis, the same again or for a weighted inner product its rows
@@ -141,17 +165,13 @@ struct Project {
 struct Subtract : Project {
     template <class, class State> static PG_DEVICE void sweep(State &s, const pg_sweep &call) {
         const int row = row_of(call);
-        const Wide *factors = Tables(call).factors;
         T *basis = operand(call, 0);
-        const Share share(call, false);
         Sums<f64, 2> squares = {};
-        for (i64 at = share.first + threadIdx.x; at < share.end; at += PG_BLOCK_THREADS) {
-            const T w = operand(call, 1)[at];
-            const T rest = with_rows(w, basis + at, call.pitch, factors, row);
+        add_rows(call, operand(call, 1), basis, row, [&](i64 at, T w, T rest) {
             basis[row * call.pitch + at] = rest;
-            squares =
-                squares + Sums<f64, 2>{squared_size(cast<Wide>(w)), squared_size(cast<Wide>(rest))};
-        }
+            squares.of[0] += squared_size(cast<Wide>(w));
+            squares.of[1] += squared_size(cast<Wide>(rest));
+        });
         if (!gets_total(call, squares))
             return;
         const f64 before = ::sqrt(squares.of[0]), after = ::sqrt(squares.of[1]);

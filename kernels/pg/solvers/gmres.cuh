@@ -76,12 +76,8 @@ struct Solve : Elementwise<0, 1> {
 // Adds the rows to x. The operands are x and the basis.
 struct Advance : Elementwise<1, 1> {
     template <class> static PG_DEVICE void sweep(State &s, const pg_sweep &call) {
-        const Wide *factors = Tables(call).factors;
-        const int count = int(s.columns);
-        const Share share(call, false);
         T *x = operand(call, 0);
-        for (i64 at = share.first + threadIdx.x; at < share.end; at += PG_BLOCK_THREADS)
-            x[at] = x[at] + with_rows(T(0), operand(call, 1) + at, call.pitch, factors, count);
+        add_rows(call, x, operand(call, 1), int(s.columns), [&](i64 at, T, T sum) { x[at] = sum; });
     }
 };
 

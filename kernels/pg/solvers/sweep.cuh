@@ -123,12 +123,11 @@ template <int written, int vectors, int sum_count = 0> struct Elementwise {
 
     template <class Phase, class State>
     static PG_DEVICE void sweep(State &s, const pg_sweep &call) {
-        const Phase phase(s, call);
         const Share share(call, Phase::BACKWARD);
-        Real sums[sum_count + 1] = {};
-        for (i64 at = share.first + threadIdx.x; at < share.end; at += LANES * PG_BLOCK_THREADS) {
-            // Operands may be the same vector, so all loads come before any store.
-            Elements lanes[LANES];
+        i64 at = share.first + threadIdx.x;
+        // Operands may be the same vector, so all loads come before any store.
+        Elements lanes[LANES];
+        const auto load = [&] {
 #pragma unroll
             for (int lane = 0; lane < LANES; lane++) {
                 const i64 i = at + lane * PG_BLOCK_THREADS;
@@ -136,6 +135,11 @@ template <int written, int vectors, int sum_count = 0> struct Elementwise {
                 for (int v = 0; v < vectors; v++)
                     lanes[lane][v] = i < share.end && call.operands[v] ? operand(call, v)[i] : T(0);
             }
+        };
+        load(); // which is under way while the phase works out its factors
+        const Phase phase(s, call);
+        Real sums[sum_count + 1] = {};
+        while (true) {
 #pragma unroll
             for (int lane = 0; lane < LANES; lane++) {
                 const i64 i = at + lane * PG_BLOCK_THREADS;
@@ -147,6 +151,9 @@ template <int written, int vectors, int sum_count = 0> struct Elementwise {
                     if (call.operands[v])
                         operand(call, v)[i] = lanes[lane][v];
             }
+            if ((at += LANES * PG_BLOCK_THREADS) >= share.end)
+                break;
+            load();
         }
         if constexpr (sum_count > 0) {
             Sums<f64, sum_count> totals;

@@ -41,9 +41,9 @@ def _divide_in_place(x: GPUArray, a: GPUArray, lower: bool, unit: bool) -> None:
         a, x = a.reshape(n, n), x.mT.reshape(-1, n).T
     else:
         a = broadcast_to(a, x.shape[:-2] + a.shape[-2:])
-    is_transposed = a.flags.c_contiguous and a.flags.aligned
-    if not (is_transposed or (a.mT.flags.c_contiguous and a.flags.aligned)):
-        a = _lapack.column_major(a, a.dtype)
+    if a._address % a.itemsize or not (a.flags.c_contiguous or a.mT.flags.c_contiguous):
+        a = a.copy()
+    is_transposed = a.flags.c_contiguous
     job = "L" if lower != is_transposed else "U"
     routine, stored = ("trsm_t", a.mT) if is_transposed else ("trsm", a)
     _lapack.run(

@@ -20,15 +20,12 @@ static void write_source(FILE *out, const void *bytes) {
 /* Sets the share of each block, and returns how many there are. That depends only on the sizes, and
  * so does the order of the sums. */
 static int64_t deal_to_blocks(pg_sweep *sweep, int itemsize) {
-    int64_t tile = PG_BLOCK_THREADS, most = PG_BUSY_BLOCKS;
-    if (sweep->rows) {
-        /* A thread has a load for each row, and a block a partial sum, which one block merges. */
-        int64_t fitting = PG_PARTIAL_BYTES / PG_SWEEP_ROW_BYTES / sweep->rows;
-        most = PG_BUSY_BLOCKS / 4;
-        most = fitting < most ? fitting : most;
-    } else {
-        tile *= PG_SWEEP_THREAD_BYTES / itemsize;
-    }
+    /* One block merges the sums of all, and with a basis each has a sum for each row. */
+    int64_t most = PG_BUSY_BLOCKS / 2;
+    if (most * sweep->rows * PG_SWEEP_ROW_BYTES > PG_PARTIAL_BYTES)
+        most = PG_PARTIAL_BYTES / PG_SWEEP_ROW_BYTES / sweep->rows;
+    /* Even one element gives a thread a load for each row of a basis. */
+    int64_t tile = (int64_t)PG_BLOCK_THREADS * (sweep->rows ? 1 : PG_SWEEP_THREAD_BYTES / itemsize);
     int64_t tiles = sweep->length ? pg_divide_up(sweep->length, tile) : 1;
     int64_t each = pg_divide_up(tiles, most);
     sweep->share = each * tile;

@@ -119,13 +119,15 @@ class LinearOperator:
 
     def _product(self, dtype: np.dtype[Any]) -> Product:
         """What a solver calls at each step: from a vector of this dtype to another."""
-        matvec = self.matvec
+        matvec, rows = self.matvec if self._overrides("matvec") else self._matvec, self.shape[0]
 
         def product(x: GPUArray) -> GPUArray:
-            y = as_array(matvec(x))
+            y = as_array(matvec(x), x.device)
+            if y.shape == (rows,) and y.dtype == dtype:
+                return y
             if y.dtype.kind == "c" != dtype.kind:
                 raise TypeError(f"{self!r} gave {y.dtype} in a real problem; make b complex")
-            return y.astype(dtype, copy=False)
+            return y.reshape(rows).astype(dtype, copy=False)
 
         return product
 
