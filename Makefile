@@ -25,7 +25,7 @@ NUMPY_TESTS := $(call tests,array bad_input creation fft generated_calls indexin
 	namespace products scalars statistics stored_data ufuncs)
 NEWEST_PYTHON := build/python3.14/bin/python
 CHECKS := $(addprefix check-,ruff format layers headers warnings types stubs tidy docs notebook \
-	sanitizers install pythons lowest newest cuda-wheels)
+	nvrtc sanitizers install pythons lowest newest cuda-wheels)
 
 .PHONY: demo test docs stubs check clean memcheck racecheck $(CHECKS)
 
@@ -99,6 +99,10 @@ check-docs: docs
 
 check-notebook: $(VENV)/.group-docs $(PACKAGE)
 	PATH="$(abspath $(BIN)):$$PATH" jupyter execute examples/tutorial.ipynb
+
+# The cpu device then also compiles each kernel that the tests launch with the real NVRTC.
+check-nvrtc: $(VENV)/.group-test $(PACKAGE)
+	$(BIN)/python -m pytest -n auto --dist worksteal --nvrtc
 
 # Python is not built with ASan, so its runtime is preloaded. Python leaks by design.
 # The cpu device's compiler is kept clear of it, as it would take twice as long.
