@@ -49,7 +49,7 @@ def check(name, a, *args, **options):
     assert_near(getattr(ndimage, name)(pygpu.to_gpu(a), *args, **options), expected)
 
 
-def use_kernels_of_large_arrays():
+def treat_arrays_as_large():
     _core.configure(large_bytes=16)
 
 
@@ -163,7 +163,7 @@ def test_footprints_with_long_stretches():
     ids=name_of,
 )
 def test_the_kernels_of_large_arrays(call):
-    use_kernels_of_large_arrays()
+    treat_arrays_as_large()
     check(call[0], sample((45, 530)), *call[1:], mode="constant", cval=1)
 
 
@@ -171,7 +171,7 @@ def test_the_kernels_of_large_arrays(call):
 @pytest.mark.parametrize("shape", [(9000,), (300, 5), (70, 90, 3), (9, 40, 33), (3, 600, 8)])
 @pytest.mark.parametrize("dtype", ["f4", "u1", "c16"])
 def test_tiles_of_every_form(shape, dtype):
-    use_kernels_of_large_arrays()
+    treat_arrays_as_large()
     a = sample(shape, dtype)
     check("gaussian_filter", a, 2)
     check("uniform_filter", a, 6, mode="wrap")
@@ -266,6 +266,16 @@ def test_generic_derivatives():
         assert_near(getattr(ndimage, name)(IMAGE, scaled(ndimage), **options), expected)
 
 
+@thorough
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("dtype", ["f4", "u1", "c8"])
+def test_sums_on_the_tape(dtype, mode):
+    treat_arrays_as_large()
+    a = sample((23, 57), dtype)
+    check("sobel", a, mode=mode)
+    check("convolve", a, [[1, 0, 3], [-2, 5, 2]], mode=mode, cval=3, origin=(-1, 1))
+
+
 def test_a_flat_image_has_no_slope():
     flat, zeros = np.full((12, 20), 0.1, "f4"), np.zeros((12, 20), "f4")
     assert_same(ndimage.sobel(flat), zeros)
@@ -275,6 +285,7 @@ def test_a_flat_image_has_no_slope():
 
 
 def test_few_taps_fuse_with_the_arithmetic_around_them():
+    treat_arrays_as_large()
     a = pygpu.to_gpu(IMAGE)
     with counting() as growth:
         edges = np.hypot(ndimage.sobel(a, 0), ndimage.sobel(a, 1)) + 0.1 * ndimage.laplace(a)
@@ -284,12 +295,13 @@ def test_few_taps_fuse_with_the_arithmetic_around_them():
 
 
 def test_memory_that_others_hold_is_copied_once_and_not_for_each_tap():
+    treat_arrays_as_large()
     a = pygpu.to_gpu(IMAGE)
     assert a.ptr
     with counting() as growth:
-        edges = ndimage.sobel(a)
+        result = ndimage.laplace(a)
     assert growth.launches == 2
-    assert_near(edges, reference.sobel(IMAGE))
+    assert_near(result, reference.laplace(IMAGE))
 
 
 def test_what_a_nan_reaches():

@@ -1,7 +1,6 @@
 /* Launching kernels/pg/windows/filter.cuh. */
 #include "engine/windows/plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_GRID = 65535 }; /* along y and z */
@@ -9,7 +8,7 @@ enum { MAX_GRID = 65535 }; /* along y and z */
 typedef struct {
     pg_window_types types;
     pg_window_layout layout;
-    int blocks;
+
 } kernel_key;
 
 void pg_write_window_types(FILE *out, const pg_window_types *types) {
@@ -24,16 +23,25 @@ void pg_write_window_types(FILE *out, const pg_window_types *types) {
             types->reducer);
 }
 
+/* The blocks that a multiprocessor should hold, which limits their registers. A third hides more
+ * latency, but leaves too few for a long run that goes straight to memory, or for wide elements. */
+static int blocks_at_once(const kernel_key *key) {
+    enum { LONG_RUN_BYTES = 128 };
+    int size = pg_dtypes[key->types.work].size;
+    bool is_narrow = size == 4 || (key->layout.down_taps && pg_dtypes[key->types.in].size <= 2);
+    return is_narrow && (key->layout.across_taps || key->layout.down_run * size < LONG_RUN_BYTES)
+               ? 3
+               : 2;
+}
+
 static void write_source(FILE *out, const void *bytes) {
     const kernel_key *key = bytes;
     pg_write_window_types(out, &key->types);
+
     fprintf(out,
             "constexpr int BLOCKS_AT_ONCE = %d;\nconstexpr bool IS_FIXED = %d;\n"
             "constexpr pg_window_layout FIXED = {",
-            key->blocks                           ? key->blocks
-            : pg_dtypes[key->types.work].size > 4 ? 2
-                                                  : 3,
-            key->layout.threads != 0);
+            blocks_at_once(key), key->layout.threads != 0);
     int fields[sizeof key->layout / sizeof(int)];
     memcpy(fields, &key->layout, sizeof fields);
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
@@ -61,9 +69,8 @@ static pg_kernel *kernel_for(pg_scratch *scratch, kernel_key key, bool is_large)
     static const pg_kernel_family family = {"pygpu_window", write_source};
     enum { MISSES_BEFORE_COMPILING = 8 };
     pg_context *context = scratch->context;
-    bool is_own = is_large || getenv("W_OWN");
-    if (!is_own && !scratch->failed && pg_settings.kernels == PG_EITHER_KERNEL &&
-        !getenv("W_FLEX")) {
+    bool is_own = is_large;
+    if (!is_own && !scratch->failed && pg_settings.kernels == PG_EITHER_KERNEL) {
         pg_kernel *own = pg_kernel_entry(context, &family, &key, sizeof key);
         if (!own)
             return NULL;
@@ -144,8 +151,7 @@ int pg_launch_window(pg_window_plan *plan, const pg_view *in, const pg_view *out
     job->out = pg_scratch_output(&scratch, out);
     job->layout.reads_table = !weights.storage;
     scratch.work += (double)pg_view_size(out) * steps_of(plan) / 4;
-    kernel_key key = {pg_types_of(plan, in, out), job->layout,
-                      getenv("W_BLOCKS") ? atoi(getenv("W_BLOCKS")) : 0};
+    kernel_key key = {pg_types_of(plan, in, out), job->layout};
     launch_tiles(&scratch, kernel_for(&scratch, key, has_large_tiles), plan, shared_bytes);
     pg_storage_release(weights.storage);
     return pg_scratch_release(&scratch);

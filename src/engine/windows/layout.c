@@ -1,8 +1,6 @@
 /* The shape of a block's tile, and of each thread's share of it. */
 #include "engine/windows/plan.h"
 
-#include <stdlib.h>
-
 enum {
     SHARED_BYTES = 48 << 10, /* what every GPU gives a block */
     BANK_BYTES = 128,        /* of all banks together */
@@ -15,7 +13,6 @@ enum {
 const pg_window_layout pg_flexible_layout = {.down_run = 4, .across_run = 3, .store_run = 1};
 
 static int least(int64_t a, int64_t b) { return (int)(a < b ? a : b); }
-static int knob(const char *name, int value) { return getenv(name) ? atoi(getenv(name)) : value; }
 
 /* The most results that a thread takes at once. A long sum needs registers for its elements too. */
 static int longest_run(const pg_window_plan *plan) {
@@ -23,8 +20,7 @@ static int longest_run(const pg_window_plan *plan) {
     bool is_long = plan->course != PG_GO_ACROSS
                        ? plan->job.y.taps >= LONG_SUM
                        : plan->x_order == PG_TAPS_PAIRED && plan->job.x.taps >= LONG_SUM;
-    return knob("W_RUN", RUN_BYTES) / pg_dtypes[plan->work].size /
-           (is_long && !pg_is_box(plan->reducer) ? 2 : 1);
+    return RUN_BYTES / pg_dtypes[plan->work].size / (is_long && !pg_is_box(plan->reducer) ? 2 : 1);
 }
 
 /* Places the row offsets, the weights and the tile, and returns the bytes of them all. */
@@ -70,7 +66,6 @@ static int choose_rows(const pg_window_plan *plan, const pg_window_layout *l, in
     int rows = is_large && job->y.taps > 1
                    ? (plan->course == PG_GO_BOTH ? run : RUN_BYTES / pg_dtypes[plan->work].size)
                    : FLAT_ROWS;
-    rows = knob("W_ROWS", rows);
     while (rows / 2 >= job->y.out_extent)
         rows /= 2;
     while (rows < job->y.out_extent && (int64_t)runs_in_row(l, 2 * rows) * run >= job->x.out_extent)
@@ -85,8 +80,8 @@ static void lay_out_rows(const pg_window_plan *plan, pg_window_layout *l, int ru
     /* Runs and rows are whole packs, each of which is one load. Shared memory serves the packs of
      * so many `lanes` at once if they are in different banks, which takes an odd pitch. Where those
      * lanes are more than the rows, the runs must be odd too. */
-    bool is_packed = is_large && !l->down_taps && l->channels == 1 &&
-                     run * size >= 2 * PG_WORD_BYTES && knob("W_PACK", 1);
+    bool is_packed =
+        is_large && !l->down_taps && l->channels == 1 && run * size >= 2 * PG_WORD_BYTES;
     int pack = is_packed ? PG_WORD_BYTES / size : 1, lanes = BANK_BYTES / size / pack;
     int is_odd = l->rows < lanes, spacing = is_odd ? lanes / l->rows * pack : pack;
     if (is_large) {
@@ -151,14 +146,12 @@ static void lay_out_tile(const pg_window_plan *plan, pg_window_layout *l, bool i
     l->across_order = l->splits_rows ? PG_TAPS_IN_ORDER : plan->x_order;
     if (is_large)
         l->store_run = least(l->rows, MAX_STORE_RUN);
-    else if (knob("W_EXTRA", 1)) /* more threads, so that all loads are under way at once */
-        l->threads = least(PG_BLOCK_THREADS, 2 * (int64_t)l->threads);
 }
 
 int pg_lay_out_tiles(pg_window_plan *plan, bool is_large) {
     pg_window_layout *l = &plan->job.layout;
     *l = pg_flexible_layout;
-    l->threads = knob("W_THREADS", is_large ? PG_BLOCK_THREADS : PG_BLOCK_THREADS / 2);
+    l->threads = is_large && plan->job.y.taps > 1 ? PG_BLOCK_THREADS : PG_BLOCK_THREADS / 2;
     l->channels = plan->channels;
     l->has_fill = plan->job.y_rule == PG_CONSTANT || plan->job.x_rule == PG_CONSTANT;
     l->skips_zeros = plan->skips_zeros;

@@ -12,11 +12,12 @@ static int64_t total_runs(const pg_window_pass *pass, const pg_view *in) {
 
 /* The totals must take no more memory than the array does. */
 bool pg_is_long_box(const pg_window_pass *pass, const pg_window_plan *plan, const pg_view *in) {
-    enum {
-        MAX_ACROSS_TAPS = 16000
-    }; /* up to here tiles are faster, as their loads are neighbours */
-    return !pass->weights &&
-           pass->taps > (plan->job.x.taps > 1 ? MAX_ACROSS_TAPS : PG_MAX_DOWN_TAPS) &&
+    /* Up to here tiles are faster. A type twice as wide also halves their runs. */
+    enum { MAX_ACROSS_TAPS = 16000 };
+    int words = pg_dtypes[plan->work].size / 4;
+    return !pass->weights && plan->course != PG_GO_BOTH &&
+           pass->taps * words * words >
+               (plan->job.x.taps > 1 ? MAX_ACROSS_TAPS : PG_MAX_DOWN_TAPS) &&
            total_runs(pass, in) * pg_dtypes[plan->work].size <=
                in->shape[pass->axis] * in->itemsize;
 }

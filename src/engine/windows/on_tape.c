@@ -18,7 +18,9 @@ static bool is_skipped(const pg_window *window, double weight) {
 bool pg_window_suits_tape(const pg_window *window, const pg_window_plan *plan, const pg_view *in,
                           const pg_view *out) {
     int64_t count = plan->job.weight_count, present = 0;
-    if (getenv("W_NOTAPE"))
+    /* On a small array, recording the taps takes longer than a kernel of their own does, unless
+     * that must load several planes in turn. */
+    if (pg_view_bytes(out) <= pg_settings.large_bytes && !plan->job.outer_count)
         return false;
     /* The tape adds in an order of its own, which the truncation of a double would show. */
     bool takes_any_order =
@@ -36,7 +38,7 @@ bool pg_window_suits_tape(const pg_window *window, const pg_window_plan *plan, c
     return present && present <= MAX_TAPS;
 }
 
-/* A sum as it is recorded. Its temporaries die before anything runs, and so never get memory. After
+/* A sum as it is recorded. Its temporaries die before anything runs, and so are never stored. After
  * a failure the functions on it do nothing. */
 typedef struct {
     const pg_window *window;
@@ -46,9 +48,9 @@ typedef struct {
     bool failed;
 } recording;
 
-static bool renew(recording *r, pg_view *view) {
-    view->storage = NULL;
-    r->failed = r->failed || pg_view_allocate_like(view, r->in, r->work, 'C') < 0;
+static bool allocate(recording *r, pg_view *view) {
+    r->failed =
+        r->failed || (!view->storage && pg_view_allocate_like(view, r->in, r->work, 'C') < 0);
     return !r->failed;
 }
 
@@ -56,23 +58,13 @@ static void load(recording *r, pg_view *value, int64_t tap) {
     int64_t shifts[PG_MAX_RANK];
     for (int axis = r->in->rank - 1; axis >= 0; tap /= r->window->taps[axis--])
         shifts[axis] = r->window->before[axis] - tap % r->window->taps[axis];
-    if (renew(r, value))
+    if (allocate(r, value))
         r->failed = pg_record_shift(r->in, shifts, r->window->rule, &r->fill, value) < 0;
 }
 
-static void update(recording *r, pg_view *value, pg_operation operation, pg_input other) {
+static void update(recording *r, const pg_view *value, pg_operation operation, pg_input other) {
     pg_input inputs[] = {pg_array_input(value, r->work), other};
-    pg_view result;
-    if (renew(r, &result))
-        r->failed = pg_record(operation, inputs, r->work, &result) < 0;
-    pg_storage_release(value->storage);
-    pg_view_copy(value, &result);
-}
-
-/* Uses up `other`. */
-static void merge(recording *r, pg_view *value, pg_operation operation, pg_view *other) {
-    update(r, value, operation, pg_array_input(other, r->work));
-    pg_storage_release(other->storage);
+    r->failed = r->failed || pg_record(operation, inputs, r->work, value) < 0;
 }
 
 static pg_input scalar_of(pg_host_numbers number, pg_dtype dtype) {
@@ -86,12 +78,11 @@ int pg_record_window(const pg_window *window, const pg_window_plan *plan, const 
     recording r = {window, in, plan->work, scalar_of(plan->fill, plan->work), false};
     int64_t count = plan->job.weight_count;
     pg_view total, term, partner, snapshot;
-    total.storage = snapshot.storage = NULL;
-    if (in->storage->escaped && renew(&r, &snapshot)) { /* each load from it would run at once */
+    total.storage = term.storage = partner.storage = snapshot.storage = NULL;
+    if (in->storage->escaped && allocate(&r, &snapshot)) { /* each load from it would run at once */
         r.failed = pg_record_copy(in, &snapshot) < 0;
         r.in = &snapshot;
     }
-    bool has_begun = false;
     for (int64_t tap = 0; tap < count; tap++) {
         /* Opposite taps of one size are paired, so that a derivative is zero where all is flat. */
         int64_t opposite = count - 1 - tap;
@@ -99,19 +90,21 @@ int pg_record_window(const pg_window *window, const pg_window_plan *plan, const 
         bool is_paired = opposite != tap && fabs(weight) == fabs(other);
         if (is_skipped(window, weight) || (is_paired && opposite < tap))
             continue;
-        pg_view *value = has_begun ? &term : &total;
+        pg_view *value = total.storage ? &term : &total;
         load(&r, value, tap);
         if (is_paired) {
             load(&r, &partner, opposite);
-            merge(&r, value, weight == other ? PG_OP_ADD : PG_OP_SUBTRACT, &partner);
+            update(&r, value, weight == other ? PG_OP_ADD : PG_OP_SUBTRACT,
+                   pg_array_input(&partner, r.work));
         }
         if (weight != 1)
             update(&r, value, PG_OP_MULTIPLY,
                    scalar_of((pg_host_numbers){&weight, PG_FLOAT64}, r.work));
-        if (has_begun)
-            merge(&r, &total, PG_OP_ADD, &term);
-        has_begun = true;
+        if (value == &term)
+            update(&r, &total, PG_OP_ADD, pg_array_input(&term, r.work));
     }
+    pg_storage_release(term.storage);
+    pg_storage_release(partner.storage);
     r.failed = r.failed || pg_record_copy(&total, out) < 0;
     pg_storage_release(total.storage);
     pg_storage_release(snapshot.storage);
