@@ -195,12 +195,13 @@ def test_layouts(layout):
     assert_same(actual, on_grid(reference, "linear")(POINTS), atol=1e-13)
 
 
-def test_an_even_grid_takes_one_launch():
+def test_an_even_grid_takes_one_launch_and_stores_only_the_result():
     points, axes = pygpu.asarray(POINTS), (range(7), range(8))
     function = interpolate.RegularGridInterpolator(axes, VALUES, bounds_error=False)
     with counting() as growth:
         result = function(points)
-    assert (growth.launches, result.shape) == (1, (20,))
+    assert growth.launches == 1
+    assert growth.bytes_in_use <= max(result.nbytes, 512)
 
 
 @pytest.mark.parametrize(

@@ -78,15 +78,18 @@ class Basis(NamedTuple):
 
 def weighted_sum(table: GPUArray, taps: Sequence[Taps]) -> GPUArray:
     """The sum over all combinations of one tap for each of the table's first axes."""
-    offsets = offsets_in(table, *(first for first, _ in taps))
+    return _sum_from(table, taps, offsets_in(table, *(first for first, _ in taps)), 0, 0)
 
-    def total(axis: int, step: int) -> Any:
-        if axis == len(taps):
-            return _core.gather(table, offsets + step if step else offsets)
-        result = None
-        for k, weight in enumerate(taps[axis][1]):
-            term = total(axis + 1, step + k * table.strides[axis]) * weight
-            result = term if result is None else result + term
-        return result
 
-    return total(0, 0)
+# A nested function that called itself would be a cycle of references. That would keep the weights
+# alive, and the tape would store them.
+def _sum_from(
+    table: GPUArray, taps: Sequence[Taps], offsets: GPUArray, axis: int, step: int
+) -> Any:
+    if axis == len(taps):
+        return _core.gather(table, offsets + step if step else offsets)
+    total = None
+    for k, weight in enumerate(taps[axis][1]):
+        term = _sum_from(table, taps, offsets, axis + 1, step + k * table.strides[axis]) * weight
+        total = term if total is None else total + term
+    return total

@@ -47,33 +47,28 @@ def _nearest_index(knots: GPUArray, queries: GPUArray, piece: GPUArray) -> GPUAr
     return piece + (_linear_taps(knots, queries, piece)[1][1] > 0.5) if len(knots) > 1 else piece
 
 
-def _monotone(values: GPUArray, grid: Sequence[GPUArray], points: Sequence[GPUArray]) -> GPUArray:
-    """pchip along each axis in turn, from the last. A piece depends on the four knots around it."""
-    pieces = [interval_of(knots, queries) for knots, queries in zip(grid, points, strict=True)]
-    around = [
-        [clipped(piece + k, len(knots) - 1) for k in range(-1, 3)]
-        for knots, piece in zip(grid, pieces, strict=True)
-    ]
+def _monotone(
+    values: GPUArray, axes: Sequence[tuple[GPUArray, ...]], indices: tuple[GPUArray, ...] = ()
+) -> GPUArray:
+    """pchip along each axis after those of `indices`, from the last.
 
-    def from_here(indices: tuple[GPUArray, ...]) -> GPUArray:
-        if (axis := len(indices)) == len(grid):
-            return rows_of(values, *indices).astype(float, copy=False)
-        knots, piece = grid[axis], pieces[axis]
-        x = [knot_at(knots, index) for index in around[axis]]
-        y = [from_here((*indices, index)) for index in around[axis]]
-        before, own, after = (
-            (width := x[k + 1] - x[k], (y[k + 1] - y[k]) / width) for k in range(3)
+    `axes` has the knots, queries and pieces of each. A piece depends on the four knots around it.
+    """
+    if len(indices) == len(axes):
+        return rows_of(values, *indices).astype(float, copy=False)
+    knots, queries, piece = axes[len(indices)]
+    around = [clipped(piece + k, len(knots) - 1) for k in range(-1, 3)]
+    y = [_monotone(values, axes, (*indices, index)) for index in around]
+    x = [knot_at(knots, index) for index in around]
+    before, own, after = ((width := x[k + 1] - x[k], (y[k + 1] - y[k]) / width) for k in range(3))
+    start, end = (
+        where(is_end, monotone_end_slope(*own, *far), monotone_inner_slope(*own, *near))
+        for is_end, near, far in (
+            (piece == 0, before, after),
+            (piece == len(knots) - 2, after, before),
         )
-        start, end = (
-            where(is_end, monotone_end_slope(*own, *far), monotone_inner_slope(*own, *near))
-            for is_end, near, far in (
-                (piece == 0, before, after),
-                (piece == len(knots) - 2, after, before),
-            )
-        )
-        return horner(hermite_terms(*own, y[1], start, end), points[axis] - x[1])
-
-    return from_here(())
+    )
+    return horner(hermite_terms(*own, y[1], start, end), queries - x[1])
 
 
 def _coordinates(xi: Any, rank: int, device: Any) -> list[GPUArray]:
@@ -177,14 +172,14 @@ class RegularGridInterpolator:
         grid, values = self.grid, as_array(self.values, self.grid[0].device)
         if values.shape[: len(grid)] != tuple(map(len, grid)):
             raise ValueError(f"values of shape {values.shape} no longer fit the grid")
-        if method in ("linear", "nearest"):
+        if method in ("linear", "nearest", "pchip"):
             # All searches come first, as each would have the weights made before it stored.
-            pieces = list(map(interval_of, grid, points))
+            axes = list(zip(grid, points, map(interval_of, grid, points), strict=True))
+            if method == "linear":
+                return weighted_sum(values, [_linear_taps(*axis) for axis in axes])
             if method == "nearest":
-                return rows_of(values, *map(_nearest_index, grid, points, pieces))
-            return weighted_sum(values, list(map(_linear_taps, grid, points, pieces)))
-        if method == "pchip":
-            return _monotone(values, grid, points).astype(values.dtype, copy=False)
+                return rows_of(values, *(_nearest_index(*axis) for axis in axes))
+            return _monotone(values, axes).astype(values.dtype, copy=False)
         orders = [0] * len(grid) if nu is None else list(map(operator.index, nu))
         if len(orders) != len(grid) or min(orders) < 0:
             raise ValueError(f"nu must have an order from 0 up for each of {len(grid)} axes: {nu}")
