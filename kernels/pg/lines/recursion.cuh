@@ -102,7 +102,8 @@ struct Table {
 
     // No section's state depends on a later section's, and a change of basis stays within each.
     template <bool changes_basis> PG_DEVICE State times(int matrix, const State &state) const {
-        constexpr bool IS_UNROLLED = STATES <= 16;
+        constexpr bool IS_UNROLLED =
+            STATES <= (is_complex<Value> ? 8 : 16); // or compiles take long
         const Value *entries = matrices + matrix * PG_MATRIX_VALUES(STATES);
         Value words[IS_UNROLLED ? PG_MATRIX_VALUES(STATES) : 4]; // only those in use are loaded
         if (IS_UNROLLED)
@@ -112,7 +113,7 @@ struct Table {
         for (int i = 0; i < STATES; i++) {
             const int start = i / ORDER * ORDER;
             Value sum = changes_basis ? state.of[i] : Value(0);
-#pragma unroll
+#pragma unroll(IS_UNROLLED ? STATES : 4)
             for (int j = 0; j < STATES; j++)
                 if (changes_basis ? start <= j && j < i : j < start + ORDER)
                     sum = multiply_add(entries[i * STATES + j], state.of[j], sum);

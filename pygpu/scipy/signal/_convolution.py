@@ -31,7 +31,7 @@ _BOUNDARIES = {
 # Microseconds on a large GPU, for float32. They are constants so that each GPU gives the same bits.
 _PASS = 2e-6  # to read and write an element
 _TERM = 4.4e-8  # of a direct sum, on a busy GPU
-_SERIAL_TERM = 1e-2  # of one thread's sum
+_SERIAL_TERM = 3e-2  # of one thread's sum
 _WHOLE_CALL, _BLOCKS_CALL, _CUFFT_CALLS = 20, 60, 60
 _LONGEST_FUSED = 8192  # samples that are transformed within one kernel
 _MOST_IN_TEAMS = 1 << 14  # results of two vectors, of which each is then shared among threads
@@ -86,8 +86,8 @@ def _direct_estimate(
     size, terms = math.prod(shape), math.prod(kernel)
     term = _TERM * _width(dtype) * {"f": 1, "c": 2}.get(dtype.kind, 3)
     if len(shape) == 1 and size <= min(_MOST_IN_TEAMS, 16 * terms):
-        return terms * max(size * 16 * term, _SERIAL_TERM / 200), True  # two loads for each term
-    return max(size * (terms * term + _PASS * _width(dtype)), terms * _SERIAL_TERM), False
+        return terms * max(size * 16 * term, _SERIAL_TERM / 600), True  # two loads for each term
+    return size * (terms * term + _PASS * _width(dtype)) + terms * _SERIAL_TERM, False
 
 
 def _transform_estimate(

@@ -89,17 +89,23 @@ static pg_grid shape_block(pg_recursion_launch *launch, const recursion_key *key
                      (unsigned)(values * size)};
 }
 
-/* Returns the grid for one stretch of each line. */
+/* Completes the launch and the key, and returns the grid for one stretch of each line. */
 static pg_grid plan(pg_recursion_launch *launch, const pg_recursion *recursion,
-                    const recursion_key *key) {
+                    recursion_key *key) {
     /* On a busy GPU, small blocks wait less at barriers. Otherwise large ones have fewer tiles to
      * go through, and fewer totals to join. */
     bool is_busy =
         launch->lines * launch->length > (int64_t)4 * MULTIPROCESSORS * PG_BLOCK_THREADS * PG_CHUNK;
     int threads = is_busy && launch->inner == 1 ? PG_BLOCK_THREADS / 2 : key->most_threads;
     pg_grid grid = shape_block(launch, key, threads);
-    while (grid.shared_bytes > PG_LINE_SHARED_BYTES)
-        grid = shape_block(launch, key, threads /= 2);
+    while (grid.shared_bytes > PG_LINE_SHARED_BYTES) {
+        threads /= key->has_near_table ? 1 : 2; /* the table gives way first */
+        key->has_near_table = false;
+        grid = shape_block(launch, key, threads);
+    }
+    if (key->value == PG_FLOAT32 && grid.block[1] == (unsigned)threads && launch->inner == 1 &&
+        threads >= PG_BLOCK_THREADS / 2)
+        key->row_threads = threads, key->is_reversed = launch->is_reversed;
 
     /* As many blocks as run at once: a few more would take as long again. */
     int64_t by_memory = MULTIPROCESSOR_SHARED_BYTES / (grid.shared_bytes + 1024);
@@ -141,9 +147,6 @@ int pg_filter_recursively(const pg_recursion *recursion, const pg_view *in, int 
         launch.totals = pg_scratch_bytes(
             &scratch, launch.stretches * launch.lines * cascade->order * section_bytes, false);
 
-    if (cascade->dtype == PG_FLOAT32 && launch.inner == 1 && grid.block[2] == 1 &&
-        grid.block[1] >= PG_BLOCK_THREADS / 2)
-        key.row_threads = (int)grid.block[1], key.is_reversed = recursion->is_reversed;
     pg_kernel *kernel = pg_scratch_kernel(&scratch, &family, &key, sizeof key);
     const pg_value values[] = {
         PG_VALUE(launch),
