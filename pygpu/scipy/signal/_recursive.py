@@ -10,7 +10,7 @@ from pygpu import _core
 from pygpu._base.arguments import along
 from pygpu._core import GPUArray
 from pygpu._numpy.views import broadcast_to, flip
-from pygpu.scipy._parameters import device_values, host_values
+from pygpu.scipy._parameters import MOST_BYTES, device_values, host_values
 from pygpu.scipy.signal._lines import as_signal, coefficient_dtype, numbers
 
 __all__ = ["filtfilt", "lfilter", "sosfilt", "sosfiltfilt"]
@@ -137,7 +137,8 @@ def _polynomial(name: str, values: Any) -> np.ndarray:
 def _ratio_for(b: Any, a: Any, device: Any, *dtypes: Any) -> tuple[_Ratio, np.dtype[Any]]:
     b, a = _polynomial("b", b), _polynomial("a", a)
     dtype = _result_dtype(b.dtype, a.dtype, *dtypes)
-    return _ratio((b.tobytes(), b.dtype), (a.tobytes(), a.dtype), dtype, device), dtype
+    make = _ratio if b.nbytes + a.nbytes <= MOST_BYTES else _ratio.__wrapped__
+    return make((b.tobytes(), b.dtype), (a.tobytes(), a.dtype), dtype, device), dtype
 
 
 def _as_sos(sos: Any) -> np.ndarray:
