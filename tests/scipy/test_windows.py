@@ -304,6 +304,15 @@ def test_memory_that_others_hold_is_copied_once_and_not_for_each_tap():
     assert_near(result, reference.laplace(IMAGE))
 
 
+def test_zeros_among_device_weights_hide_a_nan():
+    treat_arrays_as_large()
+    a = IMAGE.copy()
+    a[10, 20] = np.nan
+    for weights in (WEIGHTS, WEIGHTS * MASK):
+        result = ndimage.correlate(a, pygpu.to_gpu(weights.astype("f4")))
+        assert_near(result, reference.correlate(a, weights))
+
+
 def test_what_a_nan_reaches():
     a = IMAGE.copy()
     a[10, 20], a[3, 40] = np.nan, np.inf

@@ -8,7 +8,6 @@ enum { MAX_GRID = 65535 }; /* along y and z */
 typedef struct {
     pg_window_types types;
     pg_window_layout layout;
-
 } kernel_key;
 
 void pg_write_window_types(FILE *out, const pg_window_types *types) {
@@ -37,7 +36,6 @@ static int blocks_at_once(const kernel_key *key) {
 static void write_source(FILE *out, const void *bytes) {
     const kernel_key *key = bytes;
     pg_write_window_types(out, &key->types);
-
     fprintf(out,
             "constexpr int BLOCKS_AT_ONCE = %d;\nconstexpr bool IS_FIXED = %d;\n"
             "constexpr pg_window_layout FIXED = {",
@@ -96,12 +94,10 @@ static int count_parts(pg_window_job *job) {
     job->parts_down = (unsigned)down;
     job->parts_across = (unsigned)across;
     job->parts = (unsigned)parts;
-    return parts <= INT32_MAX
-               ? 0
-               : pg_fail(
-                     PG_VALUE_ERROR,
-                     "the window has %lld parts, which is too many for a kernel; use a smaller one",
-                     (long long)parts);
+    if (parts > INT32_MAX)
+        return pg_fail(PG_VALUE_ERROR, "a window of %lld parts is too large; use a smaller one",
+                       (long long)parts);
+    return 0;
 }
 
 static unsigned at_most_a_grid(int64_t blocks) {

@@ -31,7 +31,8 @@ typedef struct {
     bool skips_zeros; /* a negligible weight hides even NaN */
 } pg_window;
 
-/* The two have one rank, and any shapes. A sum of few taps goes on the tape, and so fuses. */
+/* The two have one rank, and any shapes. A sum of few taps over a large array goes on the tape, and
+ * so fuses. */
 int pg_filter(const pg_window *, const pg_view *in, const pg_view *out);
 
 typedef struct {

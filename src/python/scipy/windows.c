@@ -69,18 +69,18 @@ static pg_array *result_for(PyObject *output, const pg_array *a, const int64_t *
 
 /* Takes the arguments (a, weights, before, output, mode, cval) and the result's shape or NULL, and
  * completes the window from them. */
-static PyObject *filter(pg_window *window, PyObject *const *given, PyObject *wanted_shape) {
+static PyObject *filter(pg_window window, PyObject *const *given, PyObject *wanted_shape) {
     pg_array *a = pg_expect_numbers(given[0], "a"), *result = NULL, *copy = NULL;
     PyArrayObject *host = NULL;
     int64_t shape[PG_MAX_RANK];
     pg_scalar fill;
     int rule, rank = a ? a->view.rank : 0;
-    if (!a || parse_for_each_axis(given[2], rank, window->before) < 0 ||
+    if (!a || parse_for_each_axis(given[2], rank, window.before) < 0 ||
         (rule = pg_parse_filter_mode(given[4])) < 0 ||
         (wanted_shape && parse_for_each_axis(wanted_shape, rank, shape) < 0))
         return NULL;
-    window->rule = (pg_boundary)rule;
-    if (pg_is_array(given[1]) && window->reducer == PG_WINDOW_SUM) {
+    window.rule = (pg_boundary)rule;
+    if (pg_is_array(given[1]) && window.reducer == PG_WINDOW_SUM) {
         /* The output may be the weights themselves. */
         pg_array *weights = pg_expect_numbers(given[1], "weights");
         if (weights && pg_is_array(given[3]) &&
@@ -88,28 +88,28 @@ static PyObject *filter(pg_window *window, PyObject *const *given, PyObject *wan
             weights = copy = pg_array_astype(weights, weights->descr, 'C');
         if (!weights)
             return NULL;
-        window->device_weights = &weights->view;
-    } else if (!(host = parse_host_weights(given[1], &window->weights))) {
+        window.device_weights = &weights->view;
+    } else if (!(host = parse_host_weights(given[1], &window.weights))) {
         return NULL;
     }
-    if ((host ? PyArray_NDIM(host) : window->device_weights->rank) != rank) {
+    if ((host ? PyArray_NDIM(host) : window.device_weights->rank) != rank) {
         refuse("the weights must have as many axes as the array");
         goto done;
     }
     for (int axis = 0; axis < rank; axis++)
-        window->taps[axis] = host ? PyArray_DIM(host, axis) : window->device_weights->shape[axis];
+        window.taps[axis] = host ? PyArray_DIM(host, axis) : window.device_weights->shape[axis];
     bool is_complex = pg_is_complex(a->view.dtype) ||
-                      pg_is_complex(host ? window->weights.dtype : window->device_weights->dtype);
-    if (is_complex && window->reducer != PG_WINDOW_SUM) {
+                      pg_is_complex(host ? window.weights.dtype : window.device_weights->dtype);
+    if (is_complex && window.reducer != PG_WINDOW_SUM) {
         refuse("complex numbers have no extrema");
         goto done;
     }
-    if (parse_fill(given[5], is_complex, &fill, &window->fill) < 0)
+    if (parse_fill(given[5], is_complex, &fill, &window.fill) < 0)
         goto done;
     result = result_for(given[3], a, wanted_shape ? shape : a->view.shape, is_complex);
     if (result && pg_view_size(&result->view) &&
-        (pg_view_size(&a->view) && pg_shape_size(window->taps, rank)
-             ? PG_ALLOCATING(pg_context_of(a), pg_filter(window, &a->view, &result->view))
+        (pg_view_size(&a->view) && pg_shape_size(window.taps, rank)
+             ? PG_ALLOCATING(pg_context_of(a), pg_filter(&window, &a->view, &result->view))
              : refuse("neither the array nor the weights may be empty")) < 0)
         Py_CLEAR(result);
 done:
@@ -130,7 +130,7 @@ static PyObject *correlate_window(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         pg_parse_flag(given[7], &window.is_flipped) < 0 ||
         pg_parse_flag(given[8], &window.skips_zeros) < 0)
         return NULL;
-    return filter(&window, given, given[6]);
+    return filter(window, given, given[6]);
 }
 
 static PyObject *window_extremum(PyObject *Py_UNUSED(module), PG_FASTCALL) {
@@ -147,7 +147,7 @@ static PyObject *window_extremum(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     pg_window window = {
         .reducer = (is_raised ? PG_WINDOW_RAISED_MINIMUM : PG_WINDOW_MASKED_MINIMUM) + is_maximum,
         .skips_zeros = true};
-    return filter(&window, given, NULL);
+    return filter(window, given, NULL);
 }
 
 /* (axis, taps, before, mode), where a sum's taps are the bytes of its float64 weights. */
