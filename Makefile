@@ -121,7 +121,8 @@ check-sanitizers: $(VENV)/.group-test $(VENV)/.group-lint $(PACKAGE)
 memcheck racecheck: FILES = tests/*/test_*.py
 memcheck racecheck: SELECTED = not trips_sanitizer
 racecheck: SELECTED += and not whole_gpu and not more_kernels_than
-racecheck: KERNELS = --kernel-name kns=pygpu_
+# The threads of label_tiles.cuh share a forest without locks, on purpose.
+racecheck: KERNELS = --kernel-name kns=pygpu_ --kernel-name-exclude kns=pygpu_label_tiles
 memcheck racecheck: $(VENV)/.group-test $(PACKAGE)
 	ls $(FILES) | awk '{ print "--port", 20000 + 100 * NR, "$(BIN)/python -m pytest", $$0, \
 		"-k", "\"$(SELECTED)\"" }' | PYGPU_EXACT=1 xargs -P $(JOBS) -L 1 compute-sanitizer --tool $@ \

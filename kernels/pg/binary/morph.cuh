@@ -3,32 +3,12 @@
 #pragma once
 #include "pg/abi/binary.h"
 #include "pg/fused/positions.cuh"
-#include "pg/lanes.cuh"
+#include "pg/primitives/packed_bits.cuh"
 
 namespace pg {
 constexpr u32 WARP = PG_WARP_THREADS;
 
 PG_DEVICE u32 lowest_bits(u32 count) { return ~0u >> (32 - count); }
-
-PG_DEVICE u32 truths_of(const u32 (&parts)[4]) {
-    return nonzero_bytes(parts[0]) | nonzero_bytes(parts[1]) << 4 | nonzero_bytes(parts[2]) << 8 |
-           nonzero_bytes(parts[3]) << 12;
-}
-
-// A bit for each of `count` bytes, from 1 to 32, that is not zero. It loads the aligned 16-byte
-// words that they lie in, which cannot reach into another page.
-PG_DEVICE u32 truths_of(const u8 *bytes, u32 count) {
-    const u32 skipped = u64(bytes) % PG_WORD_BYTES;
-    u32 parts[3][4] = {};
-#pragma unroll
-    for (u32 i = 0; i < 3; i++)
-        if (i * PG_WORD_BYTES < skipped + count)
-            load_packed(parts[i], bytes - skipped + i * PG_WORD_BYTES);
-    u32 bits = truths_of(parts[0]) | truths_of(parts[1]) << 16;
-    if (skipped)
-        bits = __funnelshift_r(bits, truths_of(parts[2]), skipped);
-    return bits & lowest_bits(count);
-}
 
 // A place's number in one layout, as its number in another. If that lacks it, as that of the next.
 struct Place {
@@ -84,10 +64,10 @@ struct Morph {
             if (place.is_inside && place.along < extent) {
                 const u32 count =
                     extent - place.along < 32 - done ? extent - place.along : 32 - done;
-                bits |= truths_of(call.from + place.number, count) << done;
+                bits |= packed_bits(call.from, call.size, place.number, count) << done;
                 inside |= lowest_bits(count) << done;
                 if (call.mask)
-                    unmasked |= truths_of(call.mask + place.number, count) << done;
+                    unmasked |= packed_bits(call.mask, call.size, place.number, count) << done;
             }
             done += place.along < pitch ? pitch - place.along : 32;
         }
