@@ -215,15 +215,7 @@ struct Block {
         return tile + threadIdx.x % layout.rows * layout.pitch + start_of_run(threadIdx.x);
     }
 
-    PG_DEVICE bool has_zeros(Part part) const {
-        bool found = false;
-#pragma unroll 1
-        for (int i = threadIdx.x % PG_WARP_THREADS; i < part.rows * part.taps; i += PG_WARP_THREADS)
-            found |= !is_present(tap_at(part, i).weight, true);
-        return __any_sync(~0u, found);
-    }
-
-    PG_DEVICE void go_across(Work (&totals)[ACROSS_RUN], Part part, bool skips_zeros) const {
+    PG_DEVICE void go_across(Work (&totals)[ACROSS_RUN], Part part) const {
         const Work *start = own_run();
 #pragma unroll 1
         for (int row = 0; row < part.rows; row++) {
@@ -231,7 +223,7 @@ struct Block {
             slide<ACROSS_TAPS>(
                 totals, [&](int i) { return start[row * layout.pitch + i * layout.channels]; },
                 [&](int j) { return tap_at(part, first + j); },
-                {part.taps, layout.across_order, job.x_sign, skips_zeros,
+                {part.taps, layout.across_order, job.x_sign, bool(layout.skips_zeros),
                  !layout.has_parts && layout.window_rows == 1});
         }
     }
@@ -300,14 +292,8 @@ struct Block {
             if (!layout.across_taps)
                 return;
             __syncthreads();
-            // Most weights have no zeros, and are taken faster with no test between them.
-            constexpr bool LOOKS =
-                REDUCER == PG_WINDOW_SUM && FIXED.skips_zeros && !FIXED.reads_table;
-            const bool is_dense = LOOKS && !has_zeros(part);
-            if (has_run() && is_dense)
-                go_across(totals, part, false);
-            else if (has_run())
-                go_across(totals, part, layout.skips_zeros);
+            if (has_run())
+                go_across(totals, part);
             __syncthreads();
         }
         if (has_run()) {

@@ -55,22 +55,13 @@ static void set_rules(pg_window_plan *plan, pg_boundary y_rule, pg_boundary x_ru
                      : (pg_host_numbers){&zero, PG_FLOAT64};
 }
 
-static bool may_have_zeros(const pg_window *window, int64_t count) {
-    for (int64_t i = 0; i < count; i++)
-        if (window->device_weights ||
-            fabs(pg_number_at(window->weights, i)) <= PG_NEGLIGIBLE_WEIGHT)
-            return true;
-    return false;
-}
-
 int pg_filter(const pg_window *window, const pg_view *in, const pg_view *out) {
-    int64_t count = pg_shape_size(window->taps, in->rank);
     pg_window_plan plan = {.reducer = window->reducer,
-                           .skips_zeros = window->skips_zeros && may_have_zeros(window, count),
+                           .skips_zeros = window->skips_zeros,
                            .device_weights = window->device_weights,
                            .weights = {window->weights},
                            .job.is_flipped = window->is_flipped,
-                           .job.weight_count = count};
+                           .job.weight_count = pg_shape_size(window->taps, in->rank)};
     pg_window_axis axes[PG_MAX_RANK];
     for (int i = 0; i < in->rank; i++)
         axes[i] = (pg_window_axis){in->shape[i], out->shape[i], window->taps[i], window->before[i]};
