@@ -79,9 +79,11 @@ static void lay_out_rows(const pg_window_plan *plan, pg_window_layout *l, int ru
     int runs = runs_in_row(l, l->rows), positions = runs * run;
     /* Runs and rows are whole packs, each of which is one load. Shared memory serves the packs of
      * so many `lanes` at once if they are in different banks, which takes an odd pitch. Where those
-     * lanes are more than the rows, the runs must be odd too. */
-    bool is_packed =
-        is_large && !l->down_taps && l->channels == 1 && run * size >= 2 * PG_WORD_BYTES;
+     * lanes are more than the rows, the runs must be odd too. Loads that start anywhere are
+     * single elements, which would share banks among packs. */
+    bool starts_anywhere = pg_is_box(plan->reducer) || plan->x_order == PG_TAPS_IN_STRETCHES;
+    bool is_packed = is_large && !l->down_taps && !starts_anywhere && l->channels == 1 &&
+                     run * size >= 2 * PG_WORD_BYTES;
     int pack = is_packed ? PG_WORD_BYTES / size : 1, lanes = BANK_BYTES / size / pack;
     int is_odd = l->rows < lanes, spacing = is_odd ? lanes / l->rows * pack : pack;
     if (is_large) {
