@@ -1,6 +1,4 @@
 #include "library/cusparse.h"
-#include <stdio.h>  // KNOB
-#include <stdlib.h> // KNOB
 
 #include "library/call.h"
 #include "library/cublas_calls.h"
@@ -130,9 +128,6 @@ static int multiply(pg_context *context, const void *argument) {
          (void *)p->c.data);
     CALL(&c, SpGEMM_copy, PRODUCT);
 #undef PRODUCT
-    if (getenv("SPV"))
-        fprintf(stderr, "spgemm room %ld bytes %zu %zu status %d\n", (long)p->c.entries, bytes[0],
-                bytes[1], c.status); // KNOB
     if (plan)
         cusparse.cusparseSpGEMM_destroyDescr(plan);
     for (size_t i = 0; i < PG_COUNT(matrices); i++)
@@ -216,7 +211,7 @@ static int solve(pg_context *context, const void *argument) {
         triangle->matrix = describe(&c, &p->a);
         CALL(&c, SpMatSetAttribute, triangle->matrix, CUSPARSE_SPMAT_FILL_MODE, &half, sizeof half);
     }
-    (p->width == 1 && !getenv("SPM") /* KNOB */ ? solve_for_vector : solve_for_matrix)(&c, p);
+    (p->width == 1 ? solve_for_vector : solve_for_matrix)(&c, p);
     triangle->is_analysed = !c.failed;
     if (c.failed)
         pg_triangle_forget(context, triangle);

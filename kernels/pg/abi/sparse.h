@@ -4,12 +4,8 @@
 
 #include "pg/abi/common.h"
 
-#ifndef PG_SPARSE_THREADS
-#define PG_SPARSE_THREADS 256
-#define PG_SPARSE_LOADS 8 /* entries that each thread of a product has in flight */
-#endif
-#define PG_SPARSE_TILE (PG_SPARSE_THREADS * PG_SPARSE_LOADS) /* the most steps that a tile has */
-#define PG_SPARSE_SHORT_ROW (PG_SPARSE_TILE / 16)            /* the most entries of an uncut row */
+#define PG_SPARSE_TILE 1024                       /* the most steps that a tile has */
+#define PG_SPARSE_SHORT_ROW (PG_SPARSE_TILE / 16) /* the most entries of an uncut row */
 #define PG_SPARSE_SPACING (PG_SPARSE_TILE - PG_SPARSE_SHORT_ROW)
 
 /* The positions of the entries of a CSR matrix. */

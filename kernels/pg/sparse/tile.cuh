@@ -1,7 +1,7 @@
 // What the products with a vector and with a matrix share: a block's tile, and the meeting of the
 // tiles that have pieces of one row. The text before it defines Index; Data and Element, the types
-// in memory of the entries and of x; Sum, the result's; and LANES and PACK, which say that
-// LANES adjacent threads take PACK adjacent columns of x each.
+// in memory of the entries and of x; Sum, the result's; THREADS, the size of a block; and LANES and
+// PACK, which say that LANES adjacent threads take PACK adjacent columns of x each.
 #pragma once
 #include "pg/combine.cuh"
 #include "pg/lanes.cuh"
@@ -9,7 +9,10 @@
 #include "pg/sparse/rows.cuh"
 
 namespace pg {
-constexpr u32 THREADS = PG_SPARSE_THREADS, WORKERS = THREADS / LANES;
+constexpr u32 WARP = PG_WARP_THREADS, WORKERS = THREADS / LANES, LOADS = PG_SPARSE_TILE / THREADS;
+typedef wrapping<Index> Place; // of an element in x, or of a row if x is a matrix
+
+PG_DEVICE Sum add(Sum a, Sum b) { return op::add(a, b); }
 
 // One thread's columns of a row.
 struct Sums {
@@ -26,7 +29,7 @@ struct Sums {
         Sums sums;
 #pragma unroll
         for (u32 i = 0; i < PACK; i++)
-            sums.of[i] = op::add(of[i], other.of[i]);
+            sums.of[i] = add(of[i], other.of[i]);
         return sums;
     }
 };
@@ -48,9 +51,9 @@ PG_DEVICE Sum term(Data entry, Element x) {
 // The matrix is read once, and should leave the caches to x.
 template <class T> PG_DEVICE T read_once(const T *from) {
 #ifndef PG_CPU
-    if constexpr (STREAM && sizeof(T) == 4)
+    if constexpr (sizeof(T) == 4)
         return bit_cast<T>(__ldcs(reinterpret_cast<const u32 *>(from)));
-    else if constexpr (STREAM && sizeof(T) == 8)
+    else if constexpr (sizeof(T) == 8)
         return bit_cast<T>(__ldcs(reinterpret_cast<const u64 *>(from)));
     else
 #endif
@@ -84,16 +87,26 @@ struct Tile {
         ends_within_row = next.last_tile;
     }
 
-    PG_DEVICE Data value(u32 entry) const {
-        return read_once(static_cast<const Data *>(job.data) + cut.entry + entry);
-    }
+    PG_DEVICE const Element *x() const { return static_cast<const Element *>(job.x); }
 
-    // The row of x that an entry multiplies.
-    PG_DEVICE wrapping<Index> index(u32 entry) const {
-        typedef wrapping<Index> Unsigned;
-        const Unsigned index =
-            read_once(static_cast<const Unsigned *>(job.pattern.indices) + cut.entry + entry);
-        return index < Unsigned(job.length) ? index : 0;
+    // This thread's entries, which are THREADS apart. Those past the end have zeros.
+    PG_DEVICE void load_entries(Place (&places)[LOADS], Data (&values)[LOADS]) const {
+        const i64 first = cut.entry + threadIdx.x;
+        const Place *indices = static_cast<const Place *>(job.pattern.indices) + first;
+        const Data *data = static_cast<const Data *>(job.data) + first;
+#ifndef PG_CPU
+        asm("" : "+l"(indices), "+l"(data)); // or each load would work out its address anew
+#endif
+        const i32 left = i32(entries) - i32(threadIdx.x);
+#pragma unroll
+        for (i32 i = 0; i < i32(LOADS); i++)
+            places[i] = i * i32(THREADS) < left ? read_once(indices + i * THREADS) : 0;
+#pragma unroll
+        for (i32 i = 0; i < i32(LOADS); i++)
+            values[i] = i * i32(THREADS) < left ? read_once(data + i * THREADS) : Data();
+#pragma unroll
+        for (Place &place : places)
+            place = min(place, Place(job.length - 1));
     }
 
     PG_DEVICE Index pointer(u32 row) const {
@@ -102,12 +115,15 @@ struct Tile {
 
     // Row r has the entries from starts[r] to starts[r + 1], for r up to `rows` inclusive. The
     // caller asks early for pointer(threadIdx.x), which in most tiles is all that a thread needs.
+    // This ends with a barrier.
     PG_DEVICE void find_starts(u16 *starts, Index first) const {
         const auto note = [&](u32 row, Index start) {
-            starts[row] = u16(clamped(start - cut.entry, 0, entries));
+            const Index within = Index(Place(start) - Place(cut.entry));
+            starts[row] = u16(min(max(within, Index(0)), Index(entries)));
         };
         if (threadIdx.x <= rows)
             note(threadIdx.x, first);
+#pragma unroll 1
         for (u32 row = THREADS + threadIdx.x; row <= rows; row += 3 * THREADS) {
             const Index more[] = {pointer(row), pointer(row + THREADS), pointer(row + 2 * THREADS)};
 #pragma unroll
@@ -117,6 +133,7 @@ struct Tile {
         }
         if (threadIdx.x == 0)
             starts[rows + 1] = u16(entries);
+        __syncthreads();
     }
 
     PG_DEVICE i64 width() const { return LANES * PACK == 1 ? 1 : job.width; }
@@ -148,7 +165,6 @@ struct Tile {
                 read_published(from + i, part.of[i]);
             sums = sums + part;
         }
-        constexpr u32 WARP = PG_WARP_THREADS;
         sums = combine_in_warp(sums, add_sums, LANES, WARP);
         __syncthreads(); // the call for the tile's other row may still be reading
         if (threadIdx.x % WARP < LANES)

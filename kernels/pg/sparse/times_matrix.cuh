@@ -4,10 +4,10 @@
 #pragma once
 #include "pg/sparse/tile.cuh"
 
-extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS)
+extern "C" __global__ void __launch_bounds__(THREADS)
     pygpu_sparse_times_matrix(PG_PARAMETER(pg_sparse_product) job) {
     using namespace pg;
-    constexpr u32 BATCH = KBATCH; // rows of x that a thread has in flight
+    constexpr u32 BATCH = 4; // rows of x that a thread has in flight
     __shared__ union {
         struct {
             Word<sizeof(Data)> values[PG_SPARSE_TILE];
@@ -24,13 +24,15 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS)
     const u32 slices = u32((job.width - 1) / (LANES * PACK) + 1), slice = blockIdx.x % slices;
     const Tile tile(job, blockIdx.x / slices, (i64(slice) * LANES + lane) * PACK);
     const Index first_pointer = tile.pointer(threadIdx.x);
-#pragma unroll 4
-    for (u32 entry = threadIdx.x; entry < tile.entries; entry += THREADS) {
-        shared.entries.indices[entry] = u32(tile.index(entry));
-        values[entry] = tile.value(entry);
+    Place places[LOADS];
+    Data loaded[LOADS];
+    tile.load_entries(places, loaded);
+#pragma unroll
+    for (u32 i = 0; i < LOADS; i++) {
+        shared.entries.indices[i * THREADS + threadIdx.x] = u32(places[i]);
+        values[i * THREADS + threadIdx.x] = loaded[i];
     }
     tile.find_starts(starts, first_pointer);
-    __syncthreads();
 
     // An odd share puts the workers of a warp in different banks.
     const u32 steps = tile.rows + tile.entries, share = (steps + WORKERS - 1) / WORKERS | 1;
@@ -40,18 +42,18 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS)
     };
     const u32 first_row = row_at(first_step), end_row = row_at(end_step);
     const u32 end = min(end_step - end_row, tile.entries);
-    const Element *x =
-        static_cast<const Element *>(job.x) + (tile.column < job.width ? tile.column : 0);
+    const Element *x = tile.x() + (tile.column < job.width ? tile.column : 0);
     Sums sums = Sums::zero(), of_first_row = sums;
-    u32 row = first_row;
+    u32 row = first_row, row_end = row < end_row ? starts[row + 1] : ~0u;
     const auto finish_rows_before = [&](u32 entry) {
 #pragma unroll 1
-        for (; row < end_row && starts[row + 1] <= entry; row++) {
+        while (row_end <= entry) {
             if (row == first_row)
                 of_first_row = sums;
             else
                 tile.store(row, sums);
             sums = Sums::zero();
+            row_end = ++row < end_row ? starts[row + 1] : ~0u;
         }
     };
     for (u32 entry = first_step - first_row; entry < end; entry += BATCH) {
@@ -67,7 +69,7 @@ extern "C" __global__ void __launch_bounds__(PG_SPARSE_THREADS)
             finish_rows_before(entry + i);
 #pragma unroll
             for (u32 j = 0; j < PACK; j++)
-                sums.of[j] = op::add(sums.of[j], term(values[entry + i], elements[i][j]));
+                sums.of[j] = add(sums.of[j], term(values[entry + i], elements[i][j]));
         }
     }
     finish_rows_before(PG_SPARSE_TILE);

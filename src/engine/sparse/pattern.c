@@ -5,13 +5,11 @@
 typedef enum { SURVEY, LOCATE, CUT } pattern_task;
 
 typedef struct {
-    uint8_t task, index, threads, loads;
+    uint8_t task, index;
 } pattern_key;
 
 static void write_pattern(FILE *out, const void *key_bytes) {
     const pattern_key *key = key_bytes;
-    fprintf(out, "#define PG_SPARSE_THREADS %d\n#define PG_SPARSE_LOADS %d\n", key->threads * 32,
-            key->loads); // KNOB
     fprintf(
         out, "#include \"pg/types.cuh\"\ntypedef pg::%s Index;\n#include \"pg/sparse/%s.cuh\"\n",
         pg_dtypes[key->index].kernel_type, (const char *[]){"survey", "locate", "cut"}[key->task]);
@@ -22,8 +20,7 @@ static void launch(pg_scratch *scratch, pattern_task task, const pg_csr *matrix,
     static const pg_kernel_family families[] = {{"pygpu_sparse_survey", write_pattern},
                                                 {"pygpu_sparse_locate", write_pattern},
                                                 {"pygpu_sparse_cut", write_pattern}};
-    pattern_key key = {(uint8_t)task, (uint8_t)matrix->indptr->dtype, task == CUT ? KNOB(0) : 8,
-                       task == CUT ? KNOB(1) : 8};
+    pattern_key key = {(uint8_t)task, (uint8_t)matrix->indptr->dtype};
     pg_scratch_launch(scratch, pg_scratch_kernel(scratch, &families[task], &key, sizeof key),
                       pg_divide_up(threads, PG_BLOCK_THREADS), PG_BLOCK_THREADS, values);
 }
@@ -63,7 +60,7 @@ int pg_locate_entries(const pg_csr *matrix, const pg_view *rows, const pg_view *
 
 int64_t pg_count_tiles(const pg_csr *matrix) {
     return pg_divide_up(matrix->indptr->shape[0] - 1 + matrix->indices->shape[0],
-                        KNOB(0) * KNOB(1) * 30);
+                        PG_SPARSE_SPACING);
 }
 
 int pg_cut_into_tiles(const pg_csr *matrix, const pg_view *cuts) {

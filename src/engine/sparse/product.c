@@ -10,6 +10,7 @@
  *   cut      Where a tile begins. Cuts are evenly spaced, but one that would fall in a short row
  *            moves back to its start. They are found once for a pattern.
  *   piece    One tile's sum for a row that is cut.
+ *   worker   The threads that walk part of a tile together, each with its own columns of x.
  *   slice    The columns of a dense matrix that one block takes.
  *
  * The last of a row's tiles to finish adds up the pieces, in their own order. So a product is one
@@ -20,24 +21,24 @@
 typedef struct {
     uint8_t index, data, element, sum; /* dtypes */
     uint8_t lanes, pack;               /* both 1 for a vector */
-    uint8_t knobs[7];
 } product_key;
+
+/* Small blocks wait least at their barriers, but wide workers need more threads to be several. */
+static int threads_of(const product_key *key) {
+    return key->lanes > 8 ? PG_BLOCK_THREADS : PG_BLOCK_THREADS / 2;
+}
 
 static void write_product(FILE *out, const void *key_bytes) {
     const product_key *key = key_bytes;
-    fprintf(out,
-            "#define PG_SPARSE_THREADS %d\n#define PG_SPARSE_LOADS %d\nconstexpr unsigned "
-            "STREAM=%d,PAD=%d,AHEAD=%d,MINB=%d,KBATCH=%d;\n",
-            key->knobs[0] * 32, key->knobs[1], key->knobs[2], key->knobs[3], key->knobs[4] * 128,
-            key->knobs[5], key->knobs[6]); // KNOB
     pg_write_prelude(out, pg_is_complex(key->sum));
     fprintf(out,
             "typedef %s Index;\ntypedef %s Data;\ntypedef %s Element;\ntypedef %s Sum;\n"
             "constexpr bool DATA_IS_BOOL = %d, ELEMENT_IS_BOOL = %d;\n"
-            "constexpr unsigned LANES = %d, PACK = %d;\n#include \"pg/sparse/times_%s.cuh\"\n",
+            "constexpr unsigned THREADS = %d, LANES = %d, PACK = %d;\n"
+            "#include \"pg/sparse/times_%s.cuh\"\n",
             pg_dtypes[key->index].kernel_type, pg_memory_type(key->data),
             pg_memory_type(key->element), pg_dtypes[key->sum].kernel_type, key->data == PG_BOOL,
-            key->element == PG_BOOL, key->lanes, key->pack,
+            key->element == PG_BOOL, threads_of(key), key->lanes, key->pack,
             key->lanes * key->pack > 1 ? "matrix" : "vector");
 }
 
@@ -50,8 +51,7 @@ static void choose_slices(product_key *key, int64_t width, int64_t tiles) {
         key->pack *= 2;
     int64_t packs = width / key->pack;
     while (key->lanes < PG_WARP_THREADS && key->lanes < packs &&
-           (key->lanes < FEW_LANES ||
-            tiles * PG_SPARSE_THREADS * packs / key->lanes > 2 * PG_BUSY_THREADS))
+           (key->lanes < FEW_LANES || tiles * packs / key->lanes > PG_BUSY_BLOCKS))
         key->lanes *= 2;
 }
 
@@ -63,15 +63,12 @@ int pg_sparse_times_dense(const pg_csr *matrix, const pg_view *cuts, const pg_vi
         pg_input zero = pg_real_input(0, out->dtype);
         return pg_record(PG_OP_COPY, &zero, out->dtype, out);
     }
-    product_key key = {(uint8_t)matrix->indptr->dtype,
-                       (uint8_t)matrix->data->dtype,
-                       (uint8_t)x->dtype,
-                       (uint8_t)out->dtype,
-                       1,
-                       1,
-                       {0}};
-    for (int i = 0; i < 7; i++)
-        key.knobs[i] = KNOB(i); // KNOB
+    product_key key = {.index = (uint8_t)matrix->indptr->dtype,
+                       .data = (uint8_t)matrix->data->dtype,
+                       .element = (uint8_t)x->dtype,
+                       .sum = (uint8_t)out->dtype,
+                       .lanes = 1,
+                       .pack = 1};
     pg_sparse_product job = {.length = x->shape[0], .width = x->rank > 1 ? x->shape[1] : 1};
     int64_t tiles = pg_count_tiles(matrix);
     choose_slices(&key, job.width, tiles);
@@ -98,6 +95,6 @@ int pg_sparse_times_dense(const pg_csr *matrix, const pg_view *cuts, const pg_vi
     scratch.work += (double)job.pattern.entries * (double)job.width;
     pg_scratch_launch(&scratch,
                       pg_scratch_kernel(&scratch, &families[job.width > 1], &key, sizeof key),
-                      tiles * slices, KNOB(0) * 32, PG_VALUES(job));
+                      tiles * slices, threads_of(&key), PG_VALUES(job));
     return pg_scratch_release(&scratch);
 }

@@ -16,9 +16,6 @@ typedef struct {
     const pg_view *indptr, *indices, *data;
 } pg_csr;
 
-#include <stdlib.h>                                                   // KNOB
-#define KNOB(i) ((getenv("SPK") ? getenv("SPK") : "8811014")[i] - 48) // KNOB
-
 /* pattern.c */
 
 /* `findings` has an int64 for each pg_finding. */
