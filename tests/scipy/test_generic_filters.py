@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.ndimage
-from common import assert_same, laid_out, sample
+from common import assert_same, laid_out, output_of, sample
 
 import pygpu
 from pygpu.scipy import ndimage
@@ -90,6 +90,41 @@ def test_numpys_reductions(function, options):
     assert_same(ndimage.generic_filter(a, function, **options), expected)
 
 
+NAMES = ["sum", "prod", "mean", "std", "var", "min", "max", "median"]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    "name, size",
+    [
+        ("nanmedian", (2, 5)),
+        *(
+            pytest.param(name, size, marks=pytest.mark.thorough)
+            for name in [*NAMES, *("nan" + n for n in NAMES), "ptp", "any", "all", "count_nonzero"]
+            for size in (3, 6)
+        ),
+    ],
+)
+def test_reductions_have_numpys_bits_with_ties_and_nan(name, size):
+    a = sample((15, 16), "i1") % 7 / 3
+    a[2, 3] = a[8:, 9:] = np.nan
+    a[0, 9], a[14, 0] = np.inf, -np.inf
+    expected = scipy.ndimage.generic_filter(a, getattr(np, name), size)
+    np.testing.assert_array_equal(
+        ndimage.generic_filter(a, getattr(np, name), size).get(), expected
+    )
+
+
+def test_memory_does_not_grow_with_the_window():
+    code = """
+from pygpu.scipy import ndimage
+a = np.ones((256, 512), "u1")
+ndimage.generic_filter(a, np.median, 5).get()
+print(pygpu.stats()["peak_bytes_in_use"] / a.nbytes - 1)
+"""
+    assert 1 <= float(output_of(code)) <= 3
+
+
 def test_empty_input():
     a = sample((3, 0))
     assert_same(ndimage.generic_filter(a, WEIGHTED, 3), a)
@@ -110,7 +145,7 @@ def test_errors_show_the_way():
     with pytest.raises(RuntimeError, match="filter size"):
         ndimage.generic_filter1d(a, DIFFERENCE, 0)
     with pytest.raises(ValueError, match="origin"):
-        ndimage.generic_filter1d(a, DIFFERENCE, 3, origin=2)
+        ndimage.generic_filter1d(a, print, 3, origin=2)
 
 
 @pytest.mark.parametrize(

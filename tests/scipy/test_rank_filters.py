@@ -140,6 +140,24 @@ print(pygpu.stats()["peak_bytes_in_use"] / 65536 - 1)
     assert 1 < float(output_of(code)) <= 3
 
 
+@pytest.mark.parametrize("mode", PAD_MODES)
+def test_lines_that_would_grow_too_much_go_in_slabs(mode, monkeypatch):
+    monkeypatch.setattr(ndimage._ranks, "_MANY_WORDS", 9)  # which only a slow test would exceed
+    a, size = sample((200, 2)), (3, 70)
+    assert_same(ndimage.rank_filter(a, 90, size, mode=mode), by_sorting(a, 90, size, mode))
+
+
+@pytest.mark.thorough
+def test_memory_for_a_stack_of_images_smaller_than_the_window():
+    code = """
+from pygpu.scipy import ndimage
+a = np.ones((1024, 8, 8), "f4")
+ndimage.median_filter(a, (1, 65, 65)).get()
+print(pygpu.stats()["peak_bytes_in_use"] / a.nbytes - 1)
+"""
+    assert 1 < float(output_of(code)) <= 3
+
+
 def test_a_window_far_wider_than_many_short_lines():
     check("median_filter", sample((5000, 2)), (1, 61), mode="nearest")
 

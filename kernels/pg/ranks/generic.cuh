@@ -2,6 +2,7 @@
 // pygpu/scipy/ndimage/_generic.py writes the text that follows this file.
 #pragma once
 #include "pg/boundary.cuh"
+#include "pg/ranks/reductions.cuh"
 #include "pg/snippets/snippet.cuh"
 
 namespace pg {

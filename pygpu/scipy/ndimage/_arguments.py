@@ -34,6 +34,12 @@ def as_real_image(input: Any) -> GPUArray:
     return image
 
 
+def as_element(cval: Any, dtype: np.dtype[Any]) -> Any:
+    """The fill as SciPy stores it in an array of this dtype, where a bool is a byte."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.array(float(cval)).astype(np.uint8 if dtype.kind == "b" else dtype).item()
+
+
 def for_each_axis(value: Any, count: int) -> tuple[Any, ...]:
     """One value for all of `count` axes, or a sequence with one for each."""
     if type(value) in (int, float, str):

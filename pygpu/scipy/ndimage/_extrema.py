@@ -7,7 +7,7 @@ import numpy as np
 
 from pygpu._core import filter_in_passes, window_extremum
 from pygpu.scipy._parameters import host_values
-from pygpu.scipy.ndimage._arguments import as_real_image, destination
+from pygpu.scipy.ndimage._arguments import as_element, as_real_image, destination
 from pygpu.scipy.ndimage._windows import box_pass, box_passes, in_passes, one_mode, placed
 
 __all__ = ["maximum_filter", "maximum_filter1d", "minimum_filter", "minimum_filter1d"]
@@ -24,11 +24,6 @@ def _heights(structure: Any, mask: np.ndarray | None, reducer: str) -> np.ndarra
             )
         heights[~mask] = np.nan
     return heights if reducer == "maximum" else np.asarray(-heights)
-
-
-def _as_element(cval: Any, dtype: np.dtype[Any]) -> Any:
-    with np.errstate(invalid="ignore", over="ignore"):
-        return np.array(float(cval)).astype(np.uint8 if dtype.kind == "b" else dtype).item()
 
 
 def extremum(
@@ -57,7 +52,7 @@ def extremum(
     shape, before = placed(weights.shape, origin, axes, image.ndim, is_flipped, "footprint")
     weights = (weights.ravel()[::-1] if is_flipped else weights).reshape(shape)
     if cval:  # SciPy rounds it for this kind of window only
-        cval = _as_element(cval, image.dtype)
+        cval = as_element(cval, image.dtype)
     is_maximum, is_raised = reducer == "maximum", structure is not None
     return window_extremum(
         image, weights, before, target, one_mode(mode), cval, is_maximum, is_raised

@@ -18,7 +18,6 @@ from pygpu.lib.stride_tricks import sliding_window_view
 from pygpu.scipy._parameters import device_values, host_values
 from pygpu.scipy.ndimage._arguments import (
     as_real_image,
-    check_mode,
     delivered,
     destination,
     dtype_of,
@@ -28,17 +27,20 @@ from pygpu.scipy.ndimage._footprints import MOST_FOOTPRINTS, Footprint, filter_f
 __all__ = ["generic_filter", "generic_filter1d", "vectorized_filter"]
 
 _MOST_COPIED = 256  # elements of a window; every thread of the GPU needs room for them
+_MOST_IN_REGISTERS = 32  # a copy of more gains nothing for a function that only reads
 _PAD_MODES = {
     "wrap": "wrap", "nearest": "edge", "mirror": "reflect", "reflect": "symmetric",
     "constant": "constant", "grid-wrap": "wrap", "grid-mirror": "symmetric",
     "grid-constant": "constant",
 }  # fmt: skip
-_REDUCTIONS = frozenset(
-    prefix + name
+# For each name of NumPy's, the member in kernels/pg/ranks/reductions.cuh and whether it skips NaN.
+_REDUCTIONS = {
+    prefix + name: (name, bool(prefix))
     for name in ("sum", "prod", "mean", "std", "var", "min", "max", "median")
     for prefix in ("", "nan")
-) | {"amin", "amax", "ptp", "any", "all", "count_nonzero"}
-_BATCH_BYTES = 1 << 28
+} | {
+    name: (name, False) for name in ("ptp", "any", "all", "count_nonzero")
+} | {"amin": ("min", False), "amax": ("max", False)}  # fmt: skip
 _WINDOW_EXAMPLE = "double sum = 0; for (int k = 0; k < n; k++) sum += x[k]; return sum / n;"
 _LINE_EXAMPLE = "for (long k = 0; k < n; k++) y[k] = x[k + 2] - x[k];"
 
@@ -93,6 +95,7 @@ def _window_kernel(
     extras: Extras,
     rank: int,
     count: int,
+    most_copied: int,
 ) -> _FilterKernel:
     if not re.search(r"\breturn\b", function):
         if ";" in function.rstrip("; \n"):
@@ -102,7 +105,7 @@ def _window_kernel(
     window_type = f"pg::Window<{image}, {rank}, {count}>"
     window = f"{window_type}(pg_image, pg_table, {{pg_rule, pg_fill}}, i)"
     x = f"const {window_type} &x"
-    if count <= _MOST_COPIED:
+    if count <= most_copied:
         window, x = f"pg::Copied<{count}>({window})", "double *x"
     return _FilterKernel(
         "generic_filter",
@@ -145,31 +148,14 @@ def _check_snippet(function: Any, example: str) -> None:
         )
 
 
-def _is_reduction(function: Any) -> bool:
+def _reduction_snippet(function: Any) -> str | None:
+    """The C for one of NumPy's plain reductions."""
     name = getattr(function, "__name__", "")
     library = str(getattr(function, "__module__", "")).partition(".")[0]
-    return name in _REDUCTIONS and library in ("numpy", "pygpu")
-
-
-def _by_reduction(
-    image: GPUArray, function: Any, window: Footprint, mode: str, cval: float
-) -> GPUArray:
-    check_mode(mode)
-    # Some reductions copy their windows, so they get few at a time.
-    row_bytes = 8 * math.prod(image.shape[1:] + window.shape)
-    options: dict[str, Any] = (
-        {"size": window.shape} if window.packed is None else {"footprint": window.mask}
-    )
-    if _PAD_MODES[mode] == "constant":
-        options["cval"] = float(cval)
-    return vectorized_filter(
-        image.astype(np.float64, copy=False),
-        function,
-        mode="reflect" if mode == "grid-mirror" else mode,
-        origin=window.origins,
-        batch_memory=max(row_bytes, _BATCH_BYTES),
-        **options,
-    )
+    if name not in _REDUCTIONS or library not in ("numpy", "pygpu"):
+        return None
+    member, skips_nan = _REDUCTIONS[name]
+    return f"pg::reductions_of<n, {int(skips_nan)}>(x).{member}()"
 
 
 def _extras(positional: Any, keywords: Any, device: Any) -> tuple[Extras, list[Any]]:
@@ -208,15 +194,20 @@ def generic_filter(
     image = as_real_image(input)
     window = filter_footprint(size, footprint, origin, axes, image.ndim)
     target = destination(output, image.dtype, image.shape)
-    if _is_reduction(function) and not (extra_arguments or extra_keywords):
-        return delivered(_by_reduction(image, function, window, mode, cval), target)
+    most_copied = _MOST_COPIED
+    if (snippet := _reduction_snippet(function)) and not (extra_arguments or extra_keywords):
+        if not window.count:
+            raise ValueError("the footprint has no element to reduce; set at least one")
+        function, most_copied = snippet, _MOST_IN_REGISTERS
     _check_snippet(function, _WINDOW_EXAMPLE)
     rule = _core.filter_mode(mode)
     extras, values = _extras(extra_arguments, extra_keywords, image.device)
     result = _core.empty_like(image, dtype_of(target), "C")
     if image.size:
         rank = max(image.ndim, 1)
-        kernel = _window_kernel(function, image.dtype, result.dtype, extras, rank, window.count)
+        kernel = _window_kernel(
+            function, image.dtype, result.dtype, extras, rank, window.count, most_copied
+        )
         table = _window_table(window, image.shape, image.device)
         kernel(result.reshape(-1), image.reshape(-1), rule, float(cval), *values, table)
     return delivered(result, target)
@@ -241,13 +232,13 @@ def generic_filter1d(
 
         generic_filter1d(image, "for (long k = 0; k < n; k++) y[k] = x[k + 2] - x[k];", 3)
     """
-    _check_snippet(function, _LINE_EXAMPLE)
     image = as_real_image(input)
     target = destination(output, image.dtype, image.shape)
     if filter_size < 1:
         raise RuntimeError(f"invalid filter size {filter_size}; it must be at least 1")
     axis = normalize_axis_index(axis, image.ndim)
     before = filter_footprint(filter_size, None, origin, None, 1).before[0]
+    _check_snippet(function, _LINE_EXAMPLE)
     rule = _core.filter_mode(mode)
     extras, values = _extras(extra_arguments, extra_keywords, image.device)
     result = _core.zeros_like(image, np.float64, "C")
@@ -354,8 +345,8 @@ def vectorized_filter(
     row_bytes = windows.nbytes // (len(windows) if windows.ndim else 1)
     if batch_memory < row_bytes:
         raise ValueError(
-            f"`batch_memory` is insufficient for minimum chunk size: it is {batch_memory}, and the "
-            f"windows at one index of the first axis take {row_bytes} bytes"
+            f"batch_memory is {batch_memory}, but the windows at one index of the first axis take "
+            f"{row_bytes} bytes; allow at least that many"
         )
     rows = int(min(batch_memory, windows.nbytes) // row_bytes)
     result = moveaxis(_reduced(windows, rows, function, last, mask), last, axes)

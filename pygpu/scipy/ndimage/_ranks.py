@@ -11,6 +11,7 @@ import numpy as np
 from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu.scipy.ndimage._arguments import (
+    as_element,
     as_real_image,
     chosen_axes,
     delivered,
@@ -18,7 +19,7 @@ from pygpu.scipy.ndimage._arguments import (
     dtype_of,
     for_each_axis,
 )
-from pygpu.scipy.ndimage._extrema import _as_element, extremum
+from pygpu.scipy.ndimage._extrema import extremum
 from pygpu.scipy.ndimage._footprints import MOST_FOOTPRINTS, Footprint, filter_footprint
 from pygpu.scipy.ndimage._windows import one_mode
 
@@ -60,6 +61,39 @@ def _words(window: Footprint, axis: int | None, device: Any) -> GPUArray:
     return _core.to_gpu(np.array([words[words != 0], *offsets], np.int32), device=device)
 
 
+def _by_planes(
+    image: GPUArray, target: Any, window: Footprint, rank: int, mode: str, fill: Any
+) -> Any:
+    axis = _lines_axis(window, image.shape)
+    words = _words(window, axis, image.device)
+    arguments = window.shape, window.before, window.count, rank, mode, fill, words, axis
+    if axis is None or image.size * (window.shape[axis] - 1) <= image.shape[axis] * max(
+        image.size, _FEW_ELEMENTS, window.count
+    ):
+        return _core.rank_by_planes(image, target, *arguments)
+    # Lines that are far shorter than the window grow too much, so they go a slab at a time.
+    across = max(range(image.ndim), key=lambda each: image.shape[each] / window.shape[each])
+    extent, halo = image.shape[across], window.shape[across] - 1
+    # A slab has a copy, a result and planes, which together may be as large as the image.
+    room = extent * image.shape[axis] // (3 * image.shape[axis] + window.shape[axis])
+    step = max(room - 2 * halo, halo + 1)
+    if step + 2 * halo >= extent:  # the image is hardly larger than the window
+        return _core.rank_by_planes(image, target, *arguments)
+    result, skipped = _core.empty_like(image, order="C"), (slice(None),) * across
+    for start in range(0, extent, step):
+        stop = min(start + step, extent)
+        first, last = start - halo, stop + halo
+        if mode in ("wrap", "grid-wrap"):
+            slab = image.take(_core.iota(last - first, [1], first, image.device) % extent, across)
+        else:  # the mode continues the slab where it ends with the image
+            first = max(first, 0)
+            slab = image[*skipped, first:last]
+        slab = _core.rank_by_planes(slab, image.dtype, *arguments)
+        result[*skipped, start:stop] = slab[*skipped, start - first : stop - first]
+        _core.flush()  # which frees this slab before the next takes its memory
+    return delivered(result, target)
+
+
 def _extreme(
     image: GPUArray, reducer: str, window: Footprint, output: Any, mode: Any, cval: Any, axes: Any
 ) -> Any:
@@ -93,16 +127,14 @@ def _filtered(
         return _extreme(image, "maximum" if rank else "minimum", window, output, mode, cval, axes)
     dtype = image.dtype
     target = destination(output, dtype, image.shape)
-    fill = _as_element(cval, dtype) if cval else 0
+    fill = as_element(cval, dtype) if cval else 0
     is_direct = dtype_of(target) == dtype
-    arguments = (
-        image, target if is_direct else dtype, window.shape, window.before, window.count, rank,
-        one_mode(mode), fill,
-    )  # fmt: skip
-    result = _core.rank_by_network(*arguments, window.packed)
+    output, mode = target if is_direct else dtype, one_mode(mode)
+    result = _core.rank_by_network(
+        image, output, window.shape, window.before, window.count, rank, mode, fill, window.packed
+    )
     if result is None:
-        axis = _lines_axis(window, image.shape)
-        result = _core.rank_by_planes(*arguments, _words(window, axis, image.device), axis)
+        result = _by_planes(image, output, window, rank, mode, fill)
     return result if is_direct else delivered(result, target)
 
 
