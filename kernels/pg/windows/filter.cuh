@@ -99,20 +99,18 @@ struct Block {
                 weights[i] = static_cast<const Weight *>(
                     job.weights)[job.is_flipped ? job.weight_count - 1 - wanted : wanted];
             else
-                weights[i] = table()[wanted];
+                weights[i] = argument_at<Weight>(job.table, wanted);
         }
     }
-
-    PG_DEVICE const Weight *table() const { return reinterpret_cast<const Weight *>(job.table); }
 
     // A weight in the table is an instruction's operand as it is, and takes no register.
     PG_DEVICE Tap tap_at(Part part, int number) const {
         const i64 place = first_weight(part) + number;
-        return {FIXED.reads_table ? table()[int(place)] : weights[number],
+        return {FIXED.reads_table ? argument_at<Weight>(job.table, int(place)) : weights[number],
                 place == job.first_present};
     }
 
-    PG_DEVICE Work fill() const { return *reinterpret_cast<const Work *>(job.fill); }
+    PG_DEVICE Work fill() const { return argument_at<Work>(job.fill); }
 
     PG_DEVICE Work element(const In *top, int row) const {
         const i64 offset = row_offsets[row];

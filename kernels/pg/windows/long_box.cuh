@@ -18,7 +18,7 @@ extern "C" __global__ void __launch_bounds__(PG_LONG_BOX_THREADS)
     const i64 top = line * job.extent * job.width + column;
     const auto at = [&](i64 tap) {
         const i64 place = position_within(job.rule, run * RUN + tap - job.before, job.extent);
-        return place < 0 ? *reinterpret_cast<const Work *>(job.fill)
+        return place < 0 ? argument_at<Work>(job.fill)
                          : cast<Work>(static_cast<const In *>(job.in)[top + place * job.width]);
     };
     Work *totals =

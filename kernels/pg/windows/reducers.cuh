@@ -13,6 +13,14 @@ constexpr bool IS_MINIMUM = REDUCER == PG_WINDOW_MINIMUM || REDUCER == PG_WINDOW
                             REDUCER == PG_WINDOW_RAISED_MINIMUM;
 constexpr bool CAN_PAIR = REDUCER == PG_WINDOW_SUM && !is_complex<Weight> && !is_integer<Work>;
 
+// A number among a kernel's arguments. Those are aligned to 8 bytes, too few for a complex128.
+template <class T> PG_DEVICE T argument_at(const u64 *words, i64 index = 0) {
+    if constexpr (same<T, c128>)
+        return T(argument_at<f64>(words, 2 * index), argument_at<f64>(words, 2 * index + 1));
+    else
+        return reinterpret_cast<const T *>(words)[index];
+}
+
 struct Tap {
     Weight weight;
     bool is_first; // of those that are present
