@@ -9,12 +9,7 @@
 #pragma once
 #include "pg/abi/fused.h"
 #include "pg/lanes.cuh"
-
-#ifdef PG_CPU // which rewrites such declarations only in users' text
-static char *const pygpu_cells = pg_cpu::shared_bytes;
-#else
-extern __shared__ pg::Word<PG_WORD_BYTES> pygpu_cells[];
-#endif
+#include "pg/shared.cuh"
 
 namespace pg::fourier {
 PG_DEVICE Complex product(Complex a, Complex b) {

@@ -35,7 +35,7 @@ PG_DEVICE Place locate() {
     id &= PG_MAX_BLOCK_THREADS - 1;
     const u32 beside = id % Tiling::ABREAST, down = id / Tiling::ABREAST;
     const u32 group = Tiling::GROUPS > 1 ? down / Line::THREADS : 0;
-    Complex *cells = reinterpret_cast<Complex *>(pygpu_cells);
+    Complex *cells = shared_values<Complex>();
     return {
         {cells + group * Tiling::PITCH * Tiling::ABREAST + beside, down - group * Line::THREADS},
         group,
@@ -47,7 +47,7 @@ PG_DEVICE void transpose(Complex (&points)[Line::STEPS]) {
     constexpr int PITCH = Tiling::TRANSPOSING_PITCH;
     const Place at = locate();
     const u32 row = at.group % Line::POINTS;
-    Complex *plane = reinterpret_cast<Complex *>(pygpu_cells) + (at.group - row) * PITCH;
+    Complex *plane = shared_values<Complex>() + (at.group - row) * PITCH;
     __syncthreads();
 #pragma unroll
     for (int step = 0; step < Line::STEPS; step++)

@@ -2,17 +2,9 @@
 #pragma once
 #include "pg/abi/lines.h"
 #include "pg/boundary.cuh"
+#include "pg/shared.cuh"
 
 namespace pg {
-template <class T> PG_DEVICE T *shared_values() {
-#ifdef PG_CPU
-    return reinterpret_cast<T *>(pg_cpu::shared_bytes);
-#else
-    extern __shared__ __align__(PG_WORD_BYTES) char shared_bytes[];
-    return reinterpret_cast<T *>(shared_bytes);
-#endif
-}
-
 template <class T> PG_DEVICE T multiply_add(T a, T b, T c) {
     if constexpr (is_complex<T>)
         return T(fma(a.real(), b.real(), fma(-a.imag(), b.imag(), c.real())),

@@ -13,12 +13,7 @@
 #pragma once
 #include "pg/abi/distances.h"
 #include "pg/combine.cuh"
-
-#ifdef PG_CPU
-static char *const pygpu_tile = pg_cpu::shared_bytes;
-#else
-extern __shared__ __align__(16) char pygpu_tile[];
-#endif
+#include "pg/shared.cuh"
 
 namespace pg {
 constexpr u32 SPACING = PG_ANCHOR_SPACING, THREADS = PG_BLOCK_THREADS;
@@ -209,7 +204,8 @@ extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, 6)
               lines = is_along ? blockDim.y : blockDim.x;
     const u32 first = is_along ? threadIdx.x : threadIdx.y,
               step = is_along ? blockDim.x : blockDim.y;
-    const Tile tile{pass, IS_SHARED ? pygpu_tile : pass.memory + blockIdx.x * pass.tile_bytes,
+    const Tile tile{pass,
+                    IS_SHARED ? shared_values<char>() : pass.memory + blockIdx.x * pass.tile_bytes,
                     lines, (pass.length + SPACING - 1) / SPACING,
                     is_float<Cost> ? fabsf(1 / f32(pass.sampling[pass.axis])) : 1};
     const Line line = tile.line(number);

@@ -26,7 +26,7 @@ PG_DEVICE Line own_line() {
     asm volatile("" : "+r"(id));
     id &= PG_MAX_BLOCK_THREADS - 1;
     const u32 group = GROUPS > 1 ? id / THREADS : 0;
-    return {reinterpret_cast<Complex *>(pygpu_cells) + group * PITCH, id - group * THREADS};
+    return {shared_values<Complex>() + group * PITCH, id - group * THREADS};
 }
 
 // A point of a segment or of the window, which is zero beyond `length` numbers.

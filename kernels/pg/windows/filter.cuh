@@ -11,6 +11,7 @@
 // IS_FIXED, only its three runs count, and the rest comes with the job.
 #pragma once
 #include "pg/boundary.cuh"
+#include "pg/shared.cuh"
 #include "pg/windows/sliding.cuh"
 
 namespace pg::windows {
@@ -313,11 +314,7 @@ struct Block {
 extern "C" __global__ void __launch_bounds__(PG_BLOCK_THREADS, BLOCKS_AT_ONCE)
     pygpu_window(PG_PARAMETER(pg_window_job) job) {
     using namespace pg;
-#ifdef PG_CPU
-    char *shared = pg_cpu::shared_bytes;
-#else
-    extern __shared__ __align__(PG_WORD_BYTES) char shared[];
-#endif
+    char *shared = pg::shared_values<char>();
     constexpr pg_window_layout fixed = FIXED;
     const pg_window_layout layout = IS_FIXED ? fixed : job.layout;
     const u32 strip = job.first_strip + blockIdx.z,
