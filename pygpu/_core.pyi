@@ -543,6 +543,7 @@ class HostView:
     def __enter__(self, /, *args: Any, **kwargs: Any) -> np.ndarray[Any, Any]: ...
     def __exit__(self, /, *args: Any, **kwargs: Any) -> None: ...
 
+KRYLOV_STATE_DOUBLES: Any
 MAX_SMALL_MATRIX: Any
 
 @final
@@ -657,6 +658,9 @@ def asarray(
 ) -> GPUArray: ...
 def assign_distinct(a: Any, key: Any, value: Any) -> Any: ...
 def assign_where(target: Any, mask: Any, values: Any) -> Any: ...
+def average_spectra(
+    window: Any, hop: Any, points: Any, centres: Any, is_half: Any, x: Any, y: Any = ...
+) -> Any: ...
 def bind_context(device: Any, /) -> Any: ...
 
 bitwise_and: ufunc
@@ -685,6 +689,17 @@ def contract(a: Any, b: Any, batch: Any, summed: Any, dtype: Any = ..., /) -> An
 copysign: ufunc
 
 def correlate(signal: Any, taps: Any, first: Any, size: Any) -> Any: ...
+def correlate_window(
+    a: Any,
+    weights: Any,
+    before: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    shape: Any = ...,
+    flip: Any = ...,
+    skip_zeros: Any = ...,
+) -> Any: ...
 
 cos: ufunc
 cosh: ufunc
@@ -695,6 +710,7 @@ def current_device() -> Device: ...
 deg2rad: ufunc
 
 def describe_gpu(ordinal: Any, /) -> Any: ...
+def distances(a: Any, b: Any, power: Any, /) -> Any: ...
 
 divide: ufunc
 divmod: ufunc
@@ -727,6 +743,7 @@ expm1: ufunc
 fabs: ufunc
 
 def factor_small(routine: Any, first: Any, second: Any, a: Any, /, *b: Any) -> Any: ...
+def feed_back(y: Any, axis: Any, a: Any, delay: Any, /) -> Any: ...
 def fft(
     a: Any,
     n: Any = ...,
@@ -754,6 +771,34 @@ def fftn(
     *,
     overwrite_x: Any = ...,
 ) -> GPUArray: ...
+def filter_in_passes(a: Any, reducer: Any, passes: Any, output: Any, cval: Any) -> Any: ...
+def filter_mode(mode: Any, /) -> Any: ...
+def filter_polyphase(
+    taps: Any,
+    x: Any,
+    axis: Any,
+    first: Any,
+    count: Any,
+    up: Any = ...,
+    down: Any = ...,
+    extension: Any = ...,
+    fill: Any = ...,
+    mirrored: Any = ...,
+    /,
+) -> Any: ...
+def filter_recursively(
+    recursion: Any,
+    x: Any,
+    axis: Any,
+    initial: Any = ...,
+    final: Any = ...,
+    steady: Any = ...,
+    extension: Any = ...,
+    pad: Any = ...,
+    crop: Any = ...,
+    reversed: Any = ...,
+    /,
+) -> Any: ...
 def finish_compiling() -> Any: ...
 
 float_power: ufunc
@@ -872,6 +917,10 @@ isfinite: ufunc
 isinf: ufunc
 isnan: ufunc
 
+def krylov_sweep(
+    method: Any, state: Any, phase: Any, written: Any, read: Any, /, *numbers: Any
+) -> Any: ...
+def label_components(mask: Any, output: Any, structure: Any = ...) -> Any: ...
 def lapack(routine: Any, job: Any, batched: Any, info: Any, a: Any, /, *arrays: Any) -> Any: ...
 
 lcm: ufunc
@@ -898,6 +947,7 @@ logical_or: ufunc
 logical_xor: ufunc
 
 def make_complex(real: Any, imag: Any, dtype: Any) -> GPUArray: ...
+def mark_peaks(x: Any, pyramid: Any) -> Any: ...
 def matmul(
     x1: Any,
     x2: Any,
@@ -953,7 +1003,23 @@ def min(
 
 minimum: ufunc
 modf: ufunc
+
+def morph(
+    a: Any,
+    output: Any,
+    extents: Any,
+    pitches: Any,
+    reach: Any,
+    table: Any,
+    steps: Any,
+    border: Any,
+    mask: Any = ...,
+) -> Any: ...
+
 multiply: ufunc
+
+def nearest_zeros(mask: Any, /) -> Any: ...
+
 negative: ufunc
 nextafter: ufunc
 not_equal: ufunc
@@ -972,6 +1038,7 @@ def ones_like(
     device: Any = ...,
 ) -> GPUArray: ...
 def open_device(*args: Any, **kwargs: Any) -> Device: ...
+def order_of_pivots(pivots: Any, rows: Any, inverse: Any, /) -> Any: ...
 def order_streams(device: Any, earlier: Any, later: Any, /) -> Any: ...
 def pad(array: Any, pad_width: Any, mode: Any = ..., **kwargs: Any) -> Any: ...
 def parse_flat_index(index: Any, size: Any) -> Any: ...
@@ -989,10 +1056,37 @@ def prod(
     initial: Any = ...,
     where: Any = ...,
 ) -> GPUArray: ...
+def pyramid(x: Any) -> Any: ...
 
 rad2deg: ufunc
+
+def rank_by_network(
+    a: Any,
+    output: Any,
+    shape: Any,
+    before: Any,
+    count: Any,
+    rank: Any,
+    mode: Any,
+    fill: Any,
+    footprint: Any = ...,
+) -> Any: ...
+def rank_by_planes(
+    a: Any,
+    output: Any,
+    shape: Any,
+    before: Any,
+    count: Any,
+    rank: Any,
+    mode: Any,
+    fill: Any,
+    table: Any,
+    axis: Any = ...,
+) -> Any: ...
+
 reciprocal: ufunc
 
+def recursion_table(cascade: Any, /) -> Any: ...
 def reduce(
     reducer: Any,
     a: Any,
@@ -1002,6 +1096,9 @@ def reduce(
     keepdims: Any = ...,
     empty: Any = ...,
 ) -> GPUArray: ...
+def reduce_by_label(
+    measure: Any, labels: Any, index: Any, values: Any = ..., given: Any = ...
+) -> Any: ...
 def reduce_segments(
     operation: Any, a: Any, axis: Any, starts: Any, dtype: Any, checked: Any = ...
 ) -> Any: ...
@@ -1045,6 +1142,20 @@ right_shift: ufunc
 rint: ufunc
 
 def roll(a: Any, shift: Any, axis: Any = ...) -> GPUArray: ...
+def sample_affine(
+    input: Any,
+    output: Any,
+    order: Any,
+    mode: Any,
+    cval: Any,
+    prefilter: Any,
+    shape: Any,
+    numbers: Any,
+    carried: Any = ...,
+) -> Any: ...
+def sample_at(
+    input: Any, output: Any, order: Any, mode: Any, cval: Any, prefilter: Any, coordinates: Any
+) -> Any: ...
 def scaled_transform(
     a: Any,
     axes: Any,
@@ -1072,7 +1183,20 @@ def sort_rows(a: Any, indices: Any = ..., descending: Any = ...) -> Any: ...
 
 spacing: ufunc
 
-def special_ufunc(rules: Any, /) -> Any: ...
+def sparse_cut(indptr: Any, indices: Any) -> Any: ...
+def sparse_locate(indptr: Any, indices: Any, rows: Any, columns: Any) -> Any: ...
+def sparse_product(
+    indptr: Any, indices: Any, data: Any, cuts: Any, x: Any, dots: Any = ...
+) -> Any: ...
+def sparse_solve(triangle: Any, a: Any, b: Any, /) -> Any: ...
+def sparse_survey(indptr: Any, indices: Any) -> Any: ...
+def sparse_times_sparse(a: Any, b: Any, columns: Any, c: Any, /) -> Any: ...
+def sparse_triangle(lower: Any, /) -> Any: ...
+def special_ufunc(name: Any, rules: Any, first: Any, last: Any, /) -> Any: ...
+def spline_filter(
+    input: Any, output: Any, order: Any, mode: Any, cval: Any, prefilter: Any, axes: Any
+) -> Any: ...
+def spread_distances(offsets: Any, metric: Any, sampling: Any, wants_nearest: Any) -> Any: ...
 
 sqrt: ufunc
 square: ufunc
@@ -1103,6 +1227,9 @@ tan: ufunc
 tanh: ufunc
 
 def to_gpu(ary: Any, allocator: Any = ..., *, device: Any = ...) -> GPUArray: ...
+def trigonometric(
+    a: Any, axis: Any, sine: Any, type_3: Any, orthogonal: Any, scale: Any
+) -> Any: ...
 
 trunc: ufunc
 
@@ -1148,7 +1275,20 @@ def update(operation: Any, target: Any, offsets: Any, run: Any, values: Any) -> 
 def update_in_order(
     operation: Any, target: Any, offsets: Any, run: Any, values: Any, first: Any, result: Any
 ) -> Any: ...
+def walk(
+    x: Any, pyramid: Any, goal: Any, starts: Any, limits: Any = ..., heights: Any = ...
+) -> Any: ...
 def where(condition: Any, x: Any = ..., y: Any = ..., /) -> Any: ...
+def window_extremum(
+    a: Any,
+    weights: Any,
+    before: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    is_maximum: Any,
+    is_raised: Any,
+) -> Any: ...
 def zeros(
     shape: Any, dtype: Any = ..., order: Any = ..., *, device: Any = ..., like: Any = ...
 ) -> GPUArray: ...
