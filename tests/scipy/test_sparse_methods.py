@@ -182,7 +182,7 @@ def test_dtypes(dtype):
     run(
         "A.astype('c16'), A.sum(), A.sum(0), A.sum(1), A.conj(), A.real, A.imag", "csr_array", dtype
     )
-    run("A.tocsc(), A.diagonal(), A.sum(1, 'c16')", "coo_matrix", dtype)
+    run("A.tocsc(), A.diagonal(), A.tocsr().sum(1, 'c16')", "coo_matrix", dtype)
     if dtype != "c8":
         run("A.max(0), A.argmin(1), A.min(), abs(A).mean(0)", "csc_array", dtype, ulps=4)
 

@@ -21,17 +21,19 @@ static bool is_vector_of(const pg_view *view, pg_dtype dtype) {
     return view->rank == 1 && view->dtype == dtype;
 }
 
-/* Takes indptr and indices, and `data` unless it is NULL. */
-static int parse_csr(PyObject *indptr, PyObject *indices, PyObject *data, pg_csr *m) {
+static int parse_pattern(PyObject *indptr, PyObject *indices, pg_csr *m) {
     m->data = NULL;
-    if (!(m->indptr = view_of(indptr, "indptr")) || !(m->indices = view_of(indices, "indices")) ||
-        (data && !(m->data = view_of(data, "data"))))
+    if (!(m->indptr = view_of(indptr, "indptr")) || !(m->indices = view_of(indices, "indices")))
         return -1;
     return expect((is_vector_of(m->indptr, PG_INT32) || is_vector_of(m->indptr, PG_INT64)) &&
-                      m->indptr->shape[0] && is_vector_of(m->indices, m->indptr->dtype) &&
-                      (!data || pg_same_shape(m->data, m->indices)),
-                  "indptr and indices must be vectors, both of int32 or of int64, with as many "
-                  "data as indices");
+                      m->indptr->shape[0] && is_vector_of(m->indices, m->indptr->dtype),
+                  "indptr and indices must be vectors, both of int32 or both of int64");
+}
+
+static int parse_csr(PyObject *indptr, PyObject *indices, PyObject *data, pg_csr *m) {
+    if (parse_pattern(indptr, indices, m) < 0 || !(m->data = view_of(data, "data")))
+        return -1;
+    return expect(pg_same_shape(m->data, m->indices), "there must be one datum for each index");
 }
 
 static pg_context *context_of(const pg_csr *matrix) { return matrix->indptr->storage->context; }
@@ -49,8 +51,7 @@ static pg_array *survey(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {"sparse_survey", 2, 2, {"indptr", "indices"}};
     PyObject *given[2];
     pg_csr m;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
-        parse_csr(given[0], given[1], NULL, &m) < 0)
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || parse_pattern(given[0], given[1], &m) < 0)
         return NULL;
     pg_array *result = new_vector(&m, PG_INT64, PG_FINDINGS);
     return PG_FILLED(result, pg_survey_pattern(&m, &result->view));
@@ -60,8 +61,7 @@ static pg_array *cut(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {"sparse_cut", 2, 2, {"indptr", "indices"}};
     PyObject *given[2];
     pg_csr m;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
-        parse_csr(given[0], given[1], NULL, &m) < 0)
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || parse_pattern(given[0], given[1], &m) < 0)
         return NULL;
     pg_array *result = new_vector(&m, PG_UINT8, bytes_of_cuts(&m));
     return PG_FILLED(result, pg_cut_into_tiles(&m, &result->view));
@@ -74,7 +74,7 @@ static pg_array *locate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     pg_csr m;
     const pg_view *rows, *columns;
     if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
-        parse_csr(given[0], given[1], NULL, &m) < 0 || !(rows = view_of(given[2], "rows")) ||
+        parse_pattern(given[0], given[1], &m) < 0 || !(rows = view_of(given[2], "rows")) ||
         !(columns = view_of(given[3], "columns")) ||
         expect(is_vector_of(rows, m.indptr->dtype) && is_vector_of(columns, rows->dtype) &&
                    pg_same_shape(rows, columns) && (rows_of(&m) || !rows->shape[0]),
