@@ -205,6 +205,47 @@ def test_an_even_grid_takes_one_launch_and_stores_only_the_result():
 
 
 @pytest.mark.parametrize(
+    ("own", "called"),
+    [("slinear", None), ("linear", "slinear"), ("slinear_legacy", None), ("linear", None)],
+)
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_grid_follows_new_values_where_scipys_does(own, called, is_replaced):
+    def call(module):
+        values = VALUES.copy() if module is reference else pygpu.to_gpu(VALUES)
+        function = module.RegularGridInterpolator((GRID[0], GRID[1][::-1]), values, own, False)
+        function(POINTS[:-1], called)
+        if is_replaced and module is reference:
+            function._values = values * 2  # it has no setter
+        elif is_replaced:
+            function.values = values * 2
+        else:
+            values *= 2
+        return function(POINTS[:-1], called)
+
+    check(call, 1e-5)
+
+
+@thorough
+@pytest.mark.parametrize("kind", ["previous", "next"])
+def test_a_query_is_on_the_float32_knot_that_it_rounds_to(kind):
+    x = np.linspace(0, 1, 11)
+    check(lambda module: module.interp1d(x.astype("f4"), np.arange(11.0), kind)(x))
+
+
+@thorough
+def test_a_spline_of_high_degree_on_steps_that_keep_growing():
+    x, y = 1.2 ** np.arange(400), np.random.default_rng(1).standard_normal(400)
+    check(lambda module: module.interp1d(x, y, 7)(x[:-1] * 1.05), 1e-9)
+
+
+def test_a_spline_keeps_the_values_that_it_was_made_from():
+    y = pygpu.to_gpu(Y)
+    function = interpolate.interp1d(X, y, "cubic", copy=False, assume_sorted=True)
+    y[...] = 0
+    assert_same(function(X), Y, atol=1e-12)
+
+
+@pytest.mark.parametrize(
     "make",
     [
         lambda: (interpolate.CubicSpline(X, Y), queries_for(X)),

@@ -10,7 +10,7 @@ from pygpu._core import GPUArray
 from pygpu._numpy.views import moveaxis
 from pygpu.linalg._systems import inverse
 from pygpu.scipy.interpolate._columns import offsets_in
-from pygpu.scipy.interpolate._knots import interval_of, knot_at
+from pygpu.scipy.interpolate._knots import interval_of, knot_at, spacing_of
 from pygpu.scipy.interpolate._tridiagonal import solve_tridiagonal
 
 Taps = tuple[GPUArray, Sequence[Any]]  # along one axis: a first index, and the weights from there
@@ -70,6 +70,7 @@ class Basis(NamedTuple):
             scale @ lower,
             scale @ upper,
             scale @ sides.reshape(blocks, size, -1),
+            fades=spacing_of(x).is_even,  # where steps keep growing, an effect may grow too
             product=_core.matmul,
             inverse_of_one_minus=lambda a: inverse(identity - a, False),
         )

@@ -140,7 +140,7 @@ class RegularGridInterpolator:
         if method not in _SPLINES and (solver is not None or solver_args):
             raise ValueError(f"method {method!r} does not accept the 'solver' argument")
         if method in _SPLINES:
-            self._spline(_SPLINES[method])
+            self._spline(method, values)
 
     def __getstate__(self) -> dict[str, Any]:
         return public_attributes(self)
@@ -157,16 +157,22 @@ class RegularGridInterpolator:
         if method == "pchip":
             refuse_complex(self.values)
 
-    def _spline(self, degree: int) -> tuple[list[Basis], GPUArray]:
-        """The basis for each axis, and the coefficients."""
-        known = vars(self).setdefault("_splines", {})
-        if degree not in known:
+    def _spline(self, method: str, values: GPUArray) -> tuple[list[Basis], GPUArray]:
+        """The basis for each axis, and the coefficients.
+
+        As in SciPy, the interpolator's own spline is solved once. The legacy methods, and those
+        that a call asks for, follow the values as they are now.
+        """
+        degree, known = _DEGREES[method], vars(self).setdefault("_splines", {})
+        is_own = method == self.method and method in _SPLINES
+        version = "own" if is_own else (_core.contents_version(values) or object(), values.dtype)
+        if method not in known or known[method][0] != version:
             bases = [Basis.through(knots, degree) for knots in self.grid]
-            table = in_double(self.values, copy=degree == 1)
+            table = in_double(values, copy=degree == 1)
             for axis, basis in enumerate(bases):
                 table = basis.coefficients(self.grid[axis], table, axis)
-            known[degree] = bases, in_double(table)
-        return known[degree]
+            known[method] = version, (bases, in_double(table))
+        return known[method][1]
 
     def _evaluate(self, points: list[GPUArray], method: str, nu: Any) -> GPUArray:
         grid, values = self.grid, as_array(self.values, self.grid[0].device)
@@ -183,7 +189,7 @@ class RegularGridInterpolator:
         orders = [0] * len(grid) if nu is None else list(map(operator.index, nu))
         if len(orders) != len(grid) or min(orders) < 0:
             raise ValueError(f"nu must have an order from 0 up for each of {len(grid)} axes: {nu}")
-        bases, table = self._spline(_DEGREES[method])
+        bases, table = self._spline(method, values)
         pieces = list(map(interval_of, (basis.breaks for basis in bases), points))
         result = weighted_sum(table, list(map(Basis.taps, bases, points, orders, pieces)))
         return result if method in _SPLINES else result.astype(values.dtype, copy=False)

@@ -76,14 +76,14 @@ class interp1d:
                 f"they have shapes {x.shape} and {y.shape}"
             )
         self.axis = operator.index(axis) % y.ndim
+        self.kind, self.copy, self.bounds_error = _DEGREES.get(kind, kind), copy, bounds_error
         rows = moveaxis(y, self.axis, 0)
         if not (assume_sorted or spacing_of(x).least_step >= 0):
             order = argsort(x, kind="stable")
             x, rows = x[order], rows_of(rows, spread(order, y.ndim - 1))
-        elif copy or not assume_sorted:
+        elif copy or not assume_sorted or isinstance(self.kind, int):  # a spline is solved later
             rows = rows.copy("C")
         self.x, self.y = x, moveaxis(rows, 0, self.axis)
-        self.kind, self.copy, self.bounds_error = _DEGREES.get(kind, kind), copy, bounds_error
         self.dtype = np.complex128 if y.dtype.kind == "c" else np.float64
         if isinstance(self.kind, int):
             if not 0 <= self.kind < len(x):
@@ -134,7 +134,11 @@ class interp1d:
         return _spline_through(x, in_double(moveaxis(self.y, self.axis, 0)), int(self.kind))
 
     @cached_property
-    def _midpoints(self) -> GPUArray:
+    def _thresholds(self) -> GPUArray:
+        """The queries at which a step function changes its value."""
+        if self.kind in ("previous", "next"):
+            # One number of x's dtype away, so that 0.1 counts as on a knot of float32(0.1).
+            return _core.nextafter(self.x, np.inf if self.kind == "next" else -np.inf)
         halves = self.x / 2.0
         return halves[1:] + halves[:-1]
 
@@ -144,14 +148,16 @@ class interp1d:
         if len(y) != len(x):
             raise ValueError(f"y of shape {self.y.shape} no longer fits x of shape {x.shape}")
         if self.kind == "previous":
-            return self._or_nan(rows_of(y, clipped(latest_knot(x, queries), top)), queries < x[0])
+            index = latest_knot(self._thresholds, queries, True)
+            return self._or_nan(rows_of(y, clipped(index, top)), queries < x[0])
         if self.kind == "next":
-            index = clipped(latest_knot(x, queries, True) + 1, top)
-            return self._or_nan(rows_of(y, index), queries > x[-1])
+            index = latest_knot(self._thresholds, queries) + 1
+            return self._or_nan(rows_of(y, clipped(index, top)), queries > x[-1])
         if self.kind != "linear":
             if not top:
                 return rows_of(y, _core.zeros_like(queries, np.intp))
-            return rows_of(y, latest_knot(self._midpoints, queries, self.kind == "nearest") + 1)
+            index = latest_knot(self._thresholds, queries, self.kind == "nearest") + 1
+            return rows_of(y, clipped(index, top))
         # SciPy leaves this case to NumPy, which differs at repeated knots and beside NaNs.
         if self._fills and y.ndim == 1 and y.dtype == float and x.dtype in (float, int):
             return interp(queries, x, y)

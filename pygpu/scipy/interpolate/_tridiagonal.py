@@ -1,8 +1,8 @@
 """The tridiagonal systems of spline interpolation, solved by parallel cyclic reduction.
 
 Each step combines every equation with its two neighbours, which doubles the distance to the
-unknowns that it still holds. In a spline, an unknown's effect at least halves with each knot, so
-after six steps theirs is below rounding, however long the system is.
+unknowns that it still holds. If an unknown's effect at least halves with each equation, it *fades*:
+after six steps that of the remaining ones is below rounding, however long the system is.
 """
 
 import operator
@@ -19,6 +19,7 @@ def solve_tridiagonal(
     upper: GPUArray,
     right_side: GPUArray,
     is_cyclic: bool = False,
+    fades: bool = True,
     product: Callable[[Any, Any], Any] = operator.mul,
     inverse_of_one_minus: Callable[[Any], Any] = lambda a: 1 / (1 - a),
 ) -> GPUArray:
@@ -27,8 +28,8 @@ def solve_tridiagonal(
     Unless the system is cyclic, lower[0] and upper[-1] are zero. The entries may be matrices, given
     their two operations.
     """
-    steps = _MOST_STEPS if is_cyclic else min(_MOST_STEPS, (len(lower) - 1).bit_length())
-    for step in range(steps):
+    steps = _MOST_STEPS if is_cyclic else (len(lower) - 1).bit_length()
+    for step in range(min(steps, _MOST_STEPS) if fades else steps):
         reach = 1 << step
         scale = inverse_of_one_minus(
             product(lower, roll(upper, reach, 0)) + product(upper, roll(lower, -reach, 0))
