@@ -183,3 +183,8 @@ def test_relative_extrema():
 @pytest.mark.parametrize(("axis", "order"), [(0, 1), (0, 20), (-1, 3)])
 def test_any_comparator(comparator, mode, axis, order):
     check_extrema("argrelextrema", sample((9, 30), "f8").round(), comparator, axis, order, mode)
+
+
+def test_a_height_above_a_flat_top_divides_by_no_zero():
+    result = signal.peak_widths([0, 1, 1], [1], prominence_data=([-1.0], [0], [2]))
+    assert [part.item() for part in result] == [0.5, 1.5, 1, 1.5]

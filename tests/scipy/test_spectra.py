@@ -301,6 +301,13 @@ def test_savgol_filter_keeps_a_polynomial_in_a_long_window():
     assert_near(signal.savgol_filter(x, 501, 7), x)
 
 
+@pytest.mark.thorough
+def test_savgol_filter_with_samples_that_are_far_apart():
+    """SciPy takes the tiny weights for symmetric, and is wrong."""
+    x = sample(50, "f8")
+    assert_near(signal.savgol_filter(x, 7, 3, 3, 1e6) * 1e18, reference.savgol_filter(x, 7, 3, 3))
+
+
 @pytest.mark.parametrize("options", cases([{}], {"mysize": (2, 5), "noise": 0.8}), ids=str)
 def test_wiener(options):
     check("wiener", sample((9, 20), "f8"), **options)

@@ -74,9 +74,9 @@ def _widths(
     ):
         outer = signal.at(end)
         inner = signal.at((end - side).clip(0, signal.x.size - 1))
-        crossings.append(
-            _core.where(outer < heights, end - side * ((heights - outer) / (inner - outer)), end)
-        )
+        between = end - side * ((heights - outer) / (inner - outer))
+        crossings.append(_core.where((outer < heights) & (inner != outer), between, end))
+        del between
     return crossings[1] - crossings[0], heights, *crossings
 
 

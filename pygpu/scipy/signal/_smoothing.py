@@ -32,6 +32,15 @@ def _polynomial_fit(length: int, order: int, deriv: int, delta: float) -> tuple[
     return (values[-1] @ fit)[::-1].copy(), fit, values[:-1]
 
 
+@lru_cache(maxsize=32)
+def _weights_and_gain(*polynomial: Any) -> tuple[np.ndarray, float]:
+    """convolve1d takes weights for equal if they differ by less than 2e-16, as those of a
+    derivative do if delta is large. So it gets them near one, and its result is scaled."""
+    weights = _polynomial_fit(*polynomial)[0]
+    largest = float(abs(weights).max())
+    return (weights / largest, largest) if 0 < largest < 1e-8 else (weights, 1.0)
+
+
 @remembered
 def _fit_for_ends(size: int, polynomial: tuple[Any, ...], device: Any) -> tuple[GPUArray, GPUArray]:
     _, fit, values = _polynomial_fit(*polynomial)
@@ -60,16 +69,17 @@ def savgol_filter(
     x = as_array(x)
     x = x if x.dtype.char == "f" else x.astype(np.float64, copy=False)
     polynomial = length, order, operator.index(deriv), float(delta)
-    weights = _polynomial_fit(*polynomial)[0]
+    weights, gain = _weights_and_gain(*polynomial)
+    y = convolve1d(x, weights, axis, None, "constant" if mode == "interp" else mode, cval)
+    y = y if gain == 1 else y * gain
     if mode != "interp":
-        return convolve1d(x, weights, axis, None, mode, cval)
+        return y
     axis = normalize_axis_index(axis, x.ndim)
     if length > x.shape[axis]:
         raise ValueError(
             "if mode is 'interp', window_length must be less than or equal to the size of x, "
             f"{x.shape[axis]}, but is {length}"
         )
-    y = convolve1d(x, weights, axis, None, "constant")
     if length > 1 and x.size:
         fit, values = _fit_for_ends(length * (order + 1), polynomial, x.device)
         terms = (_ends(x.swapaxes(axis, -1), length)[..., None, :] * fit).sum(-1)

@@ -117,7 +117,7 @@ def _median_of_powers(values: GPUArray) -> GPUArray:
     if values.dtype.kind == "c":
         parts = _median_of_powers(values.real), _median_of_powers(values.imag)
         return _core.make_complex(*parts, values.dtype)
-    odd = (values.shape[-2] - 1) | 1 if values.shape[-2] % 2 else values.shape[-2] - 1
+    odd = (values.shape[-2] - 1) | 1  # the count of segments, rounded down to an odd number
     return median(values, -2) / float(np.sum(1 / np.arange((odd + 1) // 2, odd + 1)))
 
 
