@@ -54,6 +54,14 @@ def test_transforms(seed):
     random_programs.check(seed, ["fused", "unfused"], kind=transform_programs.Program)
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_cosine_transforms(seed):
+    kind = transform_programs.CosineProgram
+    random_programs.teach((kind, seed, 1, False))
+    random_programs.check(seed, ["fused", "unfused", "general"], kind=kind)
+
+
 def test_transforms_that_run_apart_give_the_same_bits():
     random_programs.teach((transform_programs.Program, 0, 1, False))
     random_programs.check(0, ["fused", "general"], kind=transform_programs.Program)

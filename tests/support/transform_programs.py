@@ -8,9 +8,10 @@ for a long series.
 
 import numpy as np
 import random_programs
+import scipy.fft
 import unstored_programs
 
-from pygpu import _core
+from pygpu import _core, fft
 
 
 class Program(unstored_programs.Program):
@@ -139,6 +140,20 @@ class Program(unstored_programs.Program):
 
     def run(self, *hook):
         return super().run(*hook) + [np.array(spectrum) for spectrum, _ in self.halves]
+
+
+class CosineProgram(Program):
+    """Half of its values pass through a cosine or sine transform, which is a node of its own."""
+
+    DTYPES = (("f8", "f8"), ("f4", "f4"), ("c16", "f8"))
+
+    def grid_value(self, depth=2):
+        if depth == 0 or self.chance(0.5):
+            return super().grid_value(depth)
+        name = self.random.choice(["dctn", "idctn", "dstn", "idstn"])
+        function = getattr(scipy.fft if self.xp is np else fft, name)
+        value = function(self.grid_value(depth - 1), axes=self.axes(), norm="ortho")
+        return self.xp.fft.fftshift(value, self.axes()) if self.chance(0.2) else value
 
 
 if __name__ == "__main__":
