@@ -115,11 +115,21 @@ def test_reductions_have_numpys_bits_with_ties_and_nan(name, size):
     )
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("axis", range(3))
+def test_lines_of_bytes_go_in_slabs(axis):
+    a = sample((41, 52, 33), "u1") // 4
+    expected = scipy.ndimage.correlate1d(a, [1, 0, 0, 2], axis)
+    function = "for (long k = 0; k < n; k++) y[k] = 2 * x[k + 3] + x[k];"
+    assert_same(ndimage.generic_filter1d(a, function, 4, axis), expected)
+
+
 def test_memory_does_not_grow_with_the_window():
     code = """
 from pygpu.scipy import ndimage
 a = np.ones((256, 512), "u1")
 ndimage.generic_filter(a, np.median, 5).get()
+ndimage.generic_filter1d(a, "y[0] = x[0];", 3, 0).get()
 print(pygpu.stats()["peak_bytes_in_use"] / a.nbytes - 1)
 """
     assert 1 <= float(output_of(code)) <= 3

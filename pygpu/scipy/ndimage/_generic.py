@@ -27,6 +27,7 @@ from pygpu.scipy.ndimage._footprints import MOST_FOOTPRINTS, Footprint, filter_f
 __all__ = ["generic_filter", "generic_filter1d", "vectorized_filter"]
 
 _MOST_COPIED = 256  # elements of a window; every thread of the GPU needs room for them
+_FEW_BYTES = 1 << 19  # that are not worth a launch to save
 _MOST_IN_REGISTERS = 32  # a copy of more gains nothing for a function that only reads
 _PAD_MODES = {
     "wrap": "wrap", "nearest": "edge", "mirror": "reflect", "reflect": "symmetric",
@@ -241,13 +242,28 @@ def generic_filter1d(
     _check_snippet(function, _LINE_EXAMPLE)
     rule = _core.filter_mode(mode)
     extras, values = _extras(extra_arguments, extra_keywords, image.device)
-    result = _core.zeros_like(image, np.float64, "C")
-    if image.size:
-        length, step = image.shape[axis], math.prod(image.shape[axis + 1 :])
-        _line_kernel(function, image.dtype, extras)(
-            result.reshape(-1), image.reshape(-1), rule, float(cval), *values, length, step, before,
-            range=slice(image.size // length),
+    if not image.size:
+        return delivered(image.copy(), target)
+    kernel, length = _line_kernel(function, image.dtype, extras), image.shape[axis]
+
+    def filtered(lines: GPUArray) -> GPUArray:
+        doubles = _core.zeros_like(lines, np.float64, "C")
+        kernel(
+            doubles.reshape(-1), lines.reshape(-1), rule, float(cval), *values, length,
+            math.prod(lines.shape[axis + 1 :]), before, range=slice(lines.size // length),
         )  # fmt: skip
+        return doubles
+
+    if image.ndim == 1 or 8 * image.size <= max(2 * image.nbytes, _FEW_BYTES):
+        return delivered(filtered(image), target)
+    # A slab's copy and its doubles take 1.5 times the image's memory, as allocations round up.
+    across = max(set(range(image.ndim)) - {axis}, key=image.shape.__getitem__)
+    step = max(int(1.5 * image.shape[across] * image.itemsize / (8 + image.itemsize)), 1)
+    result = _core.empty_like(image, dtype_of(target), "C")
+    for start in range(0, image.shape[across], step):
+        slab = (slice(None),) * across + (slice(start, start + step),)
+        delivered(filtered(image[slab]), result[slab])
+        _core.flush()  # which frees this slab before the next takes its memory
     return delivered(result, target)
 
 
