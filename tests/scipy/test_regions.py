@@ -232,7 +232,7 @@ def test_measurements_refuse_bad_arguments():
         ndimage.mean(values, labels[:, :7], [1])
     with pytest.raises(ValueError, match="without defined labels"):
         ndimage.histogram(values, 0, 1, 2, None, [1])
-    with pytest.raises(ValueError, match="loss of precision"):
+    with pytest.raises(ValueError, match="cannot equal"):
         ndimage.labeled_comprehension(values, labels, [1.5], len, int, 0)
     with pytest.raises(ValueError, match="too many"):
         ndimage.find_objects(labels, 2**40)

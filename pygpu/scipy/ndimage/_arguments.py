@@ -64,7 +64,7 @@ def chosen_axes(axes: Any, rank: int) -> tuple[int, ...]:
     if np.isscalar(axes):
         axes = (axes,)
     elif not isinstance(axes, Iterable):
-        raise ValueError(f"axes must be an integer, iterable of integers, or None, not {axes!r}")
+        raise ValueError(f"axes is {axes!r}; pass an axis, a sequence of them, or None for all")
     given = tuple(map(operator.index, axes))
     for axis in given:
         if not -rank <= axis < rank:

@@ -163,7 +163,7 @@ def _grid_metric(metric: Any, rank: int) -> str:
         return _GRID_METRICS[metric]
     structure = host_values(metric)
     if structure.shape != (3,) * rank:
-        raise ValueError(f"metric sizes must be equal to 3 on {rank} axes, not {structure.shape}")
+        raise ValueError(f"the metric has shape {structure.shape}; it needs {(3,) * rank}")
     steps = np.argwhere(structure) - 1
     for name in ("taxicab", "chessboard"):
         if np.array_equal(steps[steps.any(1)], _neighbours(name, rank)):

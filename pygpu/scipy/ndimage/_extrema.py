@@ -19,8 +19,7 @@ def _heights(structure: Any, mask: np.ndarray | None, reducer: str) -> np.ndarra
     if mask is not None:
         if mask.shape != heights.shape:
             raise RuntimeError(
-                f"structure array has incorrect shape: it is {heights.shape}, and must be the "
-                f"footprint's, {mask.shape}"
+                f"the structure has shape {heights.shape}; it needs the footprint's, {mask.shape}"
             )
         heights[~mask] = np.nan
     return heights if reducer == "maximum" else np.asarray(-heights)
@@ -36,17 +35,17 @@ def extremum(
     mask = None
     if footprint is not None:
         if size is not None:
-            warnings.warn("ignoring size because footprint is set", stacklevel=3)
+            warnings.warn("ignoring size, as a footprint is given too", stacklevel=3)
         mask = host_values(footprint).astype(bool, copy=False)
         count = np.count_nonzero(mask)
         if not count:
-            raise ValueError("All-zero footprint is not supported; set at least one element")
+            raise ValueError("the footprint has no element to compare; set at least one element")
         if count == mask.size and structure is None:
             size, mask = mask.shape, None
     weights = mask if structure is None else _heights(structure, mask, reducer)
     if weights is None:
         if size is None:
-            raise RuntimeError("no footprint provided; pass a size or a footprint")
+            raise RuntimeError("the filter has no window; pass a size or a footprint")
         passes = box_passes(size, mode, origin, axes, image.ndim, is_flipped)
         return in_passes(image, reducer, passes, target, cval)
     shape, before = placed(weights.shape, origin, axes, image.ndim, is_flipped, "footprint")

@@ -92,7 +92,7 @@ def filter_footprint(
         shape, origins = for_each_axis(size, len(axes)), for_each_axis(origin, len(axes))
         window = _placed(shape, origins, None, axes, rank, "footprint")
     else:
-        raise RuntimeError("no footprint or filter size was given; pass one of the two")
+        raise RuntimeError("the filter has no window; pass a size or a footprint")
     if not window.has_centre:
         raise ValueError(
             f"invalid origin {origin!r}: it must lie within the window of shape {window.shape}"

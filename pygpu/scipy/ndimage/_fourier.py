@@ -107,7 +107,7 @@ def fourier_ellipsoid(
     """A spectrum times that of an ellipsoid. With n, it is from an rfft of n samples along axis."""
     x = as_image(input)
     if x.ndim > 3:
-        raise NotImplementedError(f"only 1d, 2d and 3d inputs are supported, not {x.ndim}d")
+        raise NotImplementedError(f"an ellipsoid has up to 3 axes, but the input has {x.ndim}")
     target = _target(x, output, "dfFD")
     squares = sum(_factors(x, size, n, axis, _core.square, False), _core.zeros((), device=x.device))
     response = (_box, _disc, _ball)[x.ndim - 1](_core.sqrt(squares))

@@ -20,7 +20,7 @@ class _Element:
 
     def __init__(self, size: Any, footprint: Any, structure: Any, *placing: Any):
         if size is None and footprint is None and structure is None:
-            raise ValueError("size, footprint, or structure must be specified")
+            raise ValueError("there is no window; pass a size, a footprint or a structure")
         self.form, self.placing = (size, footprint, structure), placing
         self.is_flat = structure is None
 

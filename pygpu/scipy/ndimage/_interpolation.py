@@ -148,7 +148,7 @@ def _scaling(scales: list[float], offset: list[float], shift: list[float]) -> li
 def _affine_numbers(matrix: Any, offset: Any, rank: int, output_rank: int) -> list[float]:
     matrix = np.asarray(on_host(matrix), np.float64)
     if matrix.ndim not in (1, 2) or not len(matrix):
-        raise RuntimeError(f"no proper affine matrix provided: it has shape {matrix.shape}")
+        raise RuntimeError(f"the matrix has shape {matrix.shape}; it needs 1 or 2 axes and a row")
     if matrix.shape in ((rank, rank + 1), (rank + 1, rank + 1)):
         if (bottom := matrix[rank:].tolist()) not in ([], [[0] * rank + [1]]):
             raise ValueError(
@@ -157,11 +157,11 @@ def _affine_numbers(matrix: Any, offset: Any, rank: int, output_rank: int) -> li
             )
         matrix, offset = matrix[:rank, :rank], matrix[:rank, rank].tolist()
     if len(matrix) != rank:
-        raise RuntimeError(f"affine matrix has wrong number of rows: {len(matrix)} for {rank} axes")
+        raise RuntimeError(f"the matrix has {len(matrix)} rows; it needs {rank}, one for each axis")
     if matrix.shape[-1] != output_rank:
         raise RuntimeError(
-            f"affine matrix has wrong number of columns: {matrix.shape[-1]} for an output of "
-            f"{output_rank} axes"
+            f"the matrix has {matrix.shape[-1]} columns; it needs {output_rank}, one for each axis "
+            "of the output"
         )
     try:
         offset = _floats(offset, rank)
@@ -276,12 +276,12 @@ def _rotation(
     """The shape of a rotated array, the numbers of its map, and the axes outside the plane."""
     rank = len(shape)
     if rank < 2:
-        raise ValueError(f"input array should be at least 2D, but it has shape {shape}")
+        raise ValueError(f"a rotation needs two axes, but the input has shape {shape}")
     if len(axes) != 2 or not all(float(axis).is_integer() for axis in axes):
-        raise ValueError(f"axes should contain exactly two integer values, not {axes}")
+        raise ValueError(f"axes is {axes}; pass the two integers that name a plane")
     down, across = sorted(int(axis) + rank * (axis < 0) for axis in axes)
     if not 0 <= down < across < rank:
-        raise ValueError(f"invalid rotation plane specified: axes {axes} of {rank} dimensions")
+        raise ValueError(f"axes {axes} name no plane of {rank} dimensions; pass two distinct ones")
     cosine, sine = _cosine_and_sine(degrees)
     height, width = shape[down], shape[across]
     rotated = list(shape)

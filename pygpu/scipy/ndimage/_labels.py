@@ -17,11 +17,9 @@ _INT32 = np.dtype(np.int32)
 def _structure_bytes(structure: Any, rank: int) -> bytes:
     neighbours = host_values(structure).astype(bool, copy=False)
     if neighbours.ndim != rank:
-        raise RuntimeError(
-            f"structure and input must have equal rank, not {neighbours.ndim} and {rank}"
-        )
+        raise RuntimeError(f"the structure has {neighbours.ndim} axes; it needs the input's {rank}")
     if neighbours.shape != (3,) * rank:
-        raise ValueError(f"structure dimensions must be equal to 3, not {neighbours.shape}")
+        raise ValueError(f"the structure has shape {neighbours.shape}; it needs {(3,) * rank}")
     flat = neighbours.tobytes()
     if flat != flat[::-1]:
         raise AssertionError(
@@ -69,8 +67,5 @@ def label(input: Any, structure: Any = None, output: Any = None) -> Any:
     labels, counted = components(image, structure, output)
     count = int(counted)
     if count > _largest_label(dtype):
-        raise RuntimeError(
-            f"insufficient bit-depth in requested output type: {dtype} cannot hold {count} "
-            "labels; use int32"
-        )
+        raise RuntimeError(f"an output of {dtype} cannot hold {count} labels; use int32")
     return count if is_given else (labels, count)

@@ -132,9 +132,9 @@ def _gaussian_pass(
     if radius is None:
         radius = int(truncate * float(sigma) + 0.5)
     if not isinstance(radius, numbers.Integral) or radius < 0:
-        raise ValueError(f"Radius must be a nonnegative integer, not {radius!r}")
+        raise ValueError(f"radius is {radius!r}; pass a whole number from 0 up")
     if order < 0:
-        raise ValueError(f"order must be non-negative, not {order}")
+        raise ValueError(f"order is {order}; pass 0 to smooth, or a derivative's order")
     variance, places = sigma * sigma, np.arange(-int(radius), int(radius) + 1)
     weights = np.exp(-0.5 / variance * places**2)
     weights /= weights.sum()

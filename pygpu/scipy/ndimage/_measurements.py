@@ -281,8 +281,8 @@ def _choose_listed(input: Any, labels: Any, index: Any) -> _Region | _Regions:
     listed = np.atleast_1d(on_host(index))
     if (listed.astype(labels.dtype).astype(listed.dtype) != listed).any():
         raise ValueError(
-            f"cannot convert index values from {listed.dtype} to the labels' {labels.dtype} "
-            "without loss of precision"
+            f"the index has values of {listed.dtype} that labels of {labels.dtype} cannot equal; "
+            "leave those out"
         )
     return _choose(input, labels, listed)
 

@@ -60,8 +60,7 @@ def placed(
 def one_mode(mode: Any) -> str:
     if not isinstance(mode, str):
         raise RuntimeError(
-            f"A sequence of modes is not supported for a window that is not separable; pass one "
-            f"name in place of {mode!r}"
+            f"a window that is not separable has one mode; pass a name in place of {mode!r}"
         )
     return mode
 
