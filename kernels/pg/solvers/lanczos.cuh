@@ -8,8 +8,10 @@ struct State : Progress {
     f64 has_cancelled; // so much of w that the rounding of that matters, and a second round is due
 
     PG_DEVICE bool extends(const pg_sweep &call) const { return !call.numbers[1] || has_cancelled; }
-    PG_DEVICE void take_norms(const pg_sweep &, f64 before) {
+    PG_DEVICE void take_norms(const pg_sweep &call, f64 before) {
         has_cancelled = beta > 0 && beta < before / 32;
+        if (has_cancelled && call.numbers[1]) // the first round left only its own rounding
+            beta = 0;
     }
 };
 

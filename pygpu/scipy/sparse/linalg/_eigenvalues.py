@@ -54,7 +54,7 @@ class _Lanczos:
     def __init__(
         self, op: LinearOperator, weight: Any, size: int, like: GPUArray, rng: Any
     ) -> None:
-        self.size, self.rng = size, rng
+        self.size, self.rng, self.is_whole = size, rng, size == op.shape[0]
         self.multiply = op._product(like.dtype)
         weigh = None if weight is None else weight._product(like.dtype)
         self.basis = Basis("lanczos", op, size + 1, like, weigh)
@@ -111,15 +111,28 @@ class _Lanczos:
     def converge(self, k: int, which: str, tol: float, maxiter: int) -> tuple[Host, GPUArray]:
         """Those of the k most wanted values that converged, and their vectors as rows."""
         eps, kept, spare = float(np.finfo(self.basis.whole.dtype).eps), 0, self.size - k
+        has_split, earlier = False, np.full(k, np.inf)
         for restarts in range(maxiter + 1):
             self.extend(kept)
             values, vectors, residuals = self.ritz_pairs(which)
+            noise = eps ** (2 / 3) * abs(values).max()
+            has_split |= (self.projection.diagonal(1)[kept:] <= noise).any()
             # ARPACK's rule, but for a floor that shrinks with a matrix in small units.
-            floor = eps ** (2 / 3) * min(abs(values).max(), 1)
+            floor = min(noise, eps ** (2 / 3))
             bounds = (tol if tol > 0 else eps / 2) * np.maximum(abs(values[:k]), floor)
             converged = np.flatnonzero(abs(residuals[:k]) <= bounds)
-            if len(converged) == k or restarts == maxiter:
+            if restarts == maxiter:
                 break
+            if len(converged) == k:
+                # A basis that split into invariant subspaces has one copy of a repeated value for
+                # each. More may lie outside, so look there until that changes nothing.
+                wanted = np.sort(values[:k])
+                if not has_split or self.is_whole or abs(wanted - earlier).max() <= noise:
+                    break
+                kept, earlier = k, wanted
+                self.restart(values[:k], vectors[:k], np.zeros(k))
+                self.add_random(k)
+                continue
             # Keeping their neighbours too widens the gap on which the wanted ones depend.
             kept = k + max(spare // 3, min(len(converged), spare // 2))
             self.restart(values[:kept], vectors[:kept], residuals[:kept])
