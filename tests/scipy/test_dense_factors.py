@@ -154,7 +154,13 @@ def test_expm_scales_each_matrix_of_a_stack(dtype):
 
 @thorough
 def test_expm_of_hard_matrices():
-    for a in ([[1, 1e8], [0, -1]], [[-1e9, 0], [1, -1]], [[0, 9], [0, 0]], 2):
+    for a in (
+        [[1, 1e8], [0, -1]],
+        [[-1e9, 0], [1, -1]],
+        [[0, 9], [0, 0]],
+        np.diag([-np.inf, 1]),
+        2,
+    ):
         assert_allclose(ours.expm(a).get(), theirs.expm(a), rtol=1e-13, strict=True)
     cosine, sine = np.cos(30), np.sin(30)
     assert_same(ours.expm([[0, 30], [-30, 0]]), [[cosine, sine], [-sine, cosine]], atol=1e-14)

@@ -72,4 +72,6 @@ def expm(A: Any) -> GPUArray:
         is_due = halvings > left
         is_known = is_due & is_triangular & _lapack.identity_like(a)
         x = _core.where(is_known, _core.exp(diagonal * 0.5**left), _core.where(is_due, x @ x, x))
-    return x.astype(dtype, copy=False)
+    # Products would spread a diagonal matrix's infinities, such as the logarithms of zeros.
+    of_diagonal = _core.where(_lapack.identity_like(a), _core.exp(diagonal), 0)
+    return _core.where(is_lower & is_upper, of_diagonal, x).astype(dtype, copy=False)
