@@ -35,7 +35,7 @@ def norm(x: Any, ord: Any = None, axis: Any = None) -> GPUArray:
         raise ValueError("Improper number of dimensions to norm: 0, not 1 or 2")
     if len(axes) == 2 and ord == 2:
         return as_array(svds(matrix, 1, return_singular_vectors=False)[0])
-    sizes = abs(matrix.tocsr())  # which sums duplicates
+    sizes = abs(matrix)  # which sums duplicates
     if len(axes) == 2 and ord in (None, "fro", "f"):
         return vector_norm(sizes.data)
     if matrix.dtype.kind != "c":
