@@ -1,5 +1,7 @@
 """The solvers of pygpu.scipy.sparse.linalg, against SciPy's."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -121,6 +123,28 @@ def test_degenerate_systems(method):
     with counting() as growth:
         assert solve(a, np.where(b > 0, np.nan, b))[1] != 0
     assert growth.launches < 100
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("method", SQUARE)
+def test_operators_may_reuse_their_buffers(method):
+    a, b = system(method)
+    jacobi = np.diag(1 / abs(a.diagonal()))
+
+    def buffered(matrix):
+        multiply = partial(pygpu.matmul, pygpu.to_gpu(matrix), out=pygpu.empty(40))
+        return ours.LinearOperator(a.shape, multiply, dtype=float)
+
+    x, _ = getattr(ours, method)(buffered(a), b, M=buffered(jacobi), rtol=1e-3)
+    assert_near(x, getattr(theirs, method)(a, b, M=jacobi, rtol=1e-3)[0])
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("method", ["cg", "bicgstab", "gmres"])
+def test_a_norm_that_overflows_is_no_convergence(method):
+    a, b = system(method, dtype="f4")
+    for x0 in (None, 0.99e20 * np.linalg.solve(a, b)):
+        assert getattr(ours, method)(a, 1e20 * b, x0)[1] != 0
 
 
 def test_breakdowns():

@@ -76,6 +76,34 @@ def test_derived_operators_pickle():
     assert_same(derived @ x, x @ (host @ host.T - 2 * host @ host @ host), atol=1e-13)
 
 
+@pytest.mark.thorough
+def test_algebra_of_functions_that_reuse_a_buffer():
+    host, buffer = sample((4, 4), "f8"), pygpu.empty(4)
+
+    def times(matrix):
+        return lambda x: pygpu.matmul(pygpu.to_gpu(matrix), x.ravel(), out=buffer)
+
+    a = ours.LinearOperator((4, 4), times(host), times(host.T), dtype=float)
+    assert_same(a @ np.eye(4), host)
+    assert_same((a + a.H) @ np.eye(4)[0], (host + host.T)[0])
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("dtype", ["f8", "c16"])
+def test_the_adjoint_follows_changes_to_the_matrix(dtype):
+    host, x = sample((4, 4), dtype), sample(4, dtype, 1)
+    for matrix in (pygpu.asarray(host), pygpu.scipy.sparse.csr_array(host)):
+        a = ours.aslinearoperator(matrix)
+        assert_same(a.rmatvec(x), host.conj().T @ x, atol=1e-13)
+        if isinstance(matrix, pygpu.ndarray):
+            matrix *= 2
+        else:
+            matrix.data = 2 * matrix.data
+        for product in (a.rmatvec(x), a.H @ x):
+            assert_same(product, 2 * host.conj().T @ x, atol=1e-13)
+        assert_same(ours.lsqr(a, 2 * host @ x, atol=1e-12, btol=1e-12)[0], x, atol=1e-8)
+
+
 def test_misuse_of_operators():
     a = ours.aslinearoperator(np.ones((5, 4)))
     for misuse in [
@@ -134,6 +162,13 @@ def test_eigsh_finds_what_scipy_does(which, dtype):
 def test_eigsh_goes_on_past_an_invariant_subspace(spectrum):
     for a in (np.diag(np.array(spectrum, float)), hermitian(spectrum)):
         assert_pairs(a, ours.eigsh(a, 3, v0=np.eye(30)[0]), np.sort(spectrum)[-3:])
+
+
+@pytest.mark.parametrize(("distinct", "k"), [(5, 5), (4, 9), (10, 4)])
+def test_eigsh_finds_more_copies_of_a_value_than_one_basis_holds(distinct, k):
+    spectrum = np.repeat(np.arange(1.0, distinct + 1), 60 // distinct)
+    for a in (np.diag(spectrum), hermitian(spectrum)):
+        assert_pairs(a, ours.eigsh(a, k), spectrum[-k:])
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -91,7 +91,7 @@ struct Judge : Elementwise<1, 3, 1> {
     }
     PG_DEVICE void finish(State &s, const pg_sweep &, f64 *sums) const {
         s.judge(sums[0]);
-        if (::sqrt(s.square) == s.tolerance)
+        if (!s.stop && ::sqrt(s.square) == s.tolerance)
             s.stop = CONVERGED;
         else if (!s.stop && s.has_broken_down)
             s.stop = FAILED;

@@ -13,9 +13,10 @@ struct Residual : Progress {
     PG_DEVICE void judge(f64 new_square) {
         const f64 size = ::sqrt(square = new_square);
         distance = size / tolerance;
-        if (size < tolerance || size == 0)
+        const bool is_finite = ::isfinite(size + b_size); // an infinite tolerance would pass any x
+        if (is_finite && (size < tolerance || size == 0))
             stop = CONVERGED;
-        else if (steps && !::isfinite(size)) // by when x shows it too
+        else if (steps && !is_finite) // by when x shows it too
             stop = FAILED;
     }
 };

@@ -31,7 +31,7 @@ class _Problem:
         dtype = solver_dtype(A.dtype, b.dtype, b.dtype if x0 is None else x0.dtype)
         b = b.reshape(-1) if b.squeeze().ndim < 2 else b
         self.b = as_vector(b, "b", self.rows, b.astype(dtype, copy=False))
-        self.multiply, self.multiply_back = A._product(dtype), A.H._product(dtype)
+        self.multiply, self.multiply_back = A._product(dtype), A._adjoint_product(dtype)
         self.method, self.iteration = method, Iteration(method, A, b.device)
         (self.u,), (self.v, self.x) = new_vectors(1, self.rows, self.b), self.vectors(2)
         self.has_guess = x0 is not None

@@ -3,7 +3,7 @@
 import operator
 import warnings
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 from types import GenericAlias
 from typing import Any
 
@@ -51,10 +51,15 @@ def _times_matrix(multiply: Callable[[Any], Any], x: Any, columns: int) -> Any:
     return _operand(multiply(x))
 
 
+def _kept(multiply: Callable[[Any], Any], x: Any) -> Any:
+    """A product that outlasts the next, though a user's function may put each in one buffer."""
+    return multiply(x).copy()
+
+
 def _by_columns(multiply: Product, x: Any) -> GPUArray:
     if not isinstance(x, GPUArray):
         raise TypeError("this operator multiplies only dense arrays; wrap x in aslinearoperator")
-    return _core.concatenate([multiply(x[:, i : i + 1]) for i in range(x.shape[1])], 1)
+    return _core.concatenate([_kept(multiply, x[:, i : i + 1]) for i in range(x.shape[1])], 1)
 
 
 class LinearOperator:
@@ -131,8 +136,15 @@ class LinearOperator:
 
         return product
 
+    def _lasting_product(self, dtype: np.dtype[Any]) -> Product:
+        """The same, for a result that is needed after the next call."""
+        return partial(_kept, self._product(dtype))
+
+    def _adjoint_product(self, dtype: np.dtype[Any]) -> Product:
+        return self.H._product(dtype)
+
     def _product_and_dot(self, dtype: np.dtype[Any]) -> ProductAndDot:
-        """The same, but with x' A x too, or a vector of parts that add up to it."""
+        """The product, but with x' A x too, or a vector of parts that add up to it."""
         product, dot = self._product(dtype), dot_for(dtype)
         return lambda x: (y := product(x), dot(x, y))
 
@@ -271,7 +283,7 @@ def _combined(args: tuple[Any, ...], shape: Any, dtype: Any, of: Any, back: Any)
 
 
 def _both(a: LinearOperator, b: LinearOperator, method: str, x: Any) -> Any:
-    return getattr(a, method)(x) + getattr(b, method)(x)
+    return _kept(getattr(a, method), x) + getattr(b, method)(x)
 
 
 def _sum(a: LinearOperator, b: LinearOperator) -> LinearOperator:
@@ -312,7 +324,8 @@ def _scaled(a: LinearOperator, factor: Any) -> LinearOperator:
 
 
 class MatrixLinearOperator(LinearOperator):
-    """A dense or sparse matrix on the device, which is `A`."""
+    """A dense or sparse matrix on the device, which is `A`. It may be written to between products,
+    so nothing that is made from it is kept."""
 
     def __init__(self, A: Any) -> None:
         super().__init__(A.dtype, A.shape)
@@ -324,12 +337,13 @@ class MatrixLinearOperator(LinearOperator):
     def _matmat(self, X: Any) -> Any:
         return self.A @ X
 
-    @cached_property
-    def _kept_adjoint(self) -> LinearOperator:
-        return MatrixLinearOperator(self.A.T.conj() if self.dtype.kind == "c" else self.A.T)
+    def _rmatmat(self, X: Any) -> Any:
+        return (self.A.T @ X.conj()).conj() if self.dtype.kind == "c" else self.A.T @ X
+
+    _rmatvec = _rmatmat  # type: ignore[assignment]
 
     def _adjoint(self) -> LinearOperator:
-        return self._kept_adjoint
+        return super()._adjoint() if self.dtype.kind == "c" else self.T
 
     def _transpose(self) -> LinearOperator:
         return MatrixLinearOperator(self.A.T)
@@ -341,6 +355,13 @@ class MatrixLinearOperator(LinearOperator):
             return partial(operator.matmul, self.A)
         multiply: Product = self.A._multiplier()
         return multiply
+
+    def _lasting_product(self, dtype: np.dtype[Any]) -> Product:
+        return self._product(dtype)
+
+    def _adjoint_product(self, dtype: np.dtype[Any]) -> Product:
+        adjoint = self.A.T.conj() if self.dtype.kind == "c" else self.A.T
+        return MatrixLinearOperator(adjoint)._product(dtype)
 
     def _product_and_dot(self, dtype: np.dtype[Any]) -> ProductAndDot:
         if isinstance(self.A, GPUArray):

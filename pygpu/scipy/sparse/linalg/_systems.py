@@ -49,6 +49,7 @@ class _System:
             if M.shape != self.A.shape:
                 raise ValueError(f"A has shape {self.A.shape}, but M has shape {M.shape}")
             self.precondition = M._product(dtype)
+        self.M = M
         if isinstance(x0, str):
             if x0 != "Mb":
                 raise ValueError(f"x0 must be a vector or 'Mb', not {x0!r}")
@@ -160,11 +161,14 @@ def bicgstab(
     iteration, maxiter = system.iteration("bicgstab", callback), system.most_steps(maxiter)
     sweep, multiply, dot, x = iteration.sweep, system.multiply, system.dot, system.x
     r, p, shadow = system.vectors(3)
+    # A step has two products with each operator, and needs the first after the second.
+    multiply_first = system.A._lasting_product(x.dtype)
+    precondition_first = system.M and system.M._lasting_product(x.dtype)
     sweep(start, (system.to_clear, r, p, shadow), system.first_terms, rtol, atol)
 
     def step() -> None:
-        y = system.preconditioned(p)
-        v = multiply(y)
+        y = precondition_first(p) if precondition_first else p
+        v = multiply_first(y)
         sweep(descend, (r,), (v, dot(shadow, v)))
         z = system.preconditioned(r)
         t = multiply(z)
