@@ -213,6 +213,20 @@ def test_a_shape_beyond_int32():
 
 
 @pytest.mark.thorough
+def test_an_axis_costs_no_memory_by_its_size():
+    big = 2**40
+    wide = sparse.csr_array(([3.0, 4, 2], ([1, 1, 0], [big - 1, 0, 3])), (2, big))
+    assert wide.sum(1).tolist() == wide.T.sum(0).tolist() == [2, 7]
+    assert sparse.linalg.norm(wide, axis=1).tolist() == [2, 5]
+    assert [a.tolist() for a in wide.T.nonzero()] == [[0, 3, big - 1], [1, 0, 1]]
+    assert wide.T.tocoo().diagonal(1).tolist() == [4]
+    both = sparse.coo_array(([1.0, 2, 3], ([big - 1, 5, big - 1], [7, big - 2, 7])), (big, big))
+    assert [both[i, j].item() for i, j in [(-1, 7), (5, -2), (4, -2), (6, 7)]] == [4, 2, 0, 0]
+    assert both[[5, -1, 0], 6:8].toarray().tolist() == [[0, 0], [0, 4], [0, 0]]
+    assert [a.tolist() for a in both[1:, 7].coords] == [[big - 2]]
+
+
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["csr_array", "csc_matrix", "coo_array"])
 def test_more_entries_than_a_block_takes(name):
     a, b = (

@@ -19,7 +19,7 @@ from pygpu.scipy._support import host_scipy
 from pygpu.scipy.sparse._layouts import Layout
 from pygpu.scipy.sparse._patterns import CANONICAL, Compressed, Coordinates, Pattern
 from pygpu.scipy.sparse._rows import Rows, Triplets, canonical, from_triplets, in_order, summed
-from pygpu.scipy.sparse._vectors import counting, put, take, turned, wide
+from pygpu.scipy.sparse._vectors import counting, put, stable_order, take, turned, wide
 
 __all__ = ["SparseEfficiencyWarning", "SparseWarning", "issparse"]
 
@@ -375,8 +375,11 @@ class Sparse:
 
     def nonzero(self) -> tuple[GPUArray, ...]:
         """The indices of the entries that are not zero, as one array for each axis."""
-        entries = self.tocsr() if self.format == "csc" else self
-        return tuple(entries._where(lambda i, j, data: data != 0).coords)
+        coords = self._where(lambda i, j, data: data != 0).coords
+        if self.format != "csc":
+            return tuple(coords)
+        order = stable_order(coords[0], self._shape[0])
+        return tuple(take(vector, order) for vector in coords)
 
     def sum_duplicates(self) -> None:
         """Sorts the entries and adds up those at one place."""

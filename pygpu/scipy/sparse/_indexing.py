@@ -10,15 +10,17 @@ from pygpu import _core
 from pygpu._core import GPUArray
 from pygpu._numpy.counting import nonzero
 from pygpu._numpy.views import broadcast_to
-from pygpu.scipy.sparse._base import Sparse, as_sparse, dense_operand, plane_of
+from pygpu.scipy.sparse._base import Sparse, as_sparse, build_coo, dense_operand, plane_of
 from pygpu.scipy.sparse._patterns import CANONICAL, Compressed
 from pygpu.scipy.sparse._rows import (
     as_vector,
     chosen_columns,
+    chosen_entries,
     chosen_rows,
     diagonal_length,
     from_dense,
     in_order,
+    values_among,
     values_at,
     widened,
 )
@@ -120,16 +122,25 @@ class Indexing(Sparse):
         return [broadcast_to(a, shape) for a in arrays]
 
     def _elements(self, rows: GPUArray, columns: GPUArray) -> GPUArray:
-        major, minor = turned(rows, columns, self._major)
-        values = values_at(self._canonical(self._major), major.reshape(-1), minor.reshape(-1))
+        places = turned(rows.reshape(-1), columns.reshape(-1), self._major)
+        if self.format == "coo":
+            values = values_among(self._summed()._triplets(), self._shape[-1], *places)
+        else:
+            values = values_at(self._canonical(self._major), *places)
         return values.reshape(rows.shape)
+
+    def _block(self, block: tuple[Any, Any], is_vector: bool) -> Any:
+        shape, axis = tuple(map(len, block))[is_vector:], self._major
+        if self.format == "coo":
+            triplets = chosen_entries(self._triplets(), plane_of(self._shape), block)
+            return build_coo(triplets, shape, self._is_array)._summed()
+        lines = chosen_columns(chosen_rows(self._lines(axis), block[axis]), block[1 - axis])
+        return self._from_lines(lines, axis, shape)
 
     def __getitem__(self, key: Any) -> Any:
         rows, columns, new_axes = self._parse_key(key)
-        axis = self._major
         if block := _as_block(rows, columns):
-            lines = self._canonical(0) if self.format == "coo" else self._lines(axis)
-            lines = chosen_columns(chosen_rows(lines, block[axis]), block[1 - axis])
+            result = self._block(block, self.ndim == 1 and not new_axes)
             shape = [
                 len(b) for b, i in zip(block, (rows, columns), strict=True) if type(i) is not int
             ]
@@ -138,17 +149,15 @@ class Indexing(Sparse):
             gives_dense_vector = self.ndim == 2 and self.format != "coo"
             if values.ndim <= gives_dense_vector and not new_axes:
                 return values[()] if self._is_array or not values.ndim else values[None]
-            shape = list(values.shape)
+            shape, axis = list(values.shape), self._major
             table = values if values.ndim == 2 else values.reshape(1, values.size)
             lines = from_dense(table.T if axis else table)
+            is_vector = self.ndim == len(shape) + len(new_axes) == 1
+            result = self._from_lines(lines, axis, table.shape[is_vector:]).asformat(self.format)
         for place in new_axes:
             shape.insert(place, 1)
         if len(shape) > 2:
             raise IndexError(f"the key would give a sparse matrix of shape {tuple(shape)}")
-        result = self._from_lines(
-            lines, axis, tuple(shape) if self.ndim == len(shape) == 1 else None
-        )
-        result = result.asformat(self.format)
         return result.reshape(shape) if self._is_array or len(shape) == 2 else result
 
     def __iter__(self) -> Iterator[Any]:

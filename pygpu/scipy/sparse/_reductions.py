@@ -67,8 +67,13 @@ class Reductions(Sparse):
             source = source.astype(dtype)
         if axis is None:
             return deliver(source._checked()[1].sum(dtype=dtype), out, "unsafe")
-        ones = _core.ones(self._shape[axis], check_dtype(dtype), device=self.device)
-        return deliver(self._shaped((source if axis else source.T) @ ones, axis), out, "unsafe")
+        dtype, source = check_dtype(dtype), source if axis else source.T
+        if self._shape[axis] <= source.nnz:  # a product is faster, but needs a vector this long
+            sums = source @ _core.ones(self._shape[axis], dtype, device=self.device)
+        else:
+            pattern, data = source._lines(0, True)
+            sums = _of_each_row("add", pattern, data.astype(dtype, copy=False))
+        return deliver(self._shaped(sums, axis), out, "unsafe")
 
     def mean(self, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
         """The mean of the elements, zeros included, as a dense array."""

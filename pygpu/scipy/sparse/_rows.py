@@ -127,6 +127,17 @@ def values_at(a: Rows, rows: GPUArray, columns: GPUArray) -> GPUArray:
     return _core.gather(a.data, _core.where(found < 0, _core.NOWHERE, found * a.data.strides[0]))
 
 
+def values_among(triplets: Triplets, width: int, rows: GPUArray, columns: GPUArray) -> GPUArray:
+    """The same for canonical triplets, of which only the rows that have entries get a pointer."""
+    major, minor, data = triplets
+    occupied = take(major, first_of_each(major, major))
+    pointers = _core.concatenate([count_below(major, occupied), counting(2, data, 0, data.size)])
+    pattern = Compressed.of(pointers, minor, (occupied.size + 1, width), **CANONICAL)
+    numbers = count_below(occupied, rows)
+    is_occupied = count_below(occupied, rows, True) > numbers
+    return values_at(Rows(pattern, data), _core.where(is_occupied, numbers, occupied.size), columns)
+
+
 def widened(a: Rows, other: Compressed) -> tuple[Rows, GPUArray]:
     """The matrix with zeros stored wherever only the other pattern has entries, and the position in
     it of each of the other's. Both are canonical. With none to add, the matrix itself."""
@@ -204,6 +215,16 @@ def chosen_columns(a: Rows, chosen: range | GPUArray) -> Rows:
         indptr, indices = take(bounds, pattern.indptr), take(order, places)
     shape = height, len(chosen)
     return Rows(Compressed.of(indptr, indices, shape, **facts), take(a.data, entries))
+
+
+def chosen_entries(triplets: Triplets, shape: Shape, block: Sequence[range | GPUArray]) -> Triplets:
+    """New vectors for the crossings of some rows and columns. No axis costs memory by its size."""
+    for extent, chosen in zip(shape, block, strict=True):
+        first, second, data = triplets
+        ends, numbers = counting(2, data, data.size), counting(data.size, data)
+        line, kept = chosen_columns(Rows(Compressed.of(ends, first, (1, extent)), numbers), chosen)
+        triplets = take(second, kept), line.indices, take(data, kept)
+    return triplets
 
 
 def stacked(parts: Sequence[Rows]) -> Rows:
