@@ -179,6 +179,11 @@ def test_special_matrices(dtype):
     compare("block_diag")
 
 
+def test_hankel_flattens_a_column():
+    with pytest.warns(FutureWarning, match="ravel"):
+        assert ours.hankel([[1.0], [2.0]]).tolist() == [[1, 2], [2, 0]]
+
+
 @thorough
 def test_stacks_of_special_matrices():
     c = sample((2, 1, 4), "i4")

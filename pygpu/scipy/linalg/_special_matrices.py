@@ -1,5 +1,6 @@
 """Matrices that are made from a few vectors or blocks."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,15 @@ def circulant(c: Any) -> GPUArray:
 
 def hankel(c: Any, r: Any = None) -> GPUArray:
     """The matrix with constant antidiagonals, first column c and last row r, or zeros."""
-    column, row = map(atleast_1d, together(c, c if r is None else r))
+    column, row = together(c, c if r is None else r)
+    if column.ndim > 1 or row.ndim > 1:
+        warnings.warn(
+            f"hankel flattens its arguments, of shapes {column.shape} and {row.shape}, but SciPy "
+            "1.19 will take them as batches; ravel them first",
+            FutureWarning,
+            stacklevel=2,
+        )
+    column, row = column.reshape(-1), row.reshape(-1)
     return _windows(column, _core.zeros_like(row) if r is None else row).copy()
 
 

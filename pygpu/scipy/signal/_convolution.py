@@ -271,6 +271,8 @@ def fftconvolve(in1: Any, in2: Any, mode: str = "full", axes: Any = None) -> GPU
     if not (axes is None or type(axes) is int):
         axes = tuple(np.ravel(axes).tolist())
     plan = _plan(a.shape, b.shape, (a.dtype, b.dtype), mode, axes, False)
+    if not plan.axes:  # nothing is summed, and so SciPy keeps the dtype of the product
+        return (a * b)[tuple(slice(i, i + n) for i, n in zip(plan.starts, plan.shape, strict=True))]
     return _compute(plan, a, b, mode, False, plan.direct_time <= plan.transform_time)
 
 
