@@ -16,7 +16,9 @@ template <int COUNT, bool SKIPS_NAN, class Elements> struct Reductions {
     PG_DEVICE f64 mean() const { return sum() / count(); }
     PG_DEVICE f64 var() const {
         const f64 centre = mean();
-        return total([=](f64 value) { return (value - centre) * (value - centre); }) / count();
+        // This is compiled as a snippet is, where a plain product would fuse with the sum.
+        return total([=](f64 value) { return __dmul_rn(value - centre, value - centre); }) /
+               count();
     }
     PG_DEVICE f64 std() const { return ::sqrt(var()); }
     PG_DEVICE f64 min() const {
