@@ -1,4 +1,4 @@
-"""scipy.signal on the device: convolution, filters, resampling, spectra and peaks."""
+"""scipy.signal on the device: convolution, filters, resampling, spectra, peaks and waveforms."""
 
 import typing as _typing
 
@@ -12,6 +12,7 @@ from pygpu.scipy.signal._recursive import *
 from pygpu.scipy.signal._resampling import *
 from pygpu.scipy.signal._smoothing import *
 from pygpu.scipy.signal._spectra import *
+from pygpu.scipy.signal._waveforms import *
 
 if _typing.TYPE_CHECKING:  # SciPy's designs come from a table
 
