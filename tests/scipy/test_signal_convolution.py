@@ -165,13 +165,13 @@ def test_layouts(layout):
     assert_close(signal.convolve(a.tolist(), b.T.astype(">f8").T), host.convolve(a, b))
 
 
-@thorough
 @pytest.mark.parametrize("mode", MODES)
 def test_with_nothing_to_sum_integers_stay_integers(mode):
     for pair in ([2, 4], [3]), ([3], [2, 4, 5]), ([[2, 4]], [[3], [5], [7]]):
         assert_same(signal.fftconvolve(*pair, mode), host.fftconvolve(*pair, mode))
 
 
+@thorough
 def test_numbers_and_empty_arrays():
     assert signal.convolve(2, 3).item() == signal.fftconvolve(2, 3).item() == 6
     assert signal.correlate(1j, 1j).item() == 1
