@@ -130,8 +130,10 @@ def values_at(a: Rows, rows: GPUArray, columns: GPUArray) -> GPUArray:
 def values_among(triplets: Triplets, width: int, rows: GPUArray, columns: GPUArray) -> GPUArray:
     """The same for canonical triplets, of which only the rows that have entries get a pointer."""
     major, minor, data = triplets
-    occupied = take(major, first_of_each(major, major))
-    pointers = _core.concatenate([count_below(major, occupied), counting(2, data, 0, data.size)])
+    starts = first_of_each(major, major)
+    occupied = take(major, starts)
+    # One more row, which is empty, stands for all the others.
+    pointers = _core.concatenate([starts, counting(2, data, 0, data.size)])
     pattern = Compressed.of(pointers, minor, (occupied.size + 1, width), **CANONICAL)
     numbers = count_below(occupied, rows)
     is_occupied = count_below(occupied, rows, True) > numbers
