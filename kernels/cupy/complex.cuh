@@ -1,0 +1,4 @@
+#pragma once
+#include "thrust/complex.h"
+
+using thrust::complex;

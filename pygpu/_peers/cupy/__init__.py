@@ -1,0 +1,1 @@
+"""What pygpu.cupy and pygpu.cupyx are made of."""
