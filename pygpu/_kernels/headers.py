@@ -30,6 +30,7 @@ _CURAND_ON_THE_CPU = """\
 #endif
 """
 _HALF_HEADERS = ("cuda_fp16.h", "cuda_bf16.h")
+_NEEDS_THE_TOOLKITS_HALF = r"cuda_(fp|bf)16\.h|\bmma\.h|half2\b|\b__h(add|sub|mul|div|fma)"
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"].*$', re.M)
 # Headers that are built in or implied, or that hold nothing which device code can use.
 _BUILT_IN = re.compile(
@@ -48,7 +49,7 @@ def without_built_ins(source: str) -> str:
 
 def defines_stdint(source: str) -> bool:
     """Whether it has a typedef of a name such as uint32_t, with which stdint.h would clash."""
-    return bool(re.search(r"typedef.*\bu?int\d+_t\s*;", source))
+    return bool(re.search(r"typedef.*\bu?int\d+_t\s*;|using\s+u?int\d+_t\s*=", source))
 
 
 def _gpu_macros(text: str) -> str:
@@ -74,10 +75,17 @@ def implied_includes(source: str, headers: str) -> str:
         prelude += "#include <cuComplex.h>\n"
     if "pycuda-complex.hpp" in source or "pycuda::" in source:
         prelude += "#include <pycuda-complex.hpp>\n"
-    if "thrust/complex.h" in source:
+    included = INCLUDE.findall(source)
+    if "thrust/complex.h" in source or {"cupy/complex.cuh", "cupy/atomics.cuh"} & {*included}:
         prelude += "#include <thrust/complex.h>\n"
-    if "curand_kernel.h" in INCLUDE.findall(source) and toolkit_folders():
+    if "curand_kernel.h" in included and toolkit_folders():
         prelude += _CURAND_ON_THE_CPU
+    if {"cupy/carray.cuh", "cupy/atomics.cuh"} & {*included}:
+        if re.search(_NEEDS_THE_TOOLKITS_HALF, source):  # which CuPy's header includes
+            prelude += "#include <cuda_fp16.h>\n"
+        prelude += "#include <cupy/carray.cuh>\n"
+    if "cupy/atomics.cuh" in included:
+        prelude += "#include <cupy/atomics.cuh>\n"
     return prelude + _gpu_macros(source + headers)
 
 
