@@ -1,7 +1,8 @@
 """Loaded modules of users' kernels, from source or from a compiled image."""
 
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from pygpu import _core
@@ -21,21 +22,27 @@ class Module:
         loaded: _core.Module,
         outline: Outline | None = None,
         answer: Callable[[str], bytes] | None = None,
+        aliases: Mapping[str, str] | None = None,
     ) -> None:
-        self._loaded = loaded
+        self._loaded, self._aliases = loaded, aliases or {}
         self._signatures = Signatures(loaded.image, outline or Outline(""), answer)
 
     def get_function(self, name: str) -> Function:
         """The kernel of this name, which is the mangled one unless the kernel is extern "C"."""
+        symbol = alias = self._aliases.get(name, name)
+        if name in self._aliases:  # NVRTC's image ends with their symbols; the cpu device has none
+            found = re.search(rb"\0::%b=([^\0]+)" % alias.encode(), self._loaded.image)
+            symbol = found[1].decode() if found else alias
         try:
-            function = self._loaded.function(name)
+            function = self._loaded.function(symbol, name)
         except LogicError:
             kernels = self._signatures.outline.kernels
             hint = f"its source defines {', '.join(kernels)}" if kernels else "check the spelling"
             if name.partition("<")[0] in kernels:
                 hint += '; a kernel goes by its plain name only if it is extern "C"'
             raise LogicError(f"the module has no kernel named {name!r}; {hint}") from None
-        launch.declare(function, self._signatures.of(name), self._loaded.device)
+        plain_name = name.partition("<")[0].rpartition("::")[2].strip("& ")
+        launch.declare(function, self._signatures.of(alias, plain_name), self._loaded.device)
         return function
 
     def get_global(self, name: str) -> tuple[DeviceAllocation, int]:

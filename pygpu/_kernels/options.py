@@ -39,7 +39,7 @@ _DROPPED_WITH_VALUE = """arch gpu-architecture code gpu-code gencode generate-co
     default-stream"""
 _DROPPED = """g debug v verbose keep cubin ptx fatbin shared c res-usage resource-usage
     expt-relaxed-constexpr expt-extended-lambda extended-lambda Wno-deprecated-gpu-targets
-    Wno-deprecated-declarations allow-unsupported-compiler use-local-env Wall"""
+    Wno-deprecated-declarations allow-unsupported-compiler use-local-env Wall dc device-c"""
 # With these, nvcc would give a kernel's types other sizes or signs than NVRTC can.
 _CHANGES_TYPES = re.compile(
     r"-f(short-enums|short-wchar|pack-struct.*|"

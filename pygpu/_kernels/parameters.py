@@ -57,16 +57,17 @@ class Parameter(NamedTuple):
     is_const: bool = False
     may_write: bool = True
     is_reference: bool = False
+    is_vector: bool = False
 
 
 def _parameter(code: int) -> Parameter:
     """Undoes `code` of type_codes.cuh."""
-    size, form, kind = code >> 16, _FORMS[code >> 8 & 255], chr(code & 255)
+    size, form, kind = code >> 16, _FORMS[code >> 8 & 127], chr(code & 255)
     dtype = None if kind == "V" else np.dtype(f"{kind}{size}")
     if form == "value":
         return Parameter("", size, VALUE, dtype)
-    is_const, is_reference = "const" in form, "reference" in form
-    return Parameter("", 8, POINTER, ADDRESS, dtype, is_const, is_reference=is_reference)
+    pointer = Parameter("", 8, POINTER, ADDRESS, dtype, "const" in form)
+    return pointer._replace(is_reference="reference" in form, is_vector=bool(code >> 15 & 1))
 
 
 def _described_in(image: bytes) -> dict[str, list[Parameter]]:
@@ -212,12 +213,12 @@ class Signatures:
                 break
         return self._described.get(symbol)
 
-    def _find(self, symbol: str) -> tuple[Parameter, ...] | None:
+    def _find(self, symbol: str, name: str) -> tuple[Parameter, ...] | None:
         if (parameters := _spelled_in(symbol)) is None:
             parameters = self._described.get(symbol)
         if parameters is None and (parameters := self._ask(symbol)) is None:
             return None
-        texts = self.outline.declarations(symbol) or []
+        texts = self.outline.declarations(name) or []
         if len(texts) != len(parameters):
             texts = [""] * len(parameters)
         return tuple(
@@ -228,8 +229,8 @@ class Signatures:
             for each, text in zip(parameters, texts, strict=True)
         )
 
-    def of(self, symbol: str) -> tuple[Parameter, ...] | None:
-        """None if the compiler cannot tell."""
+    def of(self, symbol: str, name: str = "") -> tuple[Parameter, ...] | None:
+        """None if the compiler cannot tell. `name` is the kernel's in the source, for labels."""
         if symbol not in self._found:
-            self._found[symbol] = self._find(symbol)
+            self._found[symbol] = self._find(symbol, name or symbol)
         return self._found[symbol]

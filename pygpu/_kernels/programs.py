@@ -1,5 +1,6 @@
 """Compiling a program: a user's whole source, written for nvcc, with its options."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -41,6 +42,9 @@ _DECLARATIONS_ONLY = "".join(
         *("__launch_bounds__(...)", "__cluster_dims__(...)", "__maxnreg__(...)"),
     )
 )
+# Has the image hold the kernel that a constant points to. src/device/nvrtc_compiler.c reads the
+# comment.
+_EXPORT = "#ifdef PG_CPU\nPG_CPU_EXPORT({0})\n#endif\n// pg_export ::{0}\n"
 # What to tell a user whose source holds this and does not compile.
 _HINTS = {
     r"\b(texture|surface)\s*<": NO_TEXTURES,
@@ -53,7 +57,7 @@ _HINTS = {
 }
 
 
-def _whole_text(source: str, no_extern_c: bool, directives: str, headers: str) -> str:
+def _whole_text(source: str, no_extern_c: bool, prelude: str, directives: str, headers: str) -> str:
     """pygpu's headers come first, where no macro of the user's can change them."""
 
     def adapt(include: re.Match[str]) -> str:
@@ -63,7 +67,7 @@ def _whole_text(source: str, no_extern_c: bool, directives: str, headers: str) -
         next_line = include.string.count("\n", 0, include.start()) + 2
         return f'extern "C++" {{\n{include[0]}\n}}\n#line {next_line}'
 
-    prelude = _PRELUDE + parameters.HEADER
+    prelude += parameters.HEADER
     if re.search(r"\bu?int\d+_t\b", source) and not defines_stdint(source):
         prelude += "#include <stdint.h>\n"
     prelude += implied_includes(source, headers) + directives
@@ -84,26 +88,42 @@ def _explained(log: str, source: str) -> str:
     return "\n".join([log, *hints, *advice_on(log)])
 
 
-def source_text(source: str | bytes) -> str:
-    """A source, which may have been read as bytes, as plain text."""
-    text = source.decode(errors="replace") if isinstance(source, bytes) else source
-    return plain_text(text, "source")
+def source_text(source: Any) -> str:
+    """A source as plain text. It may be bytes, or a generator's object that prints as code."""
+    if isinstance(source, bytes | bytearray):
+        source = source.decode(errors="replace")
+    elif isinstance(source, os.PathLike):
+        raise TypeError(f"source must be C code, not the path {source}; pass its read_text()")
+    elif type(source).__str__ is not object.__str__:
+        source = str(source)
+    return plain_text(source, "source")
 
 
 class Program:
-    """A user's source and options, as the compiler gets them."""
+    """A user's source and options, as the compiler gets them.
+
+    `name_expressions` are C++ for the addresses of kernels, such as "scale<float>". Each becomes a
+    constant after the source, and `aliases` has the names of those. Unless it is `for_nvcc`, the
+    source may declare for itself what nvcc's implied headers do.
+    """
 
     def __init__(
         self,
-        source: str | bytes,
+        source: Any,
         options: str | Iterable[str] | None,
         no_extern_c: bool,
         include_dirs: Any,
+        name_expressions: Iterable[str] = (),
+        for_nvcc: bool = True,
     ) -> None:
         self._source = source = source_text(source)
         flags = Flags(options, include_dirs)
         declared = with_own_headers(flags.directives + source, flags.folders)
-        self._text = _whole_text(source, no_extern_c, flags.directives, declared)
+        prelude = _PRELUDE if for_nvcc else ""
+        self._text = _whole_text(source, no_extern_c, prelude, flags.directives, declared)
+        self.aliases = {name: f"pg_named_{n}" for n, name in enumerate(name_expressions)}
+        for name, alias in self.aliases.items():
+            self._text += f'#line 1 "<name_expressions>"\nconstexpr auto {alias} = {name};\n'
         toolkit = header_options(self._text, flags.folders)
         self._options = (*FIXED_FLAGS, *flags.for_compiler, *toolkit)
         self._command_line = flags.all + toolkit
@@ -111,16 +131,17 @@ class Program:
 
     def build(self, builder: Callable[[str, tuple[str, ...]], Built]) -> Built:
         """Compiles it, with the questions about its kernels that parameters.py describes."""
-        questions = self.outline.questions(self.outline.kernels)
+        text = self._text + "".join(map(_EXPORT.format, self.aliases.values()))
+        questions = self.outline.questions([*self.outline.kernels, *self.aliases.values()])
         try:
             try:
-                return builder(self._text + questions, self._options)
+                return builder(text + questions, self._options)
             except CompileError as failure:
                 # Errors in the questions mean that the outline misread the source, or that they
                 # follow from the source's own errors. Either way, it does better without them.
                 if parameters.SECTION not in str(failure):
                     raise
-                return builder(self._text, self._options)
+                return builder(text, self._options)
         except CompileError as failure:
             error = CompileError(_explained(str(failure), self._source))
             error.command_line = self._command_line

@@ -146,7 +146,7 @@ static int module_function(pg_device *device, void *module, const char *name, vo
     (void)device;
     char symbol[512];
     snprintf(symbol, sizeof symbol, "pg_cpu_%s", name);
-    if ((*function = dlsym(module, symbol)))
+    if ((*function = dlsym(module, symbol)) && ((pg_cpu_kernel *)*function)->run_thread)
         return 0;
     /* The linker knows an enlisted kernel by the name, mangled or not, that it has on a GPU. */
     pg_cpu_kernel **enlisted = dlsym(module, "pg_enlisted_kernels");

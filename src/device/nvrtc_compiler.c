@@ -16,7 +16,7 @@ typedef int nvrtcResult;
 typedef struct nvrtc_program *nvrtcProgram;
 #endif
 
-enum { MAX_OPTIONS = 256, MAX_ARCHITECTURES = 128 };
+enum { MAX_OPTIONS = 256, MAX_ARCHITECTURES = 128, MAX_NAME = 64 };
 
 typedef struct {
 #define PG_FUNCTION(name, parameters) nvrtcResult(*name) parameters;
@@ -94,6 +94,35 @@ static int read_output(nvrtcProgram program, nvrtcResult (*measure)(nvrtcProgram
     return 0;
 }
 
+/* A line "// pg_export NAME" asks for the kernel that the constant NAME points to, which may be an
+ * instance of a template. Copies the next such name, and returns where to look on, or NULL. */
+static const char *next_export(const char *text, char name[MAX_NAME]) {
+    static const char mark[] = "\n// pg_export ";
+    if (!(text = strstr(text, mark)))
+        return NULL;
+    text += strlen(mark);
+    snprintf(name, MAX_NAME, "%.*s", (int)strcspn(text, "\n"), text);
+    return text;
+}
+
+/* Adds "NAME=symbol" for each export, between NULs. They follow the image's own end, where the
+ * driver does not look, so that they go through the disk cache with it. */
+static int append_symbols(nvrtcProgram program, const char *text, pg_bytes *image) {
+    char name[MAX_NAME];
+    while ((text = next_export(text, name))) {
+        const char *symbol;
+        if (nvrtc.nvrtcGetLoweredName(program, name, &symbol))
+            continue;
+        size_t added = strlen(name) + strlen(symbol) + 3;
+        char *grown = realloc(image->data, image->size + added);
+        if (!grown)
+            return pg_fail_host_memory();
+        snprintf(grown + image->size, added, "%c%s=%s", 0, name, symbol);
+        *image = (pg_bytes){grown, image->size + added};
+    }
+    return 0;
+}
+
 static int should_cancel(void *source, void *unused) {
     (void)unused;
     return *((const pg_source *)source)->is_cancelled;
@@ -126,6 +155,9 @@ int pg_nvrtc_compile(const pg_source *source, int architecture, pg_bytes *image)
         return pg_fail_host_memory();
     if (nvrtc.nvrtcSetFlowCallback)
         nvrtc.nvrtcSetFlowCallback(program, should_cancel, (void *)source);
+    char name[MAX_NAME];
+    for (const char *rest = source->text; (rest = next_export(rest, name));)
+        nvrtc.nvrtcAddNameExpression(program, name);
     int status = -1;
     pg_bytes log = {0};
     if (!nvrtc.nvrtcCompileProgram(program, count, options))
@@ -133,6 +165,8 @@ int pg_nvrtc_compile(const pg_source *source, int architecture, pg_bytes *image)
                        : read_output(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX, image);
     else if (!read_output(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog, &log))
         pg_fail(PG_COMPILE_ERROR, "the kernel does not compile:\n%s", log.data);
+    if (status == 0)
+        status = append_symbols(program, source->text, image);
     free(log.data);
     nvrtc.nvrtcDestroyProgram(&program);
     return status;

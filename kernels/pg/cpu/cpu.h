@@ -31,7 +31,12 @@ template <int... I> struct indices {};
 template <int N, int... I> struct count_to : count_to<N - 1, N - 1, I...> {};
 template <int... I> struct count_to<0, I...> { typedef indices<I...> type; };
 
-template <auto kernel> struct entry;
+// Of what is no kernel, such as a variable among a module's name expressions.
+template <auto kernel> struct entry {
+    static constexpr int count = 0;
+    static constexpr unsigned sizes[] = {0};
+    static constexpr void (*run)(void **) = nullptr;
+};
 template <class... P, void (*kernel)(P...)> struct entry<kernel> {
     static constexpr int count = sizeof...(P);
     static constexpr unsigned sizes[] = {sizeof(P)..., 0};

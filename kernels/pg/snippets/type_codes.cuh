@@ -7,6 +7,7 @@
 namespace pg_types {
 // `kind` is NumPy's letter: 'V' for a struct, or for any type that is not a number.
 enum Form { VALUE, POINTER, CONST_POINTER, REFERENCE, CONST_REFERENCE };
+constexpr unsigned VECTOR = 1 << 15; // marks a pointer to three or four such numbers at a time
 constexpr unsigned code(char kind, unsigned size, Form form = VALUE) {
     return size << 16 | form << 8 | kind;
 }
@@ -55,9 +56,9 @@ template <class T, class Half> struct Element {
         else if constexpr (same<T, void>)
             return code('V', 0, form);
         else if constexpr (same<T, float3> || same<T, float4>)
-            return code('f', 4, form);
+            return code('f', 4, form) | VECTOR;
         else if constexpr (same<T, double3> || same<T, double4>)
-            return code('f', 8, form);
+            return code('f', 8, form) | VECTOR;
         else if constexpr (kind_of<T, Half>() == 'V')
             return code('V', 0, form);
         else

@@ -14,13 +14,14 @@ from pygpu._kernels.programs import Program, source_text
 class SourceModule(Module):
     """CUDA C++ source, compiled for the current device and cached on disk.
 
-    The source is wrapped in extern "C" unless `no_extern_c` is true. `options` are nvcc's flags.
-    `nvcc`, `keep`, `arch`, `code` and `cache_dir` are accepted and ignored.
+    The source is text, or any object that prints as code. It is wrapped in extern "C" unless
+    `no_extern_c` is true. `options` are nvcc's flags. `nvcc`, `keep`, `arch`, `code` and
+    `cache_dir` are accepted and ignored.
     """
 
     def __init__(
         self,
-        source: str | bytes,
+        source: Any,
         nvcc: str = "nvcc",
         options: str | Iterable[str] | None = None,
         keep: bool = False,
@@ -51,7 +52,7 @@ class DynamicModule(SourceModule):
 
     def add_source(
         self,
-        source: str | bytes,
+        source: Any,
         nvcc_options: Iterable[str] | None = None,
         no_extern_c: bool = False,
         include_dirs: Iterable[Any] | None = None,
@@ -84,7 +85,7 @@ class DynamicModule(SourceModule):
 
 
 def compile(
-    source: str | bytes,
+    source: Any,
     nvcc: str = "nvcc",
     options: str | Iterable[str] | None = None,
     keep: bool = False,

@@ -50,9 +50,39 @@ static int refuse_mask(const pg_packing *p, const pg_array *mask) {
                   mask->descr);
 }
 
+static int refuse_dtype(const pg_packing *p, const pg_array *array) {
+    return refuse(p, PyExc_TypeError,
+                  "points to %S, and is an array of %S; convert it with astype(), or pass a "
+                  "view() or its %s to have the bytes read as they are",
+                  pg_descrs[p->wanted->element], array->descr,
+                  p->rules == PG_CUPYS_RULES ? "data" : "gpudata");
+}
+
+/* CuPy checks nothing, so its programs do more on purpose than reads_as allows. What is left is
+ * nearly always a forgotten dtype, such as float64 for a `float *`. */
+static bool cupy_reads_as(const pg_view *view, const pg_kernel_parameter *wanted) {
+    pg_dtype given = view->dtype, element = (pg_dtype)wanted->element;
+    int size = pg_dtypes[given].size, element_size = pg_dtypes[element].size;
+    bool is_bits = pg_dtypes[given].kind == 'u';
+    /* Bytes are scratch memory, and an empty array is a placeholder. */
+    if (given == element || reads_as(given, element) || is_byte(given) || !pg_view_size(view))
+        return true;
+    if (wanted->is_vector || pg_is_complex(element)) /* wide loads, but not the other precision */
+        return given == PG_FLOAT16 || (wanted->is_vector && !is_inexact(given));
+    if (!pg_is_integer(element)) /* the same bits, or a complex64 that moves as a double */
+        return size == element_size && (is_bits || size == 2 || given == PG_COMPLEX64);
+    if (is_inexact(given)) /* the bits of one number, or of several */
+        return size <= element_size || pg_is_complex(given);
+    if (pg_dtypes[element].kind == 'u' && (is_bits || given == PG_BOOL)) /* words of any width */
+        return true;
+    return pg_view_size(view) == 1 && size > element_size; /* the low bytes of a counter */
+}
+
 static int check_array(const pg_packing *p, const pg_array *array) {
     const pg_view *view = &array->view;
     int element = p->wanted->element;
+    if (p->rules == PG_CUPYS_RULES)
+        return element == PG_UNKNOWN || cupy_reads_as(view, p->wanted) ? 0 : refuse_dtype(p, array);
     if (!pg_view_is_dense(view) && !pg_is_complex_part(array))
         return refuse(p, PyExc_ValueError,
                       "is not contiguous; pass a copy(), or its gpudata if the kernel allows for "
@@ -61,17 +91,16 @@ static int check_array(const pg_packing *p, const pg_array *array) {
         return element == PG_UNKNOWN || pg_is_complex(element) ? refuse_mask(p, array)
                                                                : NEEDS_PYTHON;
     if (element != PG_UNKNOWN && element != (int)view->dtype && !reads_as(view->dtype, element))
-        return refuse(p, PyExc_TypeError,
-                      "points to %S, and is an array of %S; convert it with astype(), or pass a "
-                      "view() or its gpudata to have the bytes read as they are",
-                      pg_descrs[element], array->descr);
+        return refuse_dtype(p, array);
     return pg_is_complex_part(array) ? NEEDS_PYTHON : 0;
 }
 
 /* The unfit mask whose gpudata this is, or NULL. */
 static pg_array *mask_behind(const pg_packing *p, PyObject *object) {
-    pg_array *array = pg_is_allocation(object) ? ((pg_allocation *)object)->array : NULL;
-    return array && is_unfit_mask(array, p->wanted->element) ? array : NULL;
+    if (p->rules == PG_CUPYS_RULES || !pg_is_allocation(object))
+        return NULL;
+    pg_array *array = ((pg_allocation *)object)->array;
+    return is_unfit_mask(array, p->wanted->element) ? array : NULL;
 }
 
 /* Bools may be read as words on purpose, and strides or an offset count in some element's size. */
@@ -89,6 +118,8 @@ static int check_one_element(const pg_packing *p, const pg_array *array) {
     if (wanted->form == PG_VALUE_PARAMETER && is_0d &&
         (takes_number || array->view.dtype == PG_OPAQUE))
         return NEEDS_PYTHON;
+    if (p->rules == PG_CUPYS_RULES)
+        return 0;
     if (!is_0d && !(wanted->form == PG_VALUE_PARAMETER && takes_number))
         return 0;
     return refuse(p, PyExc_TypeError,
@@ -111,6 +142,8 @@ static int pack_memory(const pg_packing *p, PyObject *object) {
         return status;
     if (!array && mask_behind(p, object))
         return check_masks_gpudata(p, (pg_allocation *)object);
+    if (p->rules == PG_CUPYS_RULES && array && !array->base && !pg_view_size(&array->view))
+        return 0; /* kernels test for the null pointer that an empty array has in CuPy */
     p->packed->memory = pg_pointer_into(object);
     p->packed->intent = wanted->may_write ? PG_WRITE : PG_READ;
     if (p->packed->memory.context != p->context)
@@ -123,9 +156,9 @@ static int convert_number(const pg_packing *p, PyObject *number) {
     int dtype = p->wanted->dtype;
     if (dtype == PG_UNKNOWN)
         return refuse(p, PyExc_TypeError,
-                      "is a Python %s, and the parameter is a struct or of unknown type; "
+                      "is a %s%s, and the parameter is a struct or of unknown type; "
                       "pass a NumPy scalar such as numpy.int32(n) or numpy.float32(x)",
-                      Py_TYPE(number)->tp_name);
+                      PyArray_IsScalar(number, Generic) ? "" : "Python ", Py_TYPE(number)->tp_name);
     int status = pg_convert_argument(number, (pg_dtype)dtype, &p->packed->value);
     if (status <= 0)
         return status;
@@ -134,9 +167,10 @@ static int convert_number(const pg_packing *p, PyObject *number) {
 }
 
 static int check_size(const pg_packing *p, PyObject *object, size_t size) {
-    if (!p->wanted->size || p->wanted->size == size)
+    unsigned wanted = p->wanted->size;
+    if (!wanted || wanted == size || (p->rules == PG_CUPYS_RULES && wanted < size))
         return 0;
-    return refuse(p, PyExc_TypeError, "takes %u bytes, and the %s given has %zu", p->wanted->size,
+    return refuse(p, PyExc_TypeError, "takes %u bytes, and the %s given has %zu", wanted,
                   PyBytes_Check(object) ? "struct" : Py_TYPE(object)->tp_name, size);
 }
 
@@ -144,7 +178,8 @@ static int check_size(const pg_packing *p, PyObject *object, size_t size) {
  * to another of that size. */
 static int pack_numpy_scalar(const pg_packing *p, PyObject *scalar) {
     int wanted = p->wanted->dtype;
-    if (wanted != PG_UNKNOWN && (p->converts || pg_is_scalar_of(scalar, (pg_dtype)wanted)))
+    if (wanted != PG_UNKNOWN &&
+        (p->rules == PG_PREPARED_RULES || pg_is_scalar_of(scalar, (pg_dtype)wanted)))
         return convert_number(p, scalar);
     PyArray_Descr *descr = PyArray_DescrFromScalar(scalar);
     int given = descr ? pg_dtype_of(descr) : -1;
@@ -156,22 +191,52 @@ static int pack_numpy_scalar(const pg_packing *p, PyObject *scalar) {
     return PyArray_ScalarAsCtype(scalar, &p->packed->value), 0;
 }
 
+/* CuPy passes a NumPy scalar's own bytes, and a Python number as 64-bit parts, of which a parameter
+ * reads the first. Those bytes go here too wherever they can have been meant. */
+static int pack_cupys_number(const pg_packing *p, PyObject *number) {
+    int wanted = p->wanted->dtype;
+    pg_scalar *value = &p->packed->value;
+    bool is_integer = PyLong_Check(number) || PyArray_IsScalar(number, Integer);
+    bool takes_integer = wanted != PG_UNKNOWN && wanted != PG_BOOL && pg_is_integer(wanted);
+    if (is_integer && (takes_integer || (wanted == PG_UNKNOWN && p->wanted->size <= 8))) {
+        value->words[0] = PyLong_AsUnsignedLongLongMask(number);
+        return value->words[0] == UINT64_MAX && PyErr_Occurred() ? -1 : 0;
+    }
+    if (PyArray_IsScalar(number, Generic)) {
+        bool is_bits_of_half = wanted == PG_FLOAT16
+                                   ? PyArray_IsScalar(number, UInt16)
+                                   : p->wanted->size == 2 && PyArray_IsScalar(number, Half);
+        if (is_bits_of_half)
+            return PyArray_ScalarAsCtype(number, value), 0;
+        if (wanted == PG_UNKNOWN && !PyArray_IsScalar(number, Double))
+            return pack_numpy_scalar(p, number);
+    }
+    pg_dtype own = PyComplex_Check(number) ? PG_COMPLEX128 : PG_FLOAT64;
+    if (wanted == PG_UNKNOWN && !is_integer &&
+        (!p->wanted->size || p->wanted->size == (unsigned)pg_dtypes[own].size))
+        return pg_convert_scalar(number, own, value);
+    return convert_number(p, number);
+}
+
 static int pack(const pg_packing *p, PyObject *object) {
     bool is_pointer = p->wanted->form == PG_POINTER_PARAMETER;
+    bool is_cupys = p->rules == PG_CUPYS_RULES;
     int status;
     if (pg_is_array(object) || pg_is_allocation(object))
         return pack_memory(p, object);
-    if (PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool)) {
+    if (is_cupys && pg_is_number(object)) {
+        status = pack_cupys_number(p, object);
+    } else if (PyArray_IsScalar(object, Number) || PyArray_IsScalar(object, Bool)) {
         status = pack_numpy_scalar(p, object);
     } else if (pg_is_number(object)) {
         status = convert_number(p, object);
-    } else if (object == Py_None && is_pointer) {
+    } else if (object == Py_None && (is_pointer || (is_cupys && p->wanted->size <= 8))) {
         return 0;
     } else if (PyBytes_Check(object)) {
         if (is_pointer)
-            return refuse(p, PyExc_TypeError,
-                          "must be device memory; upload host data with to_gpu(), or wrap it in "
-                          "driver.In, Out or InOut");
+            return refuse(p, PyExc_TypeError, "must be device memory; upload host data with %s",
+                          is_cupys ? "cupy.asarray()"
+                                   : "to_gpu(), or wrap it in driver.In, Out or InOut");
         *p->bytes = PyBytes_AS_STRING(object);
         return check_size(p, object, (size_t)PyBytes_GET_SIZE(object));
     } else {
@@ -212,8 +277,8 @@ static int parse_parameter(PyObject *fields, pg_kernel_parameter *to) {
     const char *label;
     PyObject *dtype, *element;
     int form, is_reference;
-    if (!PyArg_ParseTuple(fields, "sIiOOppp", &label, &to->size, &form, &dtype, &element,
-                          &to->is_const, &to->may_write, &is_reference))
+    if (!PyArg_ParseTuple(fields, "sIiOOpppp", &label, &to->size, &form, &dtype, &element,
+                          &to->is_const, &to->may_write, &is_reference, &to->is_vector))
         return -1;
     to->form = (pg_parameter_form)form;
     snprintf(to->label, sizeof to->label, "%s", label);
@@ -222,7 +287,7 @@ static int parse_parameter(PyObject *fields, pg_kernel_parameter *to) {
     return PyErr_Occurred() ? -1 : 0;
 }
 
-PyObject *pg_new_kernel_signature(PyObject *parameters, bool converts) {
+PyObject *pg_new_kernel_signature(PyObject *parameters) {
     Py_ssize_t count = parameters ? PyTuple_GET_SIZE(parameters) : 0;
     if (count > PG_MAX_KERNEL_PARAMETERS)
         return PyErr_Format(PyExc_ValueError, "a kernel cannot have %zd parameters", count);
@@ -232,7 +297,7 @@ PyObject *pg_new_kernel_signature(PyObject *parameters, bool converts) {
     if (!bytes)
         return NULL;
     pg_kernel_signature *made = (pg_kernel_signature *)PyBytes_AS_STRING(bytes);
-    *made = (pg_kernel_signature){parameters ? (int)count : PG_UNKNOWN, converts};
+    *made = (pg_kernel_signature){parameters ? (int)count : PG_UNKNOWN};
     for (Py_ssize_t i = 0; bytes && i < count; i++)
         if (parse_parameter(PyTuple_GET_ITEM(parameters, i), &made->parameters[i]) < 0)
             Py_CLEAR(bytes);

@@ -20,8 +20,8 @@ typedef struct {
 
 static PyTypeObject *function_type;
 
-/* An integer or up to three. Those left out are 1. */
-static int parse_extents(PyObject *object, const char *what, const unsigned *limits,
+/* An integer or up to three. Those left out are 1, and none is below `least`. */
+static int parse_extents(PyObject *object, const char *what, unsigned least, const unsigned *limits,
                          unsigned *extents) {
     bool is_one = !PyTuple_Check(object) && !PySequence_Check(object);
     PyObject *items = is_one ? PyTuple_Pack(1, object) : PySequence_Tuple(object);
@@ -32,7 +32,7 @@ static int parse_extents(PyObject *object, const char *what, const unsigned *lim
     for (int i = 0; fits && i < 3; i++) {
         Py_ssize_t extent = i < count ? PyNumber_AsSsize_t(PyTuple_GET_ITEM(items, i), NULL) : 1;
         fits = extent >= 0 && extent <= limits[i];
-        extents[i] = (unsigned)extent;
+        extents[i] = extent ? (unsigned)extent : least;
     }
     Py_DECREF(items);
     if (fits)
@@ -61,12 +61,12 @@ static int allow_shared(function_object *self, Py_ssize_t bytes) {
 }
 
 static int parse_grid(function_object *self, PyObject *blocks, PyObject *threads, PyObject *shared,
-                      pg_grid *grid) {
+                      unsigned least, pg_grid *grid) {
     static const unsigned grid_limits[] = {INT_MAX, 65535, 65535};
     static const unsigned block_limits[] = {PG_MAX_BLOCK_THREADS, PG_MAX_BLOCK_THREADS, 64};
     *grid = (pg_grid){.grid = {1, 1, 1}};
-    if ((blocks && parse_extents(blocks, "grid", grid_limits, grid->grid) < 0) ||
-        parse_extents(threads, "block", block_limits, grid->block) < 0)
+    if ((blocks && parse_extents(blocks, "grid", least, grid_limits, grid->grid) < 0) ||
+        parse_extents(threads, "block", least, block_limits, grid->block) < 0)
         return -1;
     unsigned count = grid->block[0] * grid->block[1] * grid->block[2];
     if (!count || count > (unsigned)self->max_threads) {
@@ -104,10 +104,11 @@ static int gate_and_launch(const function_object *self, const char *name, const 
 }
 
 /* If `seconds` is not NULL, waits for the kernel and gives the time that it took. */
-static int launch(function_object *self, PyObject *description, PyObject *const *args,
+static int launch(function_object *self, pg_argument_rules rules, PyObject *const *args,
                   Py_ssize_t count, const pg_grid *grid, PyObject *stream_object, double *seconds) {
     static const pg_kernel_parameter anything = {
         .dtype = PG_UNKNOWN, .element = PG_UNKNOWN, .may_write = true};
+    PyObject *description = rules == PG_PREPARED_RULES ? self->prepared : self->declared;
     const pg_kernel_signature *expected =
         (const pg_kernel_signature *)PyBytes_AS_STRING(description);
     pg_context *context = self->context;
@@ -115,6 +116,8 @@ static int launch(function_object *self, PyObject *description, PyObject *const 
     const char *name = PyUnicode_AsUTF8(self->name);
     if (!stream || !name)
         return -1;
+    if (rules == PG_CUPYS_RULES && expected->count != PG_UNKNOWN && count > expected->count)
+        count = expected->count; /* programs give one tuple to kernels that take less of it */
     if (expected->count == PG_UNKNOWN ? count > PG_MAX_KERNEL_PARAMETERS
                                       : count != expected->count) {
         PyErr_Format(PyExc_TypeError, "%U takes %d arguments, and %zd were given", self->name,
@@ -135,9 +138,9 @@ static int launch(function_object *self, PyObject *description, PyObject *const 
     for (; status == 0 && used < count; used++) {
         const pg_kernel_parameter *wanted =
             used < expected->count ? &expected->parameters[used] : &anything;
-        status = pg_pack_argument(&(pg_packing){self->name, context, wanted, expected->converts,
-                                                used, &packed[used], &bytes[used]},
-                                  args[used]);
+        status = pg_pack_argument(
+            &(pg_packing){self->name, context, wanted, rules, used, &packed[used], &bytes[used]},
+            args[used]);
         if (status == 0 && packed[used].intent == PG_WRITE && pg_is_element(args[used]))
             status = pg_watch_element(args[used], &elements);
     }
@@ -184,10 +187,22 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t nargsf, Py
                             self->name);
     if ((given[TEXREFS] && refuse_textures(given[TEXREFS]) < 0) ||
         pg_parse_flag(given[TIME_KERNEL], &timed) < 0 ||
-        parse_grid(self, given[GRID], given[BLOCK], given[SHARED], &grid) < 0 ||
-        launch(self, self->declared, args, count, &grid, given[STREAM], timed ? &seconds : NULL))
+        parse_grid(self, given[GRID], given[BLOCK], given[SHARED], 0, &grid) < 0 ||
+        launch(self, PG_PYCUDAS_RULES, args, count, &grid, given[STREAM], timed ? &seconds : NULL))
         return NULL;
     return timed ? PyFloat_FromDouble(seconds) : Py_NewRef(Py_None);
+}
+
+int pg_launch_as_cupy(PyObject *function, PyObject *blocks, PyObject *threads, PyObject *arguments,
+                      PyObject *shared) {
+    function_object *self = (function_object *)function;
+    if (!Py_IS_TYPE(function, function_type))
+        return PyErr_BadArgument(), -1;
+    pg_grid grid;
+    if (parse_grid(self, blocks, threads, shared, 1, &grid) < 0) /* programs write (n, 0, 0) */
+        return -1;
+    return launch(self, PG_CUPYS_RULES, &PyTuple_GET_ITEM(arguments, 0),
+                  PyTuple_GET_SIZE(arguments), &grid, NULL, NULL);
 }
 
 /* The kernel's arguments follow the grid, the block and perhaps a stream. */
@@ -202,8 +217,8 @@ static PyObject *call_prepared(function_object *self, const char *method, int le
         return PyErr_Format(PyExc_TypeError, "%s() takes grid, block%s before the arguments",
                             method, leading == 3 ? ", stream" : "");
     if (pg_parse(&keywords, args + nargs, 0, kwnames, &shared) < 0 ||
-        parse_grid(self, args[0], args[1], shared, &grid) < 0 ||
-        launch(self, self->prepared, args + leading, nargs - leading, &grid,
+        parse_grid(self, args[0], args[1], shared, 0, &grid) < 0 ||
+        launch(self, PG_PREPARED_RULES, args + leading, nargs - leading, &grid,
                leading == 3 ? args[2] : NULL, NULL) < 0)
         return NULL;
     Py_RETURN_NONE;
@@ -222,7 +237,7 @@ static PyObject *describe(PyObject *object, PyObject *args) {
     PyObject *parameters, *made;
     int prepared;
     if (!PyArg_ParseTuple(args, "O!p", &PyTuple_Type, &parameters, &prepared) ||
-        !(made = pg_new_kernel_signature(parameters, prepared)))
+        !(made = pg_new_kernel_signature(parameters)))
         return NULL;
     PyObject **slot = prepared ? &self->prepared : &self->declared;
     Py_XSETREF(*slot, made);
@@ -288,7 +303,7 @@ PyObject *pg_function_new(PyObject *module, pg_context *context, void *native, P
     for (int i = 0; i < count; i++)
         wide[i] = sizes[i];
     if ((self->sizes = count < 0 ? Py_NewRef(Py_None) : pg_tuple_of(wide, count)) &&
-        (self->declared = pg_new_kernel_signature(NULL, false)))
+        (self->declared = pg_new_kernel_signature(NULL)))
         return (PyObject *)self;
 fail:
     Py_DECREF(self);

@@ -12,6 +12,9 @@
 
 /* `module` keeps the native function loaded. */
 PyObject *pg_function_new(PyObject *module, pg_context *, void *native, PyObject *name);
+/* Launches a Function as CuPy would, on the default stream. `shared` may be NULL. */
+int pg_launch_as_cupy(PyObject *function, PyObject *grid, PyObject *block, PyObject *arguments,
+                      PyObject *shared);
 
 /* user_arguments.c */
 
@@ -26,13 +29,20 @@ typedef struct {
     pg_parameter_form form;
     int dtype;     /* that numbers convert to, or PG_UNKNOWN */
     int element;   /* the dtype that it points to; PG_UNKNOWN for void and structs too */
+    int is_vector; /* it points to three or four of those, as `float4 *` does */
     int is_const;  /* it points to const */
     int may_write; /* it is not const, or the source may cast const away */
 } pg_kernel_parameter;
 
+/* Which arguments a launch takes, and what it makes of them. */
+typedef enum {
+    PG_PYCUDAS_RULES,
+    PG_PREPARED_RULES, /* the same, but a NumPy scalar of any type is converted */
+    PG_CUPYS_RULES,    /* any array is its first element's address, and integers wrap around */
+} pg_argument_rules;
+
 typedef struct {
-    int count;     /* or PG_UNKNOWN */
-    bool converts; /* a NumPy scalar of any type is converted, as in prepared calls */
+    int count; /* or PG_UNKNOWN */
     pg_kernel_parameter parameters[];
 } pg_kernel_signature;
 
@@ -48,7 +58,7 @@ typedef struct {
     PyObject *kernel; /* its name */
     pg_context *context;
     const pg_kernel_parameter *wanted;
-    bool converts;
+    pg_argument_rules rules;
     Py_ssize_t position;
     pg_kernel_argument *packed;
     void **bytes; /* its entry in the launch's list */
@@ -56,7 +66,7 @@ typedef struct {
 
 /* Bytes that hold a pg_kernel_signature, from a tuple of parameters.py's Parameter, or from NULL if
  * not even their number is known. */
-PyObject *pg_new_kernel_signature(PyObject *parameters, bool converts);
+PyObject *pg_new_kernel_signature(PyObject *parameters);
 /* The caller releases the packed argument's replacement, even after a failure. */
 int pg_pack_argument(const pg_packing *, PyObject *);
 

@@ -97,11 +97,12 @@ static void dealloc(module_object *self) {
     Py_DECREF(type);
 }
 
-static PyObject *find_function(PyObject *self, PyObject *name) {
+static PyObject *find_function(PyObject *self, PyObject *args) {
     const loaded_module *module = ((module_object *)self)->loaded;
     const char *text;
+    PyObject *name;
     void *native;
-    if (!PyArg_Parse(name, "s", &text))
+    if (!PyArg_ParseTuple(args, "sU", &text, &name))
         return NULL;
     if (PG_ALLOCATING(module->context, PG_NEEDING_ROOM(module->context, module_function,
                                                        module->native, text, &native)) < 0)
@@ -138,7 +139,8 @@ static PyObject *compile_image(PyObject *Py_UNUSED(module), PyObject *args) {
 
 int pg_user_module_init(PyObject *module) {
     static PyMethodDef methods[] = {
-        {"function", find_function, METH_O, "function($self, name, /)\n--\n\nA kernel."},
+        {"function", find_function, METH_VARARGS,
+         "function($self, symbol, name, /)\n--\n\nA kernel, which messages call by `name`."},
         {"variable", find_variable, METH_O,
          "variable($self, name, /)\n--\n\nA __device__ or __constant__ variable's bytes."},
         {0},
