@@ -48,10 +48,33 @@ static inline pg_input pg_real_input(double value, pg_dtype dtype) {
     return input;
 }
 
+enum {
+    PG_MAX_INPUTS = 12,
+    /* With these, a formula always fits on an empty tape. */
+    PG_MAX_CONSTANTS = 32,
+    PG_MAX_STEPS = 128,
+    PG_MAX_FORMULA_RANK = 20,
+};
+
+/* An operation that is not PG_RANDOM and reports no faults, on earlier values of its formula. */
+typedef struct {
+    uint8_t operation, dtype, arguments[PG_MAX_ARITY];
+} pg_step;
+
+/* Several operations that are recorded as one, so that what lies between them is never an array.
+ * Its values are numbered: the inputs, the constants, and then the steps. The last is its result. */
+typedef struct {
+    int input_count, constant_count, step_count;
+    pg_input constants[PG_MAX_CONSTANTS];
+    pg_step steps[PG_MAX_STEPS];
+} pg_formula;
+
 int pg_engine_start(pg_context *);
 
 /* out = operation(inputs), rounded to `result` and then cast to out's dtype. */
 int pg_record(pg_operation, const pg_input *inputs, pg_dtype result, const pg_view *out);
+/* out = formula(inputs), with a cast. It is one launch even where it cannot be deferred. */
+int pg_record_formula(const pg_formula *, const pg_input *inputs, const pg_view *out);
 /* out = from, with a cast. Also moves opaque elements. */
 int pg_record_copy(const pg_view *from, const pg_view *out);
 /* out = the elements of `source` at these int64 byte offsets from its first. */

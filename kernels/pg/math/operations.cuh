@@ -1,4 +1,4 @@
-// One device function for each row of src/engine/operations.def, with NumPy's results.
+// One device function for each row of src/engine/operations.def, most with NumPy's results.
 // Arguments arrive in the types of NumPy's loop, float16 widened to float; the caller converts the
 // result to the loop's type. Functions of complex numbers are found in pycuda-complex.hpp.
 #pragma once
@@ -343,6 +343,22 @@ PG_BINARY(logaddexp) {
 PG_BINARY(logaddexp2) {
     return x == y ? x + 1 : maximum(x, y) + ::log1p(::exp2(-::fabs(x - y))) / ln2<T>;
 }
+
+// What C and CUDA compute, where NumPy has no such function or differs at zeros and extremes
+
+template <class T> PG_DEVICE T c_fma(T x, T y, T z) { return ::fma(x, y, z); }
+PG_BINARY(c_fmax) { return ::fmax(x, y); }
+PG_BINARY(c_fmin) { return ::fmin(x, y); }
+PG_UNARY(c_round) { return ::round(x); }
+PG_UNARY(c_rsqrt) { return ::rsqrt(x); }
+PG_BINARY(c_hypot) { return ::hypot(x, y); }
+// Where C leaves it undefined, it is floor_divide's.
+PG_BINARY(c_quotient) { return y == 0 ? T(0) : is_signed<T> && y == T(-1) ? negative(x) : x / y; }
+// A GPU's conversions saturate.
+PG_UNARY(c_int32) { return same<T, f32> ? __float2int_rz(x) : __double2int_rz(x); }
+PG_UNARY(c_int64) { return same<T, f32> ? __float2ll_rz(x) : __double2ll_rz(x); }
+PG_UNARY(c_uint32) { return same<T, f32> ? __float2uint_rz(x) : __double2uint_rz(x); }
+PG_UNARY(c_uint64) { return same<T, f32> ? __float2ull_rz(x) : __double2ull_rz(x); }
 
 // Indexed access
 

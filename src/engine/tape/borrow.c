@@ -183,8 +183,9 @@ pg_borrow_verdict pg_plan_borrow(pg_borrow_plan *plan, pg_borrower *borrower, co
                      borrower->room.reads + found.room.reads,
                      borrower->room.scalar_words + found.room.scalar_words,
                      borrower->room.bound_bytes + found.room.bound_bytes};
+    int copies = borrower->arrays > PG_MAX_ARITY ? borrower->arrays : PG_MAX_ARITY;
     if (!pg_tape_has_room(borrower->tape, &total) ||
-        (plan->generation && borrower->tape->copy_count + PG_MAX_ARITY > PG_MAX_COPIES))
+        (plan->generation && borrower->tape->copy_count + copies > PG_MAX_COPIES))
         return borrower->tape->node_count ? PG_NO_ROOM_TO_BORROW : PG_WILL_NOT_BORROW;
     borrower->room = total;
     return PG_WILL_BORROW;

@@ -5,8 +5,8 @@
 #include "engine/tape/request.h"
 
 int pg_record_through_temporary(const pg_request *r) {
-    pg_view temporaries[PG_MAX_ARITY];
-    pg_input inputs[PG_MAX_ARITY];
+    pg_view temporaries[PG_MAX_INPUTS];
+    pg_input inputs[PG_MAX_INPUTS];
     pg_request detour = *r;
     int count = 0, status = -1;
     if (r->out_role == PG_ROLE_SCATTER) { /* it keeps most of its output, so copy the inputs */
@@ -50,8 +50,8 @@ bool pg_snapshots_pay(const pg_request *r) {
 }
 
 int pg_record_on_snapshots(const pg_request *r) {
-    pg_view snapshots[PG_MAX_ARITY + 1];
-    pg_input inputs[PG_MAX_ARITY];
+    pg_view snapshots[PG_MAX_INPUTS + 1];
+    pg_input inputs[PG_MAX_INPUTS];
     pg_request detour = *r;
     detour.inputs = memcpy(inputs, r->inputs, (size_t)r->input_count * sizeof *inputs);
     int count = 0, status = -1;

@@ -38,11 +38,11 @@ typedef struct {
     /* Each of those axes, among the request's and among the tape's. They differ from 0, 1, ...
      * where the request has axes of length one, and where it runs once for each line. */
     int own_axes[PG_MAX_RANK], tape_axes[PG_MAX_RANK];
-    pg_view inputs[PG_MAX_ARITY], out; /* with the tape's shape, unless they are halved */
+    pg_view inputs[PG_MAX_INPUTS], out; /* with the tape's shape, unless they are halved */
     int line_axis; /* of a transform, or of the tape whose halved work it joins */
     bool halves_inputs, halves_out;
     pg_bounds shifted, inside; /* of the inputs of those two kinds */
-    origin origins[PG_MAX_ARITY];
+    origin origins[PG_MAX_INPUTS];
     pg_reduction_plan plan;
     pg_transform_plan transform;
     size_t partial_bytes;
@@ -227,6 +227,8 @@ RARE static pg_borrow_verdict try_to_borrow(const pg_request *r, placement *p, i
                           .replaces_output = can_replace_output(r, p),
                           .overlay_cost = r->overlay_cost,
                           .room.bound_bytes = r->shifts ? PG_MAX_BOUND_BYTES(p->tape->rank) : 0};
+        if (r->formula)
+            borrower->room = pg_room_for_formula(r->formula);
         for (int k = 0; k < r->input_count; k++)
             borrower->arrays += pg_reads_memory(&r->inputs[k]);
     }
@@ -375,6 +377,11 @@ RARE static bool transform_fits(const pg_request *r, placement *p) {
            memcmp(&tape->transform.rounds, &p->transform.rounds, sizeof(pg_rounds)) == 0;
 }
 
+RARE static bool formula_fits(const pg_formula *formula, const pg_tape *tape) {
+    pg_room room = pg_room_for_formula(formula);
+    return !tape->node_count || pg_tape_has_room(tape, &room);
+}
+
 /* Whether one kernel can do both this operation and what its tape holds. */
 static bool fits(const pg_request *r, placement *p) {
     pg_tape *tape = p->tape;
@@ -406,6 +413,8 @@ static bool fits(const pg_request *r, placement *p) {
         return false;
     if (r->shifts && tape->node_count &&
         !pg_tape_has_room(tape, &(pg_room){.bound_bytes = PG_MAX_BOUND_BYTES(tape->rank)}))
+        return false;
+    if (r->formula && !formula_fits(r->formula, tape))
         return false;
     return r->overlay_cost || !pg_tape_should_cut(tape);
 }
@@ -548,9 +557,12 @@ static int append(const pg_request *r, placement *p) {
     pg_tape *tape = p->tape;
     if (p->renamed)
         pg_rename_commit(p->out.storage, p->renamed);
-    int given[PG_MAX_ARITY] = {0};
+    int given[PG_MAX_INPUTS] = {0};
     for (int i = 0; i < r->input_count; i++)
         given[i] = pg_tape_add_cast(tape, append_input(r, p, i, given), r->inputs[i].dtype);
+    if (r->formula)
+        return pg_tape_add_result(tape, p->out_role, &p->out,
+                                  pg_tape_add_formula(tape, r->formula, given), 0);
     if (r->multiplies) {
         given[0] = pg_tape_add_operation(tape, PG_OP_MULTIPLY, r->node.dtype, 2, given);
         given[1] = 0;

@@ -8,6 +8,7 @@
 typedef struct {
     pg_context *context;
     pg_node node; /* to append, less its arguments. A scatter stores its second input instead. */
+    const pg_formula *formula; /* to append in place of the node, or NULL */
     const pg_input *inputs;
     int input_count;
     const pg_view *space; /* gives the shape that the operation runs over */
@@ -38,6 +39,13 @@ int pg_submit(const pg_request *);
 bool pg_read_is_safe(const pg_view *, const pg_bounds *, const pg_view *out, bool in_step);
 /* A tape with pending reads that have to come before `writer` writes `out`, or NULL. */
 pg_tape *pg_reader_in_the_way(const pg_tape *writer, const pg_view *out, bool is_elementwise);
+
+/* formula.c */
+
+/* The most that a formula takes, with its inputs. */
+pg_room pg_room_for_formula(const pg_formula *);
+/* Takes the nodes of the inputs, and returns that of the result. */
+int pg_tape_add_formula(pg_tape *, const pg_formula *, const int *inputs);
 
 /* shortcut.c: does what pg_record does and returns true, or changes nothing. */
 bool pg_take_shortcut(pg_operation, const pg_input *, pg_dtype result, const pg_view *out);
