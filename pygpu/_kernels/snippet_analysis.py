@@ -62,7 +62,7 @@ def _address_is_taken(tokens: list[Token], position: int) -> bool:
     return not (_follows_a_type(tokens, position - 1) or left == "]" or left[:1].isdigit())
 
 
-def _positions(tokens: list[Token], name: str) -> list[int]:
+def positions_of(tokens: list[Token], name: str) -> list[int]:
     """Where the name stands for itself, and not for a member as in `point.x`."""
     return [
         position
@@ -119,7 +119,7 @@ def _is_dereference(tokens: list[Token], position: int) -> bool:
 
 def _is_plain(tokens: list[Token]) -> bool:
     """Whether it has nothing of _UNPLAIN, and no star like those of `*p` and `(float *)n`."""
-    stars = _positions(tokens, "*")
+    stars = positions_of(tokens, "*")
     return (
         _UNPLAIN.isdisjoint(tokens)
         and not any(
@@ -195,9 +195,9 @@ class Analysis:
         for name, usage in self.usage.items():
             usage.escapes = self._opaque
             for tokens in (self._body, *around):
-                for position in _positions(tokens, name):
+                for position in positions_of(tokens, name):
                     self._note_use(usage, tokens, position)
-        index_is_fixed = not any(map(self._may_change_index, _positions(self._body, "i")))
+        index_is_fixed = not any(map(self._may_change_index, positions_of(self._body, "i")))
         for usage in self.usage.values():
             usage.only_element &= index_is_fixed
         if index_is_fixed and not any(map(self._may_shorten_loop, around)):
@@ -285,7 +285,7 @@ class Analysis:
         """Whether code around the loop returns, or writes to n."""
         return "return" in tokens or any(
             _at(tokens, position + 1) in _WRITES or _at(tokens, position - 1) in _STEPS
-            for position in _positions(tokens, "n")
+            for position in positions_of(tokens, "n")
         )
 
     def _may_be_macro(self, token: str) -> bool:
@@ -361,7 +361,7 @@ class Analysis:
         return [
             (self._body[position].start, self._body[position + 3].stop, name)
             for name in filter(self.by_lane, self.usage)
-            for position in _positions(self._body, name)
+            for position in positions_of(self._body, name)
         ]
 
     def subscript_edits(self, tokens: list[Token], prefix: str) -> list[Edit]:
@@ -370,6 +370,6 @@ class Analysis:
             edit
             for name, usage in self.usage.items()
             if not usage.rebound
-            for position in _positions(tokens, name)
+            for position in positions_of(tokens, name)
             for edit in _as_subscript(tokens, position, prefix + name)
         ]

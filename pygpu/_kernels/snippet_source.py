@@ -17,7 +17,7 @@ from pygpu._kernels.options import FIXED_FLAGS, Flags
 from pygpu._kernels.snippet_analysis import Analysis
 from pygpu._kernels.tokens import Token, edited, plain_text, tokenize
 
-_MAX_LANE_TOKENS = 4096  # of the body times its lanes, since each lane gets a copy of the code
+MAX_LANE_TOKENS = 4096  # of the body times its lanes, since each lane gets a copy of the code
 _MAX_NAME = 200  # of the user's name, in the kernel's symbol
 _CHECKED = "pg_checked_"  # pg_checked_x is the array x with its bounds
 _HALF_HEADER = '#include "pg/snippets/half.cuh"\n'
@@ -34,12 +34,68 @@ _RANGE_BUILT_INS = {name: f"long {name} = pg_call.{name}" for name in ("start", 
 _load_remembered = lru_cache(maxsize=256)(_core.load_snippet)
 
 
-def _section(label: str, text: str) -> str:
+def section(label: str, text: str) -> str:
     """The user's text, under a file name that tells the compiler's log where it came from."""
     return f'\n#line 1 "<{label}>"\n{text}\n\n#line 1 "<generated>"\n'
 
 
-class Source:
+class UserCode:
+    """The user's `texts` by label, with the name and options of their kernel."""
+
+    assumed_includes = ""  # lines that the dialect lets its users leave out
+
+    def __init__(
+        self, name: str, options: str | Iterable[str] | None, texts: dict[str, str]
+    ) -> None:
+        self._name, self.flags = plain_text(name, "name"), Flags(options)
+        self.symbol = "pygpu_" + re.sub(r"[^0-9A-Za-z]", "_", self._name[:_MAX_NAME])
+        self.texts = {label: plain_text(text, label) for label, text in texts.items()}
+        self.texts["preamble"] = headers.without_built_ins(self.texts["preamble"])
+
+    def includes(self, header: str) -> str:
+        """pygpu's headers, which come before any macro of the user's."""
+        own_stdint = "#define PG_OWN_STDINT\n" * headers.defines_stdint(self.texts["preamble"])
+        return f'{own_stdint}#include "{header}"\n{self._implied_includes()}'
+
+    def _implied_includes(self) -> str:
+        everything = "\n".join([self.assumed_includes, *self.texts.values()])
+        return headers.implied_includes(everything, self.declared())
+
+    def declared(self) -> str:
+        """The options' macros and the preamble, after the user's headers that they include."""
+        text = self.flags.directives + self.texts["preamble"]
+        return headers.with_own_headers(text, self.flags.folders)
+
+    def load(self, device: _core.Device, text: str, analysis: Analysis) -> object:
+        """Compiles the whole text of a variant."""
+        options = (*FIXED_FLAGS, *self.flags.for_compiler)
+        preamble = self._implied_includes() + self.flags.directives + self.texts["preamble"]
+        if "include" in preamble:
+            options += tuple(headers.header_options(preamble, self.flags.folders))
+        # A header may have changed since the same text was last loaded.
+        load = _core.load_snippet if analysis.includes_files else _load_remembered
+        if "printf" in analysis.words:
+            print_by_exit(device)
+        try:
+            return load(device, text, self.symbol, options)
+        except CompileError as error:
+            if mismatch := type_checks.mismatch_in(str(error)):
+                raise type_checks.TypeMismatch(f"{self._name}: {mismatch}") from None
+            log = self._quote_faulty_lines(str(error))
+            raise CompileError("\n".join([log, *headers.advice_on(log)])) from None
+
+    def _quote_faulty_lines(self, log: str) -> str:
+        places = re.findall(r"(?m)^<(\w+)>[(:](\d+)\b.*\berror\b", log)
+        quotes = []
+        for label, number in dict.fromkeys(places):
+            if label in self.texts and int(number) > 0:
+                lines = self.texts[label].split("\n")
+                line = min(int(number), len(lines))
+                quotes.append(f"{self._name}: line {line} of {label}: {lines[line - 1].strip()}")
+        return "\n".join([*quotes, log])
+
+
+class Source(UserCode):
     """The user's `texts` by label, and what follows from them.
 
     `body` labels the text that runs for each i. `result` describes what a reduction gives.
@@ -58,13 +114,10 @@ class Source:
     ) -> None:
         if any(each.name == "i" for each in arguments):
             raise ValueError("a parameter cannot be called 'i', which is the loop's index")
-        self._arguments, self._name = arguments, plain_text(name, "name")
-        self.flags, self.body, self.result = Flags(options), body, result
-        self.symbol = "pygpu_" + re.sub(r"[^0-9A-Za-z]", "_", self._name[:_MAX_NAME])
+        super().__init__(name, options, texts)
+        self._arguments, self.body, self.result = arguments, body, result
         self.declarations = parameter_list(arguments)
         self.head = f"PG_SNIPPET_KERNEL {self.symbol}(const pg::Call pg_call, {self.declarations})"
-        self.texts = {label: plain_text(text, label) for label, text in texts.items()}
-        self.texts["preamble"] = headers.without_built_ins(self.texts["preamble"])
         self._code = {label: as_cuda(text) for label, text in self.texts.items()}
 
         around = [self._tokens(label) for label in texts if label not in (body, "preamble")]
@@ -74,7 +127,7 @@ class Source:
         self.sees_loop = result is None and (any(around) or analysis.knows_threads)
         sizes = [each.dtype.itemsize for each in arguments if analysis.by_lane(each.name)]
         self.lanes = _core.WORD_BYTES // max(sizes, default=_core.WORD_BYTES)
-        if analysis.length * self.lanes > _MAX_LANE_TOKENS or self.sees_loop:
+        if analysis.length * self.lanes > MAX_LANE_TOKENS or self.sees_loop:
             self.lanes = 1
 
     def _tokens(self, label: str) -> list[Token]:
@@ -106,16 +159,13 @@ class Source:
         wants_half = "half" in types or _HALF_NAMES & {*types, *self.analysis.words}
         # Only the user's text and options, or the host for char, can give a name another type.
         checks_types = preamble or self.flags.all or "char" in types
-        declared = headers.with_own_headers(self.flags.directives + preamble, self.flags.folders)
         parts = [
-            "#define PG_OWN_STDINT\n" if headers.defines_stdint(preamble) else "",
-            f'#include "{header}"\n',
+            self.includes(header),
             _HALF_HEADER if wants_half and "cuda_fp16" not in preamble else "",
             type_checks.HEADER if checks_types else "",
-            headers.implied_includes("\n".join(self.texts.values()), declared),
-            _section("options", self.flags.directives),
+            section("options", self.flags.directives),
             self.piece("preamble"),
-            type_checks.assertions(typed, declared) if checks_types else "",
+            type_checks.assertions(typed, self.declared()) if checks_types else "",
         ]
         return "".join(parts)
 
@@ -124,7 +174,7 @@ class Source:
         edits = self.analysis.element_edits() if lanes else []
         if checked:
             edits = self.analysis.subscript_edits(self._tokens(label), _CHECKED)
-        return _section(label, edited(self._code[label], edits))
+        return section(label, edited(self._code[label], edits))
 
     def scope(self, ranged: bool, checked: bool) -> str:
         """Declares what a snippet sees besides its parameters, which hide any of these names."""
@@ -151,30 +201,3 @@ class Source:
                 parameters.append(each.declarator())
                 operands.append(f"pg::uniform({each.name})")
         return ", ".join(parameters), ", ".join(operands)
-
-    def load(self, device: _core.Device, text: str) -> object:
-        """Compiles the whole text of a variant."""
-        options = (*FIXED_FLAGS, *self.flags.for_compiler)
-        if "include" in (preamble := self.flags.directives + self.texts["preamble"]):
-            options += tuple(headers.header_options(preamble, self.flags.folders))
-        # A header may have changed since the same text was last loaded.
-        load = _core.load_snippet if self.analysis.includes_files else _load_remembered
-        if "printf" in self.analysis.words:
-            print_by_exit(device)
-        try:
-            return load(device, text, self.symbol, options)
-        except CompileError as error:
-            if mismatch := type_checks.mismatch_in(str(error)):
-                raise type_checks.TypeMismatch(f"{self._name}: {mismatch}") from None
-            log = self._quote_faulty_lines(str(error))
-            raise CompileError("\n".join([log, *headers.advice_on(log)])) from None
-
-    def _quote_faulty_lines(self, log: str) -> str:
-        places = re.findall(r"(?m)^<(\w+)>[(:](\d+)\b.*\berror\b", log)
-        quotes = []
-        for label, number in dict.fromkeys(places):
-            if label in self.texts and int(number) > 0:
-                lines = self.texts[label].split("\n")
-                line = min(int(number), len(lines))
-                quotes.append(f"{self._name}: line {line} of {label}: {lines[line - 1].strip()}")
-        return "\n".join([*quotes, log])

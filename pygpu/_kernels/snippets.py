@@ -79,7 +79,7 @@ class Snippet(_core.SnippetKernel):
 
     def _load(self, device: _core.Device, lanes: bool, ranged: bool, checked: bool) -> object:
         """Called by the extension the first time that it needs a variant on a device."""
-        return self._source.load(device, self._text(lanes, ranged, checked))
+        return self._source.load(device, self._text(lanes, ranged, checked), self._source.analysis)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return copyreg.__newobj__, (type(self),), self.__getstate__()  # type: ignore[attr-defined]

@@ -7,7 +7,7 @@
 #include "math.h"
 #include "pg/abi/snippet.h"
 #include "pg/combine.cuh"
-#include "pg/lanes.cuh"
+#include "pg/snippets/visit.cuh"
 #include "pycuda-complex.hpp"
 #ifndef PG_OWN_STDINT
 #include "stdint.h"
@@ -83,22 +83,6 @@ template <class T, int LANES, bool stored> struct Lanes {
     PG_DEVICE T &lane(int lane) { return held[lane]; }
     PG_DEVICE T &element(u64 i) { return elements[i]; }
 };
-
-// Calls visit(i, operands...) for the LANES indices from `first`, or for those below `count`.
-template <int LANES, class Visit, class... Operand>
-PG_DEVICE void visit_lanes(u64 first, u64 count, Visit visit, Operand... operands) {
-    if (LANES == 1 || first + LANES <= count) {
-        (operands.load(first), ...);
-#pragma unroll
-        for (int lane = 0; lane < LANES; lane++)
-            visit(first + lane, operands.lane(lane)...);
-        (operands.store(first), ...);
-    } else {
-#pragma unroll 1
-        for (u64 i = first; i < count; i++)
-            visit(i, operands.element(i)...);
-    }
-}
 
 template <auto body> struct Map {
     const Call &call;

@@ -30,6 +30,10 @@ pg_grid pg_snippet_plain_grid(const pg_device *device, int64_t count) {
         {(unsigned)blocks_for(count, PLAIN_BLOCK, most), 1, 1}, {PLAIN_BLOCK, 1, 1}, 0};
 }
 
+unsigned pg_snippet_duration(bool is_plain, int64_t count) {
+    return is_plain ? pg_duration_of((double)count * WORK_OF_A_TURN) : PG_LONG_DURATION;
+}
+
 static pg_grid choose_grid(const pg_device *device, const pg_snippet *snippet,
                            const pg_snippet_call *call) {
     if (!snippet->reduces && !(call->variant & PG_SNIPPET_LANES))
@@ -256,8 +260,7 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
         pg_trace_describe(context, snippet->name, source);
         context->trace->upcoming.bytes = traffic;
     }
-    unsigned duration =
-        snippet->is_plain ? pg_duration_of((double)call->count * WORK_OF_A_TURN) : PG_LONG_DURATION;
+    unsigned duration = pg_snippet_duration(snippet->is_plain, call->count);
     if (pg_launch(context, &(pg_launch_request){NULL, function, grid, values, call->stream,
                                                 duration, is_urgent}) < 0)
         return -1;

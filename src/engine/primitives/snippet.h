@@ -73,5 +73,7 @@ int pg_snippet_launch(pg_context *, const pg_snippet *, pg_snippet_call *, void 
                       const char *source);
 /* The geometry of an elementwise loop that takes one element at a time. */
 pg_grid pg_snippet_plain_grid(const pg_device *, int64_t count);
+/* For pg_launch, of a loop with this many turns. */
+unsigned pg_snippet_duration(bool is_plain, int64_t count);
 
 #endif
