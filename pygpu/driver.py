@@ -9,7 +9,7 @@ from pygpu._core import (
     memcpy_dtoh_async, memcpy_htod, memcpy_htod_async, memset_d8, memset_d8_async, memset_d16,
     memset_d16_async, memset_d32, memset_d32_async,
 )  # fmt: skip
-from pygpu._kernels.launch_arguments import ArgumentHandler, In, InOut, Out
+from pygpu._kernels.launch_arguments import In, InOut, Out
 from pygpu._kernels.modules import Module, module_from_buffer, module_from_file
 from pygpu._kernels.pagelocked import HostAllocation, pagelocked_empty, pagelocked_empty_like
 from pygpu._peers.cuda.contexts import Context, Device
@@ -27,8 +27,8 @@ from pygpu._peers.cuda.host_memory import (
     pagelocked_zeros_like, register_host_memory,
 )  # fmt: skip
 from pygpu._peers.cuda.memory import (
-    PointerHolderBase, from_device, from_device_like, mem_alloc, mem_alloc_like, mem_alloc_pitch,
-    mem_get_info, memcpy_peer, memcpy_peer_async, to_device,
+    ArgumentHandler, PointerHolderBase, from_device, from_device_like, mem_alloc, mem_alloc_like,
+    mem_alloc_pitch, mem_get_info, memcpy_peer, memcpy_peer_async, to_device,
 )  # fmt: skip
 from pygpu._peers.cuda.pitched import (
     Memcpy2D, Memcpy3D, Memcpy3DPeer, memset_d2d8, memset_d2d8_async, memset_d2d16,

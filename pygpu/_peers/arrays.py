@@ -4,14 +4,16 @@ A layer derives a class from PeerArray, registers its rules with _core.register_
 its functions with `giving`. src/python/peers/peers.h lists the rules.
 """
 
-from collections.abc import Callable, Iterator
-from functools import update_wrapper
+from collections.abc import Callable
+from copy import deepcopy
+from functools import update_wrapper, wraps
 from typing import Any, cast
 
 from pygpu import _core
-from pygpu._base.arguments import Function, iterate_rows
+from pygpu._base.arguments import Function
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.taking import take
+from pygpu._peers import assigning
 
 # GPUArray's methods and attributes that make arrays of their own elements, and mean the same for a
 # peer. A mask that is rearranged stays a mask, and one that is converted does not.
@@ -20,6 +22,10 @@ _CONVERTING = "_new_like_me astype byteswap"
 # Those that no peer has, so that a program that calls them expects NumPy's rules of the results.
 _NUMPYS = """argpartition argsort choose clip cumprod cumsum dot nonzero partition put round
     searchsorted sort std trace var __matmul__"""
+
+# Those whose results the peers take from _new_like_me.
+_MAKING_LIKE = """astype conj conjugate mul_add reverse __abs__ __add__ __mul__ __neg__ __pow__
+    __radd__ __rmul__ __rpow__ __rsub__ __rtruediv__ __sub__ __truediv__"""
 
 
 def _wrapped(function: Function, *cls: type, **options: bool) -> Function:
@@ -32,6 +38,27 @@ def giving(*cls: type, keeps_masks: bool = False) -> Callable[[Function], Functi
     `keeps_masks` says that the function only rearranges the elements of its first argument.
     """
     return lambda function: _wrapped(function, *cls, keeps_masks=keeps_masks)
+
+
+def _use_new_like_me(cls: type) -> None:
+    """A subclass that defines _new_like_me gets its results in arrays from there, as in PyCUDA."""
+
+    def delivering(method: Any) -> Any:
+        @wraps(method)
+        def deliver(self: Any, *args: Any, **kwargs: Any) -> Any:
+            result = method(self, *args, **kwargs)
+            is_given = any(result is each for each in (self, *args, *kwargs.values()))
+            if is_given or not is_peers(result) or result.shape != self.shape:
+                return result
+            out = self._new_like_me(*([] if result.dtype == self.dtype else [result.dtype]))
+            GPUArray.__setitem__(out, ..., result)
+            return out
+
+        return deliver
+
+    for name in _MAKING_LIKE.split():
+        if getattr(cls, name) is getattr(PeerArray, name):
+            setattr(cls, name, delivering(getattr(cls, name)))
 
 
 class _PeerArrayType(type):
@@ -52,16 +79,50 @@ class PeerArray(_core.PeerArray, metaclass=_PeerArrayType):
     _upload: Callable[[Any], GPUArray]
     _mask_kind: int
 
-    def __iter__(self) -> Iterator[Any]:
-        """Views, even of single elements."""
-        return iterate_rows(self) if self.ndim else super().__iter__()
+    # The peers' arrays iterate only by indexing, so programs tell them from lists of arrays with
+    # isinstance(x, Iterable). This says no to that, and each class then gets its iteration back.
+    __iter__ = None  # type: ignore[assignment]
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__iter__ is None:
+            _core.iterate_by_index(cls)
+        if "_new_like_me" in vars(cls):
+            _use_new_like_me(cls)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        marks = self._mask_kind, self._is_scalar
-        return type(self)._upload, (self.get(),), marks if any(marks) else None
+        """The state has the marks, any attributes of the program's, and a subclass's elements."""
+        marks, own = (self._mask_kind, self._is_scalar), assigning.own_attributes(self)
+        if type(self).__base__ is not PeerArray:  # whose constructor may take anything
+            return GPUArray.__new__, (type(self), 0), (*marks, own, GPUArray.get(self))
+        state = (*marks, own) if own else marks
+        return type(self)._upload, (self.get(),), state if any(state) else None
 
-    def __setstate__(self, marks: tuple[int, bool]) -> None:
-        self._mask_kind, self._is_scalar = marks
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        if len(state) > 3:
+            assigning.take_over(self, _core.to_gpu(state[3]))
+        self._mask_kind, self._is_scalar = state[:2]
+        if len(state) > 2:
+            vars(self).update(state[2])
+
+    def __copy__(self) -> GPUArray:
+        twin = self._twin()
+        vars(twin).update(assigning.own_attributes(self))
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> GPUArray:
+        twin = memo[id(self)] = self._twin()
+        vars(twin).update(deepcopy(assigning.own_attributes(self), memo))
+        return twin
+
+    def _twin(self) -> GPUArray:
+        """A copy of the elements, in this very class."""
+        elements = _core.PeerArray.copy(self, "K")
+        if type(elements) is type(self):
+            return elements
+        twin = GPUArray.__new__(type(self), 0)
+        assigning.take_over(twin, elements)
+        return twin
 
     @giving()
     def conj(self, out: Any = None) -> GPUArray:
@@ -86,6 +147,7 @@ def _inherit(names: str, **options: bool) -> None:
         setattr(PeerArray, name, member)
 
 
+assigning.make_assignable(PeerArray)
 _inherit(_REARRANGING, keeps_masks=True)
 _inherit(_CONVERTING)
 _inherit(_NUMPYS, gives_plain=True)

@@ -7,12 +7,12 @@ from functools import partial
 from typing import Any
 
 from pygpu import _core
-from pygpu._array.attaching import attribute, method
+from pygpu._array.attaching import default_attribute, method
 from pygpu._core import DeviceAllocation, GPUArray
 from pygpu._peers.arguments import placed, weak
 
 
-@attribute
+@default_attribute
 def allocator(self: GPUArray) -> Any:
     """The allocator that the array was made with."""
     return self._allocator or DeviceAllocation

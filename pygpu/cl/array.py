@@ -15,6 +15,7 @@ from pygpu import _core
 from pygpu._base.naming import publish
 from pygpu._core import GPUArray, as_array
 from pygpu._numpy.math import scans
+from pygpu._peers import assigning
 from pygpu._peers.arrays import PeerArray, as_stored, gathered, giving, is_peers, total_dtype
 from pygpu._peers.cuda import arrays as cuda_arrays
 from pygpu._peers.cuda import gathering, pointwise, reductions
@@ -39,13 +40,18 @@ class Array(PeerArray):
     __slots__ = ()
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        return empty(*args, **kwargs)
+        return empty(*args, **kwargs) if cls is Array else super().__new__(cls, 0)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if type(self) is not Array:
+            assigning.take_over(self, empty(*args, **kwargs))
 
     def get_async(self, queue: Any = None, ary: Any = None) -> tuple[Any, Event]:  # type: ignore[override]
         """What get() gives, and an event."""
         return super().get_async(queue, ary), Event(queue or queue_of(self.device))
 
 
+assigning.make_buffer_assignable(Array)
 _core.register_peer(Array, mask_dtype=np.int8, bitwise_masks=True)
 # Decorators, by which a function's new arrays are PyOpenCL's. The second keeps a mask a mask.
 pyopencls, _like_first = giving(Array), giving(Array, keeps_masks=True)

@@ -5,12 +5,26 @@
 
 #include "engine/tape/promise.h"
 
+static pg_storage **newest_struct(const pg_context *context) {
+    static pg_storage *newest[PG_MAX_DEVICES];
+    return &newest[context->device->is_cuda ? context->device->ordinal + 1 : 0];
+}
+
+static __attribute__((noinline)) pg_storage *new_struct(const pg_context *context) {
+    pg_storage **newest = newest_struct(context), *storage = calloc(1, sizeof *storage);
+    if (storage) {
+        storage->made_before = *newest;
+        *newest = storage;
+    }
+    return storage;
+}
+
 /* The structs of collected storage are kept for reuse, so an operation seldom calls malloc. */
 pg_storage *pg_storage_without_memory(pg_context *context, size_t size) {
     pg_storage **spare = &context->engine->spare_storage, *storage = *spare;
     if (storage)
         *spare = storage->next_free;
-    else if (!(storage = malloc(sizeof *storage)))
+    else if (!(storage = new_struct(context)))
         return pg_fail_host_memory(), NULL;
     /* In two parts, since the compiler clears over 80 bytes with an instruction that starts slowly.
      */
@@ -49,6 +63,32 @@ pg_storage *pg_storage_wrap(pg_context *context, pg_address address, size_t size
         storage->escaped = 1;
     }
     return storage;
+}
+
+pg_storage *pg_storage_refusing(pg_context *context, size_t size, const char *message) {
+    char *copy = strdup(message);
+    if (!copy)
+        return pg_fail_host_memory(), NULL;
+    pg_storage *storage = pg_storage_without_memory(context, size);
+    if (!storage)
+        return free(copy), NULL;
+    free(storage->refusal);
+    storage->refusal = copy;
+    storage->freed = storage->is_refusal = true;
+    return storage;
+}
+
+pg_storage *pg_storage_holding(pg_context *context, pg_address address) {
+    for (pg_storage *storage = *newest_struct(context); storage; storage = storage->made_before) {
+        if (storage->dead || !storage->block || !storage->escaped ||
+            address - storage->address >= storage->size)
+            continue;
+        long handles = atomic_load(&storage->handles);
+        while (handles && !atomic_compare_exchange_weak(&storage->handles, &handles, handles + 1))
+            continue;
+        return handles ? storage : NULL;
+    }
+    return NULL;
 }
 
 static void give_back_block(pg_storage *storage) {
@@ -106,6 +146,8 @@ int64_t pg_storage_version(pg_storage *storage) {
 }
 
 int pg_storage_check_usable(const pg_storage *storage) {
+    if (storage->is_refusal)
+        return pg_fail(PG_VALUE_ERROR, "%s", storage->refusal);
     if (storage->freed)
         return pg_fail(
             PG_VALUE_ERROR,

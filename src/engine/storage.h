@@ -23,6 +23,7 @@ typedef struct pg_storage {
     uint8_t readers, writers; /* one bit for each tape */
     bool dead;
     bool freed;        /* the user released its memory while handles remain */
+    bool is_refusal;   /* it counts as freed, but never had memory; see pg_storage_refusing */
     bool lent_to_host; /* a writable buffer is out, and will overwrite it */
     /* A user's kernel was given its address and may have kept it, so any later one may use it. */
     bool known_to_kernels;
@@ -35,6 +36,9 @@ typedef struct pg_storage {
         int64_t version;              /* see pg_storage_version; a write clears it */
         struct pg_storage *next_free; /* while it is spare */
     };
+    /* These stay with the struct when it is reused. */
+    struct pg_storage *made_before; /* links all the structs of a context */
+    char *refusal;                  /* the message, if is_refusal */
 } pg_storage;
 
 /* These return storage with one handle. A new one may flush the tapes to find memory. */
@@ -43,6 +47,11 @@ pg_storage *pg_storage_new(pg_context *, size_t size);
 pg_storage *pg_storage_new_without_flush(pg_context *, size_t size);
 pg_storage *pg_storage_without_memory(pg_context *, size_t size);
 pg_storage *pg_storage_wrap(pg_context *, pg_address address, size_t size);
+/* For an array that cannot be used: whatever would touch its memory fails with this message. */
+pg_storage *pg_storage_refusing(pg_context *, size_t size, const char *message);
+/* The escaped storage of our own that holds this address, or NULL with no error. It looks through
+ * all the context's storage. */
+pg_storage *pg_storage_holding(pg_context *, pg_address);
 
 /* Needs no lock, as the caller has a handle already. */
 static inline void pg_storage_retain(pg_storage *storage) {
@@ -51,8 +60,10 @@ static inline void pg_storage_retain(pg_storage *storage) {
 
 /* Needs no lock. If it returns true, take the lock and call pg_storage_die. */
 static inline bool pg_storage_drop_handle(pg_storage *storage) {
-    /* Nobody can race for the only handle, which spares a temporary the atomic instruction. */
-    return atomic_load_explicit(&storage->handles, memory_order_acquire) == 1 ||
+    /* Nobody can race for the only handle, which spares a temporary the atomic instruction. But
+     * pg_storage_holding can find escaped storage, and must see that it is dying. */
+    return (atomic_load_explicit(&storage->handles, memory_order_acquire) == 1 &&
+            !storage->escaped) ||
            atomic_fetch_sub(&storage->handles, 1) == 1;
 }
 
@@ -79,7 +90,7 @@ static inline uint64_t pg_storage_note_use(pg_storage *storage) {
                                     : 0;
 }
 
-/* Fails if the storage is freed, or while it is lent to the host. */
+/* Fails if the storage is freed or a refusal, or while it is lent to the host. */
 int pg_storage_check_usable(const pg_storage *);
 
 #endif

@@ -13,7 +13,7 @@ from pygpu._base.naming import publish_in
 from pygpu._core import GPUArray as AnyArray
 from pygpu._core import as_array
 from pygpu._numpy import creation, views
-from pygpu._peers.arguments import empty_for, is_own, placed
+from pygpu._peers.arguments import check_stream, empty_for, is_own, placed
 from pygpu._peers.arrays import PeerArray, giving
 
 
@@ -150,6 +150,19 @@ def transpose(a: AnyArray, axes: Any = None) -> AnyArray:
 def reshape(a: AnyArray, *shape: Any, order: str = "C") -> AnyArray:
     """The elements in a new shape; a view if it can be one."""
     return a.reshape(*shape, order=order)
+
+
+def _memcpy_discontig(dst: Any, src: Any, async_: bool = False, stream: Any = None) -> None:
+    """Copies between arrays of one shape and dtype, in any strides. Either may be on the host."""
+    check_stream(stream)
+    if (dst.shape, dst.dtype) != (src.shape, src.dtype):
+        raise ValueError(
+            f"cannot copy {src.dtype} of shape {src.shape} to {dst.dtype} of shape {dst.shape}"
+        )
+    if isinstance(dst, AnyArray):
+        AnyArray.__setitem__(dst, ..., src)
+    else:
+        dst[...] = AnyArray.get(src) if isinstance(src, AnyArray) else src
 
 
 def splay(n: int, dev: Any = None) -> tuple[tuple[int, int], tuple[int, int, int]]:

@@ -1,11 +1,13 @@
 """PyCUDA's helpers for device memory, beyond the copies in the extension."""
 
+from abc import ABC
 from typing import Any
 
 import numpy as np
 
 from pygpu import _core
 from pygpu._core import DeviceAllocation
+from pygpu._kernels import launch_arguments
 from pygpu._kernels.addresses import as_buffer
 from pygpu._kernels.pagelocked import HostArray, layout_of
 
@@ -42,6 +44,36 @@ class PointerHolderBase:
 
     def __index__(self) -> int:
         return int(self.get_pointer())
+
+
+class ArgumentHandler(ABC):  # noqa: B024, as ABC only makes In and Out count as subclasses
+    """Subclass this and define get_device_alloc() to give kernels memory that an object holds."""
+
+    dev_alloc: Any = None
+
+    def __init__(self, ary: Any) -> None:
+        self.array = ary
+
+    def get_device_alloc(self) -> Any:
+        """The memory that a kernel gets. By default it is a copy of `array`."""
+        if self.dev_alloc is None:
+            self.dev_alloc = to_device(self.array)
+        return self.dev_alloc
+
+    def __getattr__(self, name: str) -> Any:
+        """A launch asks for `gpudata`. It is no property, since a subclass may assign one."""
+        if name != "gpudata":
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        if hasattr(self, "post_call"):
+            raise NotImplementedError(
+                f"pygpu would not call {type(self).__name__}.post_call; use driver.Out or InOut"
+            )
+        if hasattr(self, "pre_call"):
+            self.pre_call(None)
+        return self.get_device_alloc()
+
+
+ArgumentHandler.register(launch_arguments.ArgumentHandler)
 
 
 def to_device(bf_obj: Any) -> DeviceAllocation:

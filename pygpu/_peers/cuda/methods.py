@@ -6,25 +6,25 @@ The private names are here because programs use them.
 from typing import Any, NoReturn
 
 from pygpu import _core
-from pygpu._array.attaching import attribute, method
+from pygpu._array.attaching import default_attribute, method
 from pygpu._core import GPUArray
 from pygpu._kernels.textures import NO_TEXTURES
 from pygpu._peers.arguments import placed, weak
 from pygpu._peers.methods import mul_add
 
 
-@attribute
+@default_attribute
 def mem_size(self: GPUArray) -> int:
     """The number of elements."""
     return self.size
 
 
-@attribute
+@default_attribute
 def _grid(self: GPUArray) -> Any:
     return _core.snippet_grid(self.size, self.device)[0]
 
 
-@attribute
+@default_attribute
 def _block(self: GPUArray) -> Any:
     return _core.snippet_grid(self.size, self.device)[1]
 

@@ -5,11 +5,11 @@
 
 from typing import Any, NoReturn
 
-from pygpu._array.attaching import attribute, method
+from pygpu._array.attaching import default_attribute, method
 from pygpu._core import GPUArray
 
 
-@attribute
+@default_attribute
 def queue(self: GPUArray) -> Any:
     """The newest pygpu.cl.CommandQueue on the array's device."""
     from pygpu._peers.opencl.queues import queue_of
@@ -17,31 +17,31 @@ def queue(self: GPUArray) -> Any:
     return queue_of(self.device)
 
 
-@attribute
+@default_attribute
 def context(self: GPUArray) -> Any:
     """The context of the array's queue."""
     return queue(self).context
 
 
-@attribute
+@default_attribute
 def data(self: GPUArray) -> Any:
     """The memory from the first element on, which FFT plans take."""
     return self.gpudata
 
 
-@attribute
+@default_attribute
 def base_data(self: GPUArray) -> Any:
     """As `data`, so that `offset` is always 0."""
     return self.gpudata
 
 
-@attribute
+@default_attribute
 def offset(self: GPUArray) -> int:
     """The bytes from `base_data` to the first element."""
     return 0
 
 
-@attribute
+@default_attribute
 def events(self: GPUArray) -> list[Any]:
     """Empty: later work on the array is ordered after earlier work without any."""
     return []

@@ -21,8 +21,9 @@ static inline pg_array *blank_array(PyArray_Descr *descr) {
         return NULL;
     array->descr = (PyArray_Descr *)Py_NewRef(descr);
     array->base = array->allocator = array->weak_references = array->source = NULL;
-    array->host_origin = NULL;
+    array->owner = array->attributes = array->host_origin = NULL;
     array->declared = NULL;
+    array->moves = 0;
     array->byte_order = 0;
     array->began_as_fortran = array->copies_part = false;
     array->readonly = array->awaits_init = array->is_scalar = array->gives_way = false;
@@ -42,11 +43,13 @@ static void drop_handle(pg_storage *storage) {
     }
 }
 
-/* A base or an allocator may be the user's object, and refer back to the array. There is no
- * tp_clear: such a cycle is broken in that object, and the array keeps its memory to the end. */
+/* A base, an owner or an allocator may be the user's object, and refer back to the array. There is
+ * no tp_clear: such a cycle is broken in that object, and the array keeps its memory to the end. */
 static int traverse(pg_array *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
     Py_VISIT(self->base);
+    Py_VISIT(self->owner);
+    Py_VISIT(self->attributes);
     Py_VISIT(self->allocator);
     return 0;
 }
@@ -59,10 +62,16 @@ static void dealloc(pg_array *self) {
     drop_handle(self->view.storage);
     Py_XDECREF(self->descr);
     Py_XDECREF(self->base);
-    Py_XDECREF(self->allocator);
-    Py_XDECREF(self->source);
-    Py_XDECREF(self->host_origin);
-    Py_XDECREF(self->declared);
+    /* Few arrays have any of these, so one test does for all. */
+    if ((uintptr_t)self->owner | (uintptr_t)self->attributes | (uintptr_t)self->allocator |
+        (uintptr_t)self->source | (uintptr_t)self->host_origin | (uintptr_t)self->declared) {
+        Py_XDECREF(self->owner);
+        Py_XDECREF(self->attributes);
+        Py_XDECREF(self->allocator);
+        Py_XDECREF(self->source);
+        Py_XDECREF(self->host_origin);
+        Py_XDECREF(self->declared);
+    }
     if (pg_has_array_layout(type) && spare_count < MAX_SPARE_ARRAYS)
         spare_arrays[spare_count++] = self;
     else
@@ -185,11 +194,43 @@ pg_array *pg_array_view(pg_array *parent, const pg_view *part) {
     pg_view_copy(&array->view, part);
     pg_storage_retain(array->view.storage);
     array->base = Py_NewRef(pg_array_root(parent));
-    array->allocator = Py_XNewRef(parent->allocator);
+    if ((uintptr_t)parent->owner | (uintptr_t)parent->allocator) {
+        array->owner = Py_XNewRef(parent->owner);
+        array->allocator = Py_XNewRef(parent->allocator);
+    }
     array->readonly = parent->readonly;
     array->mask = parent->mask;
     array->began_as_fortran = parent->began_as_fortran;
     pg_array_inherit_byte_order(array, parent);
+    return array;
+}
+
+pg_array *pg_array_detached_alias(pg_array *array) {
+    pg_array *alias = pg_array_alias(array);
+    if (alias)
+        Py_CLEAR(alias->base);
+    return alias;
+}
+
+/* Sets the offset at which the elements start at their storage's first byte. Returns their span. */
+static size_t fit_storage_to(pg_view *view) {
+    int64_t low = 0, high = 0;
+    if (pg_view_size(view))
+        pg_view_bounds(view, &low, &high);
+    view->offset = -low;
+    return (size_t)(high - low);
+}
+
+pg_array *pg_array_refusing(pg_context *context, PyArray_Descr *descr, const pg_view *layout,
+                            const char *message) {
+    pg_array *array = shaped_array(descr, layout->rank, layout->shape);
+    if (!array)
+        return NULL;
+    pg_view *view = &array->view;
+    memcpy(view->strides, layout->strides, (size_t)layout->rank * sizeof *view->strides);
+    size_t size = fit_storage_to(view);
+    if (PG_LOCKED(context, (view->storage = pg_storage_refusing(context, size, message)) ? 0 : -1))
+        Py_CLEAR(array);
     return array;
 }
 
@@ -203,14 +244,11 @@ pg_array *pg_array_wrap(pg_context *context, PyArray_Descr *descr, int rank, con
         memcpy(view->strides, strides, (size_t)rank * sizeof *strides);
     else
         pg_view_set_strides(view, NULL);
-    int64_t low = 0, high = 0;
-    if (pg_view_size(view))
-        pg_view_bounds(view, &low, &high);
-    view->offset = -low;
+    size_t size = fit_storage_to(view);
     array->base = Py_XNewRef(owner);
-    pg_address start = address + (pg_address)low;
-    if (PG_LOCKED(context,
-                  (view->storage = pg_storage_wrap(context, start, (size_t)(high - low))) ? 0 : -1))
+    array->owner = Py_XNewRef(owner);
+    pg_address start = address - (pg_address)view->offset;
+    if (PG_LOCKED(context, (view->storage = pg_storage_wrap(context, start, size)) ? 0 : -1))
         Py_CLEAR(array);
     return array;
 }

@@ -12,8 +12,12 @@ typedef enum { PG_NO_MASK, PG_MASK_NONZERO, PG_MASK_ODD, PG_MASK_DOUBTFUL } pg_m
 typedef struct {
     PyObject_HEAD
     PyArray_Descr *descr;
-    PyObject *base;      /* the array that this one is a view of, or the owner of foreign memory */
-    PyObject *allocator; /* the PyCUDA allocator that the memory came from, or NULL */
+    PyObject *base; /* the array that this one is a view of, or the owner of foreign memory */
+    /* What keeps the memory alive if the storage does not, or NULL. Each view holds it, since a
+     * peer's array may be given other memory while it is their base. */
+    PyObject *owner;
+    PyObject *attributes; /* the __dict__ of a peer's array, or NULL */
+    PyObject *allocator;  /* the PyCUDA allocator that the memory came from, or NULL */
     PyObject *weak_references;
     PyObject *source; /* of an element: a weak reference to its array; see elements.c */
     int64_t source_offset;
@@ -33,6 +37,8 @@ typedef struct {
     bool is_scalar;   /* NumPy would give an immutable scalar here, so `x += 1` makes a new one */
     bool gives_way;   /* NumPy would give a Python number here, so float32 * x stays float32 */
     uint8_t mask;     /* a pg_mask_kind, which views inherit */
+    /* How often it was given other memory. Of an element: that count of its array, when taken. */
+    uint32_t moves;
     pg_view view;
 } pg_array;
 
@@ -48,6 +54,11 @@ static inline bool pg_is_array(PyObject *object) {
     /* The size rules out numbers and most else, with no walk through their bases. */
     return type->tp_basicsize >= (Py_ssize_t)sizeof(pg_array) &&
            (pg_has_array_layout(type) || PyType_IsSubtype(type, pg_array_type));
+}
+
+/* Whether programs can assign the layout and memory of its instances; see peers/attributes.c. */
+static inline bool pg_is_assignable(const PyTypeObject *type) {
+    return type->tp_dictoffset == offsetof(pg_array, attributes);
 }
 
 static inline pg_context *pg_context_of(const pg_array *array) {
@@ -87,6 +98,13 @@ pg_array *pg_array_view(pg_array *, const pg_view *part);
 static inline pg_array *pg_array_alias(pg_array *array) {
     return pg_array_view(array, &array->view);
 }
+/* The same with no base, so that it holds the memory but not the array. */
+pg_array *pg_array_detached_alias(pg_array *);
+/* An array with this layout on storage that refuses every use; see pg_storage_refusing. */
+pg_array *pg_array_refusing(pg_context *, PyArray_Descr *, const pg_view *layout,
+                            const char *message);
+#define PG_NO_MEMORY_YET                                                                           \
+    "this array has no memory, as its gpudata is 0 or None; assign an allocation to gpudata first"
 /* An array on memory that `owner` keeps alive; NULL strides mean C order. */
 pg_array *pg_array_wrap(pg_context *, PyArray_Descr *, int rank, const int64_t *shape,
                         const int64_t *strides, pg_address, PyObject *owner);
@@ -122,6 +140,13 @@ char pg_resolve_order(const pg_array *, char order);
 void pg_axis_order(const pg_array *, char order, int *axes);
 int pg_array_add_methods(PyMethodDef *);
 int pg_array_add_properties(PyGetSetDef *);
+
+/* creation.c */
+
+/* Gives `array` the memory and layout of a new one, and takes the reference to that. */
+void pg_array_become(pg_array *array, pg_array *model);
+/* The array's first element, as an allocation that stays on that memory whatever is assigned. */
+PyObject *pg_lasting_allocation_of(pg_array *);
 
 /* conversion.c */
 

@@ -139,6 +139,20 @@ static pg_array *full_like(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     return filled(create_like(given[0], given + 2), given[1]);
 }
 
+PyObject *pg_lasting_allocation_of(pg_array *array) {
+    PyObject *place = pg_allocation_of(array);
+    pg_allocation *allocation = (pg_allocation *)place;
+    /* An allocation finds its storage through an array, which then must be one that keeps it. */
+    if (place && allocation->array == array && pg_is_assignable(Py_TYPE(array))) {
+        pg_array *alias = pg_array_detached_alias(array);
+        if (alias)
+            Py_SETREF(allocation->array, alias);
+        else
+            Py_CLEAR(place);
+    }
+    return place;
+}
+
 /* An array that shares an allocation's storage, with its first element `skipped` bytes in. */
 static pg_array *share(PyObject *owner, int64_t skipped, pg_view *layout, PyArray_Descr *descr) {
     pg_allocation *allocation = (pg_allocation *)owner;
@@ -153,13 +167,15 @@ static pg_array *share(PyObject *owner, int64_t skipped, pg_view *layout, PyArra
         pg_view_copy(&array->view, layout);
         pg_array_set_descr(array, descr);
         Py_SETREF(array->base, Py_NewRef(owner));
+        if (!Py_IS_TYPE(owner, pg_allocation_type)) /* such as a pool's block */
+            Py_XSETREF(array->owner, Py_NewRef(owner));
     }
     return array;
 }
 
 /* An array on memory that the caller brings, as an address or through an allocator. */
 static pg_array *create_on(PyObject *shape, PyObject *dtype, PyObject *order, PyObject *strides,
-                           PyObject *allocator, PyObject *memory) {
+                           PyObject *allocator, PyObject *memory, bool may_come_later) {
     pg_view layout;
     int axes[PG_MAX_RANK];
     char letter = 'C';
@@ -201,17 +217,21 @@ static pg_array *create_on(PyObject *shape, PyObject *dtype, PyObject *order, Py
         goto done;
     }
     if (owner && pg_is_array(owner))
-        Py_SETREF(owner, pg_allocation_of((pg_array *)owner));
+        Py_SETREF(owner, pg_lasting_allocation_of((pg_array *)owner));
     if (owner && pg_is_allocation(owner)) {
         array = share(owner, -low, &layout, descr);
         goto done;
     }
     size_t start = owner && (address = PyNumber_Long(owner)) ? PyLong_AsSize_t(address) : 0;
-    if (!start && pg_view_size(&layout) && !PyErr_Occurred())
-        PyErr_SetString(PyExc_ValueError, "an array with elements cannot be at address 0");
-    if (!PyErr_Occurred())
+    if (PyErr_Occurred())
+        goto done;
+    if (start || !pg_view_size(&layout))
         array = pg_array_wrap(context, descr, layout.rank, layout.shape, layout.strides,
                               start - (size_t)low, owner);
+    else if (may_come_later)
+        array = pg_array_refusing(context, descr, &layout, PG_NO_MEMORY_YET);
+    else
+        PyErr_SetString(PyExc_ValueError, "an array with elements cannot be at address 0");
 done:
     Py_XDECREF(address);
     Py_XDECREF(owner);
@@ -221,7 +241,7 @@ done:
 
 static PyObject *unless_none(PyObject *object) { return object == Py_None ? NULL : object; }
 
-static pg_array *construct(PyObject *args, PyObject *kwargs) {
+static pg_array *construct(const PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     static char *names[] = {"shape",   "dtype",   "allocator", "base",
                             "gpudata", "strides", "order",     NULL};
     PyObject *shape, *dtype = NULL, *allocator = NULL, *base = NULL, *memory = NULL;
@@ -229,34 +249,46 @@ static pg_array *construct(PyObject *args, PyObject *kwargs) {
     if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|OOOOOO:GPUArray", names, &shape, &dtype,
                                      &allocator, &base, &memory, &strides, &order))
         return NULL;
-    pg_array *array = create_on(shape, unless_none(dtype), unless_none(order), unless_none(strides),
-                                unless_none(allocator), unless_none(memory));
+    pg_array *array =
+        create_on(shape, unless_none(dtype), unless_none(order), unless_none(strides),
+                  unless_none(allocator), unless_none(memory), pg_is_assignable(type));
     if (array) {
         Py_XSETREF(array->allocator, Py_XNewRef(unless_none(allocator)));
         array->began_as_fortran = pg_resolve_order(array, 'A') == 'F';
     }
-    if (array && array->base && unless_none(base)) {
-        /* Either may be what keeps the memory alive, unless it is a mere address or our own. */
-        const pg_storage *storage = array->view.storage;
-        bool needs_owner = !PyLong_Check(array->base) && !storage->block && !storage->promise;
-        Py_SETREF(array->base, needs_owner ? PyTuple_Pack(2, base, array->base) : Py_NewRef(base));
-        if (!array->base)
+    if (!array || !unless_none(base) || !(array->base || array->view.storage->is_refusal))
+        return array;
+    Py_XSETREF(array->base, Py_NewRef(base));
+    if (array->owner) { /* either may be what keeps the memory alive */
+        Py_SETREF(array->owner, PyTuple_Pack(2, base, array->owner));
+        if (!array->owner)
             Py_CLEAR(array);
     }
     return array;
 }
 
-/* Moves a new array's contents into an instance of a subclass, and takes the reference to it. */
-static void move_into(pg_array *instance, pg_array *array) {
-    pg_storage *earlier = instance->view.storage;
-    pg_view_copy(&instance->view, &array->view);
-    array->view.storage = earlier;
-    Py_XSETREF(instance->descr, (PyArray_Descr *)Py_NewRef(array->descr));
-    Py_XSETREF(instance->allocator, Py_XNewRef(array->allocator));
-    Py_XSETREF(instance->base, Py_XNewRef(array->base));
-    instance->readonly = array->readonly;
-    instance->began_as_fortran = array->began_as_fortran;
-    Py_DECREF(array);
+static void swap(PyObject **a, PyObject **b) {
+    PyObject *first = *a;
+    *a = *b;
+    *b = first;
+}
+
+/* The model leaves with what the array had, so no finalizer sees the array half changed. */
+void pg_array_become(pg_array *array, pg_array *model) {
+    pg_storage *earlier = array->view.storage;
+    pg_context *context = pg_context_of(earlier ? array : model);
+    pg_lock(context); /* another thread may be recording this view, without the GIL */
+    pg_view_copy(&array->view, &model->view);
+    pg_unlock(context);
+    model->view.storage = earlier;
+    array->moves += earlier != array->view.storage;
+    swap((PyObject **)&array->descr, (PyObject **)&model->descr);
+    swap(&array->allocator, &model->allocator);
+    swap(&array->base, &model->base);
+    swap(&array->owner, &model->owner);
+    array->readonly = model->readonly;
+    array->began_as_fortran = model->began_as_fortran;
+    Py_DECREF(model);
 }
 
 /* A subclass gives the arguments to __new__, as for numpy.ndarray, or to __init__, as in PyCUDA. */
@@ -268,7 +300,7 @@ PyObject *pg_array_new_from_arguments(PyTypeObject *type, PyObject *args, PyObje
         return NULL;
     pg_array *array = awaits_init
                           ? pg_array_new(context, pg_descrs[PG_FLOAT64], 1, &(int64_t){0}, NULL)
-                          : construct(args, kwargs);
+                          : construct(type, args, kwargs);
     if (!array || type == pg_array_type)
         return (PyObject *)array;
     if (pg_has_array_layout(type)) {
@@ -281,18 +313,18 @@ PyObject *pg_array_new_from_arguments(PyTypeObject *type, PyObject *args, PyObje
         return NULL;
     }
     instance->awaits_init = awaits_init;
-    move_into(instance, array);
+    pg_array_become(instance, array);
     return (PyObject *)instance;
 }
 
 int pg_array_init_from_arguments(pg_array *self, PyObject *args, PyObject *kwargs) {
     if (!self->awaits_init)
         return 0;
-    pg_array *array = construct(args, kwargs);
+    pg_array *array = construct(Py_TYPE(self), args, kwargs);
     if (!array)
         return -1;
     self->awaits_init = false;
-    move_into(self, array);
+    pg_array_become(self, array);
     return 0;
 }
 

@@ -147,6 +147,19 @@ static PyObject *item(PyObject *self, Py_ssize_t index) {
     return result;
 }
 
+/* Views, even of single elements. */
+static PyObject *iterate(PyObject *self) {
+    return ((pg_array *)self)->view.rank ? PG_CALL_PYTHON(arguments, iterate_rows, "(O)", self)
+                                         : pg_array_iterate((pg_array *)self);
+}
+
+static PyObject *iterate_by_index(PyObject *Py_UNUSED(module), PyObject *cls) {
+    if (!PyType_Check(cls) || !PyType_IsSubtype((PyTypeObject *)cls, peer_array_type))
+        return PyErr_Format(PyExc_TypeError, "%R must be a subclass of PeerArray", cls);
+    ((PyTypeObject *)cls)->tp_iter = iterate;
+    Py_RETURN_NONE;
+}
+
 static bool has_several_axes(PyObject *value) {
     return pg_is_array(value) ? ((pg_array *)value)->view.rank > 1
                               : PyArray_Check(value) && PyArray_NDIM((PyArrayObject *)value) > 1;
@@ -199,7 +212,7 @@ static PyObject *register_peer(PyObject *Py_UNUSED(module), PyObject *args, PyOb
                                      &type, &mask_dtype, &bitwise_masks, &c_arithmetic,
                                      &compares_in_double, &relabels_memory))
         return NULL;
-    if (!PyType_IsSubtype(type, peer_array_type) || type->tp_dictoffset ||
+    if (!PyType_IsSubtype(type, peer_array_type) || !pg_is_assignable(type) ||
         type->tp_basicsize != sizeof(pg_array))
         return PyErr_Format(PyExc_TypeError, "%R must be a PeerArray with empty __slots__", type);
     if (peer_count == MAX_PEERS)
@@ -223,13 +236,19 @@ int pg_peer_arrays_init(PyObject *module) {
         {"register_peer", (PyCFunction)(void (*)(void))register_peer, METH_VARARGS | METH_KEYWORDS,
          "register_peer(cls, **rules)\n--\n\nGive a subclass of PeerArray the rules that "
          "src/python/peers/peers.h lists."},
+        {"iterate_by_index", iterate_by_index, METH_O,
+         "iterate_by_index(cls, /)\n--\n\nLet iter() take its arrays, whatever its __iter__ is."},
         {0},
     };
+    static PyMemberDef members[] = {
+        {"__dictoffset__", T_PYSSIZET, offsetof(pg_array, attributes), READONLY, NULL}, {0}};
     PyType_Slot slots[MAX_SLOTS] = {
         {Py_tp_doc, "The base of arrays that follow a peer's rules."},
         {Py_tp_base, pg_array_type},
         {Py_tp_dealloc, pg_array_type->tp_dealloc},
         {Py_tp_methods, methods},
+        {Py_tp_members, members},
+        {Py_tp_getset, pg_peer_properties},
         {Py_mp_subscript, subscript},
         {Py_mp_ass_subscript, assign_subscript},
         {Py_sq_item, item},

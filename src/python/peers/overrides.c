@@ -3,7 +3,8 @@
 #include "python/peers/peers.h"
 
 #define OVERRIDES(X)                                                                               \
-    X(reshape) X(ravel) X(view) X(copy) X(any) X(all) X(get) X(get_async) X(set) X(set_async)
+    X(reshape)                                                                                     \
+    X(ravel) X(view) X(copy) X(any) X(all) X(get) X(get_async) X(set) X(set_async) X(__dlpack__)
 
 #define X(name) static PyObject *plain_##name;
 OVERRIDES(X)
@@ -132,6 +133,14 @@ TRANSFER(get_async, true)
 TRANSFER(set, relabels(self))
 TRANSFER(set_async, relabels(self))
 #undef TRANSFER
+
+/* The consumer keeps this memory, even if the array is given other. */
+static PyObject *peer___dlpack__(PyObject *self, PG_FASTCALL) {
+    PyObject *alias = (PyObject *)pg_array_alias((pg_array *)self);
+    PyObject *capsule = alias ? pg_call_descriptor(plain___dlpack__, alias, PG_ARGUMENTS) : NULL;
+    Py_XDECREF(alias);
+    return capsule;
+}
 
 static PyObject *get_transposed(PyObject *self, void *Py_UNUSED(closure)) {
     return pg_adopt(pg_rules_of(self),

@@ -59,8 +59,9 @@ static inline PyObject *pg_call_descriptor(PyObject *descriptor, PyObject *self,
     return ((fast_method)(void (*)(void))function)(self, PG_ARGUMENTS);
 }
 
-/* operators.c and overrides.c: what they give to PeerArray. */
+/* attributes.c, operators.c and overrides.c: what they give to PeerArray. */
 
+extern PyGetSetDef pg_peer_properties[];
 extern const PyType_Slot pg_peer_operator_slots[];
 PyObject *pg_peer_array_ufunc(PyObject *self, PG_FASTCALL);
 int pg_add_peer_overrides(PyTypeObject *);
