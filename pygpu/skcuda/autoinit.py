@@ -1,0 +1,1 @@
+"""Importing this does nothing, as pygpu loads each library at first use."""
