@@ -3,12 +3,20 @@
 #pragma once
 #include "math.h"
 
-#ifndef __CUDA_FP16_H__ // the toolkit's header, which has a __half of its own
 extern "C++" {
+#include "pg/types.cuh"
+
+// The toolkit's __half is no float16, since it does not mix with a float in arithmetic.
+#ifdef __CUDA_FP16_H__
+namespace pg::beside_toolkit {
 #include "pg/snippets/half.cuh"
 }
-#endif
+typedef pg::beside_toolkit::__half float16;
+#else
+#include "pg/snippets/half.cuh"
 typedef __half float16;
+#endif
+}
 
 #define CUPY_FOR(i, n)                                                                             \
     for (ptrdiff_t i = ptrdiff_t(blockIdx.x) * blockDim.x + threadIdx.x; i < (n);                  \

@@ -57,6 +57,13 @@ _HINTS = {
 }
 
 
+def _assumes_math_constants(text: str) -> bool:
+    """Whether it uses math.h's commonest constants, and does not seem to define any."""
+    constant = r"\b(M_PI|INFINITY|NAN)\b"
+    own = rf"define\s+{constant}|{constant}\s*(=[^=]|{{)"
+    return bool(re.search(constant, text)) and not re.search(own, text)
+
+
 def _whole_text(source: str, no_extern_c: bool, prelude: str, directives: str, headers: str) -> str:
     """pygpu's headers come first, where no macro of the user's can change them."""
 
@@ -119,7 +126,9 @@ class Program:
         self._source = source = source_text(source)
         flags = Flags(options, include_dirs)
         declared = with_own_headers(flags.directives + source, flags.folders)
-        prelude = _PRELUDE if for_nvcc else ""
+        prelude = (
+            _PRELUDE if for_nvcc else "#include <math.h>\n" * _assumes_math_constants(declared)
+        )
         self._text = _whole_text(source, no_extern_c, prelude, flags.directives, declared)
         self.aliases = {name: f"pg_named_{n}" for n, name in enumerate(name_expressions)}
         for name, alias in self.aliases.items():

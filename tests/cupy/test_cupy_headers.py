@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pygpu.cupy as cp
+from pygpu._kernels.headers import toolkit_folders
 from pygpu._peers.cupy.raw import RawKernel, RawModule
 
 Z = np.array([0.5 + 0.25j, -1.5 + 2j, 0.5 - 0.75j, 2 - 1j])
@@ -53,6 +54,33 @@ def test_complex_numbers(ctype, dtype):
     RawKernel(source, "all", (f"-DT={ctype}",))((1,), (4,), args)
     for row, (expression, expected) in zip(out.get(), EXPRESSIONS.items(), strict=True):
         assert_allclose(row, expected, rtol=16 * np.finfo(dtype).eps, err_msg=expression)
+
+
+@pytest.mark.thorough
+def test_a_programs_own_atomic_function_wins():
+    source = """
+        #include <cupy/atomics.cuh>
+        __device__ void atomicAdd(complex<float> *at, complex<float> z) { *at = 2 * z; }
+        extern "C" __global__ void add(complex<float> *out) {
+            atomicAdd(out, complex<float>(1));
+        }"""
+    out = cp.zeros(1, "c8")
+    RawKernel(source, "add")((1,), (1,), (out,))
+    assert out.get()[0] == 2
+
+
+@pytest.mark.thorough
+@pytest.mark.skipif(not toolkit_folders(), reason="needs the toolkit's headers")
+def test_float16_beside_the_toolkits_half():
+    source = """
+        #include <cupy/atomics.cuh>
+        #include <cuda_fp16.h>
+        extern "C" __global__ void add(float16 *out, float16 x, __half y) {
+            atomicAdd(out, float16(x * 2.0f + __half2float(y)));
+        }"""
+    out = cp.zeros(1, "f2")
+    RawKernel(source, "add")((1,), (2,), (out, np.float16(1.5), np.float16(1)))
+    assert out.get()[0] == 8
 
 
 def test_atomics():

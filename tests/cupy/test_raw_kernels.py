@@ -294,6 +294,14 @@ def test_it_compiles_at_first_use_and_pickles():
         assert each.note == kernel.note
 
 
+def test_equal_modules_are_compiled_once(module):
+    module.compile()
+    with counting() as growth:
+        again = RawModule(SOURCE, options=["--std=c++11"], name_expressions=NAMES)
+        assert again.get_function("look_up").ptr == module.get_function("look_up").ptr
+    assert kernels_of(growth) == 0
+
+
 def test_a_compile_error():
     log = io.StringIO()
     with pytest.raises(pygpu.CompileError, match="line 1: extern"):
@@ -341,7 +349,8 @@ def test_a_source_may_declare_what_nvcc_implies():
     for kernel, expected in [
         (RawKernel(own + FILL, "fill", ("-DVALUE=INT_MAX+M_PI",)), 7),
         (RawKernel(FILL, "fill", ("-DVALUE=INT_MAX",), "nvcc"), 2**31 - 1),
-        (RawKernel(FILL, "fill", ("-DVALUE=M_PI",), jitify=True), 3),
+        (RawKernel(FILL, "fill", ("-DVALUE=M_E",), jitify=True), 2),
+        (RawKernel(FILL, "fill", ("-DVALUE=M_PI",)), 3),
     ]:
         out = cp.zeros(1, "i4")
         kernel(*ONE, (out,))

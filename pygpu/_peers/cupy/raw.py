@@ -4,17 +4,16 @@ src/python/cupy/raw_kernels.c has the call, and src/python/kernels/user_argument
 its arguments.
 """
 
-import copyreg
 import os
 import re
 from collections.abc import Iterable
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TextIO
 
 from pygpu import _core
 from pygpu._base.errors import CompileError, LogicError
-from pygpu._base.naming import publish_in
-from pygpu._kernels.modules import Module, module_from_file
+from pygpu._base.naming import public_attributes, publish_in
+from pygpu._kernels.modules import Module
 from pygpu._kernels.options import translate_options
 from pygpu._kernels.programs import Program, source_text
 from pygpu._kernels.textures import no_textures
@@ -25,6 +24,42 @@ _ATTRIBUTES = (
     "num_regs", "ptx_version", "binary_version", "cache_mode_ca", "max_dynamic_shared_size_bytes",
     "preferred_shared_memory_carveout",
 )  # fmt: skip
+
+
+class _Loaded(Module):
+    """A module that looks each kernel up once, since programs ask at every call."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._functions: dict[str, _core.Function] = {}
+
+    def function(self, name: str) -> _core.Function:
+        if name not in self._functions:
+            try:
+                self._functions[name] = self.get_function(name)
+            except LogicError as error:
+                listed = ", ".join(self._aliases) or "none"
+                raise LogicError(f"{error}. Its name_expressions are: {listed}") from None
+        return self._functions[name]
+
+
+@lru_cache(maxsize=1024)
+def _compiled(
+    device: _core.Device,
+    code: str,
+    options: tuple[str, ...],
+    names: tuple[str, ...],
+    for_nvcc: bool,
+) -> _Loaded:
+    """As in CuPy, equal modules are one, with the same variables. Programs rely on that when they
+    make a RawKernel for each kernel of a source, or for each call."""
+    flags = translate_options(options)
+    if not any(flag.startswith("--ftz=") for flag in flags):
+        flags.append("--ftz=true")  # as CuPy does
+    program = Program(code, flags, True, None, names, for_nvcc)
+    return _Loaded(
+        program.load(), program.outline, partial(program.answer, device), program.aliases
+    )
 
 
 class RawModule:
@@ -64,30 +99,28 @@ class RawModule:
         self.enable_cooperative_groups = enable_cooperative_groups
         self.name_expressions = names or None
         self.jitify = jitify
-        self._modules: dict[_core.Device, Module] = {}
-        self._kernels: dict[str, dict[_core.Device, _core.Function]] = {}
+        self._modules: dict[_core.Device, _Loaded] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_modules": {}, "_kernels": {}}
+        return public_attributes(self)
 
-    def _load(self, device: _core.Device) -> Module:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _modules={})
+
+    def _load(self, device: _core.Device) -> _Loaded:
         if self.code is None:
-            return module_from_file(self.file_path or "")
+            with open(self.file_path or "", "rb") as file:
+                return _Loaded(_core.Module(file.read(), ()))
         if self.enable_cooperative_groups and re.search(r"\bthis_grid\b", self.code):
             raise NotImplementedError(
                 "pygpu has no cooperative launch, which a grid's sync() needs; end the kernel "
                 "there, and launch the rest as a second one"
             )
-        options = translate_options(self.options)
-        if not any(option.startswith("--ftz=") for option in options):
-            options.append("--ftz=true")  # as CuPy does
         for_nvcc = self.backend == "nvcc" or bool(self.jitify)
-        program = Program(self.code, options, True, None, self.name_expressions or (), for_nvcc)
-        answer = partial(program.answer, device)
-        return Module(program.load(), program.outline, answer, program.aliases)
+        return _compiled(device, self.code, self.options, self.name_expressions or (), for_nvcc)
 
     @property
-    def module(self) -> Module:
+    def module(self) -> _Loaded:
         """Its code on the current device."""
         device = _core.current_device()
         if device not in self._modules:  # of two threads, both must use the first's variables
@@ -102,19 +135,6 @@ class RawModule:
             if log_stream is not None:
                 log_stream.write(error.stderr)
             raise
-
-    def _function(self, name: str) -> _core.Function:
-        functions, device = self._kernels.setdefault(name, {}), _core.current_device()
-        if device not in functions:
-            module = self.module
-            try:
-                functions.setdefault(device, module.get_function(name))
-            except LogicError as error:
-                listed = ", ".join(self.name_expressions or ["none"])
-                raise LogicError(
-                    f"{error}, or among a RawModule's name_expressions (here: {listed})"
-                ) from None
-        return functions[device]
 
     def get_function(self, name: str) -> "RawKernel":
         """The kernel of this name, or of this one of `name_expressions`."""
@@ -178,11 +198,15 @@ class RawKernel(_core.Launcher):
             jitify=jitify,
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return copyreg.__newobj__, (type(self),), vars(self)  # type: ignore[attr-defined]
+    def __getstate__(self) -> tuple[RawModule, dict[str, Any]]:
+        return self._module, public_attributes(self)
+
+    def __setstate__(self, state: tuple[RawModule, dict[str, Any]]) -> None:
+        vars(self).update(state[1], _module=state[0])
 
     def _function(self) -> _core.Function:
-        function = self._functions[_core.current_device()] = self._module._function(self.name)
+        function = self._module.module.function(self.name)
+        self._functions[_core.current_device()] = function
         return function
 
     def compile(self, log_stream: TextIO | None = None) -> None:

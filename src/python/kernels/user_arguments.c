@@ -100,7 +100,7 @@ static pg_array *mask_behind(const pg_packing *p, PyObject *object) {
     if (p->rules == PG_CUPYS_RULES || !pg_is_allocation(object))
         return NULL;
     pg_array *array = ((pg_allocation *)object)->array;
-    return is_unfit_mask(array, p->wanted->element) ? array : NULL;
+    return array && is_unfit_mask(array, p->wanted->element) ? array : NULL;
 }
 
 /* Bools may be read as words on purpose, and strides or an offset count in some element's size. */
