@@ -60,12 +60,6 @@ NAMES = [
 FILL = 'extern "C" __global__ void fill(int *out) { *out = VALUE; }'
 
 
-@pytest.fixture(autouse=True)
-def _published(monkeypatch):
-    for cls in (RawKernel, RawModule):
-        monkeypatch.setattr(cp, cls.__name__, cls, raising=False)
-
-
 @pytest.fixture(scope="module")
 def module():
     return RawModule(code=SOURCE, options=("--std=c++11",), name_expressions=NAMES)
@@ -262,7 +256,6 @@ def test_a_name_that_is_no_kernel(module, name):
 
 
 def test_get_global(module):
-    pytest.importorskip("pygpu._peers.cupy.memory")
     table, out = cp.ndarray((4,), "f4", module.get_global("table")), cp.zeros(4, "f4")
     table[...] = cp.arange(4) * 2
     module.get_function("look_up")((1,), (4,), (out,))
