@@ -61,7 +61,8 @@ class ScanKernel(Snippet):
     def _checked(self, array: Any, name: str) -> GPUArray:
         if not isinstance(array, GPUArray):
             array = convert_argument(array, name, self.dtype, True)
-        if array.dtype != self.dtype:
+        are_integers = {array.dtype.kind, self.dtype.kind} <= {"i", "u"}  # of either sign, as in C
+        if array.itemsize != self.dtype.itemsize or not (are_integers or array.dtype == self.dtype):
             raise TypeError(
                 f"{self.name}: {name} must have dtype {self.dtype}, not {array.dtype}; "
                 "convert it with astype()"
@@ -77,7 +78,7 @@ class ScanKernel(Snippet):
         source = target = self._checked(input_ary, "input_ary")
         if isinstance(output_ary, str) and output_ary == "new":
             target = (
-                GPUArray(source.shape, self.dtype, allocator)
+                GPUArray(source.shape, source.dtype, allocator)
                 if allocator
                 else _core.empty_like(source)
             )

@@ -12,8 +12,9 @@ reads C is imported only when a kernel is made.
 """
 
 import copyreg
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec
 
 from pygpu import _core
 from pygpu._base.naming import public_attributes
@@ -26,6 +27,36 @@ __all__ = ["ElementwiseKernel", "ReductionKernel"]
 
 Arguments = str | Iterable["Argument | str"]
 Options = str | Iterable[str] | None
+_P = ParamSpec("_P")
+_CUPYS_KEYWORDS = {"in_params", "out_params", "reduce_dims", "no_return", "return_tuple"}
+_CUPYS_KEYWORDS |= {"post_map_expr", "identity", "reduce_type"}
+
+
+def _lists_elements(text: Any) -> bool:
+    """True for CuPy's parameters, such as "float32 a, raw T x", among which is no pointer."""
+    pieces = text.split(",") if isinstance(text, str) else [""]
+    return all(
+        len(words := piece.split()) > 1 and "".join(words).isidentifier() for piece in pieces
+    )
+
+
+def _refusing_cupys_signature(constructor: Callable[_P, None]) -> Callable[_P, None]:
+    name = constructor.__qualname__.partition(".")[0]
+
+    @wraps(constructor)
+    def checked(*args: _P.args, **kwargs: _P.kwargs) -> None:
+        # CuPy's come first, and either list may be empty.
+        lists = [each for each in args[1:3] if not isinstance(each, str) or each]
+        has_operation = len(args) > 3 or "operation" in kwargs or "map_expr" in kwargs
+        is_cupys = len(args) > 2 and has_operation and lists and all(map(_lists_elements, lists))
+        if is_cupys or not _CUPYS_KEYWORDS.isdisjoint(kwargs):
+            raise TypeError(
+                f"these are the arguments of CuPy's {name}, and this one has PyCUDA's signature; "
+                f"use pygpu.cupy.{name}"
+            )
+        constructor(*args, **kwargs)
+
+    return checked
 
 
 class Snippet(_core.SnippetKernel):
@@ -109,6 +140,7 @@ class ElementwiseKernel(Snippet):
     `kernel(*arguments, range=None, slice=None, stream=None)`. It compiles at the first call.
     """
 
+    @_refusing_cupys_signature
     def __init__(
         self,
         arguments: Arguments,
@@ -164,6 +196,7 @@ class ReductionKernel(Snippet):
     slice=None)`. It returns a 0-d array, and gives the same bits for the same input.
     """
 
+    @_refusing_cupys_signature
     def __init__(
         self,
         dtype_out: Any,

@@ -90,7 +90,8 @@ static void choose_layout(const pg_snippet_parameter *parameter, pg_snippet_argu
     /* The C type's alignment is unknown, but divides its size: for 24 bytes it is at most 8. */
     int alignment = parameter->itemsize & -parameter->itemsize;
     own->staged =
-        view->dtype != parameter->dtype || !pg_view_is_contiguous(view, own->order) ||
+        !pg_snippet_takes_bits(parameter->dtype, view->dtype) ||
+        !pg_view_is_contiguous(view, own->order) ||
         !pg_view_is_aligned(view, alignment < PG_WORD_BYTES ? alignment : PG_WORD_BYTES) ||
         (!parameter->may_write && !parameter->shows_address && pg_is_part_of_unstorable(view));
     own->copied_back = parameter->is_output;

@@ -64,6 +64,13 @@ typedef struct {
     bool launched;         /* set by pg_snippet_launch, even if it then fails */
 } pg_snippet_call;
 
+/* Whether a parameter takes these elements bit for bit. As in C, an integer's sign is no obstacle.
+ */
+static inline bool pg_snippet_takes_bits(pg_dtype parameter, pg_dtype given) {
+    return parameter == given || (pg_is_integer(parameter) && pg_is_integer(given) &&
+                                  pg_dtypes[parameter].size == pg_dtypes[given].size);
+}
+
 /* Checks lengths and overlaps, and decides what to stage and which variant runs. Needs no lock. */
 int pg_snippet_plan(const pg_context *, const pg_snippet *, pg_snippet_call *);
 /* The variant that dense, aligned and separate arrays get for a loop of this length. */

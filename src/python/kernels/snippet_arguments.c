@@ -26,6 +26,9 @@ static int pack_number(const pg_snippet_kernel *self, int number, PyObject *give
                      : kind == 'f' ? "a real number"
                                    : "an integer",
                      Py_TYPE(given)->tp_name, given);
+    for (int own = PG_INT8; status == PG_OUT_OF_RANGE && own <= PG_UINT64; own++)
+        if (pg_is_scalar_of(given, (pg_dtype)own) && pg_snippet_takes_bits(dtype, (pg_dtype)own))
+            return pg_convert_scalar(given, (pg_dtype)own, value);
     if (status == PG_OUT_OF_RANGE)
         PyErr_Format(PyExc_OverflowError, "%s: %R is out of range for '%U'", self->snippet.name,
                      given, declaration_of(self, number));
@@ -55,7 +58,7 @@ static bool suits_parameter(const pg_snippet_kernel *self, int number, const pg_
     if (parameter->dtype == PG_OPAQUE)
         return PyArray_EquivTypes(array->descr, descr_of(self, number));
     /* PyCUDA's comparisons give numbers, so its programs pass masks as arrays of any type. */
-    return array->view.dtype == parameter->dtype ||
+    return pg_snippet_takes_bits(parameter->dtype, array->view.dtype) ||
            (array->view.dtype == PG_BOOL && !parameter->is_output);
 }
 
@@ -157,7 +160,9 @@ pg_array *pg_snippet_take_result(const pg_snippet_kernel *self, PyObject *out, P
     pg_array *array = object ? pg_expect_array(object, "out") : NULL;
     if (!array || check_device(self, "out", array, context) < 0)
         goto fail;
-    if (!PyArray_EquivTypes(array->descr, self->result))
+    if (!PyArray_EquivTypes(array->descr, self->result) &&
+        !(pg_is_integer(array->view.dtype) &&
+          pg_snippet_takes_bits((pg_dtype)pg_dtype_of(self->result), array->view.dtype)))
         PyErr_Format(PyExc_TypeError, "%s: 'out' must be an array of %S, not of %S",
                      self->snippet.name, self->result, array->descr);
     else if (!pg_view_size(&array->view))
