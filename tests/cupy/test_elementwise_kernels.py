@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from common import counting
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pygpu
@@ -240,6 +241,14 @@ def test_an_array_of_another_library():
 
     axpy(2, Foreign(), 1, Foreign())
     assert Foreign.array.tolist() == [3] * 5
+
+
+def test_a_simple_snippet_fuses_with_the_work_around_it():
+    kernel, x = ElementwiseKernel("T a, T x", "T y", "y = a * x + 1"), to_gpu(numbers(9))
+    with counting() as growth:
+        y = kernel(3, kernel(2, x + 1)) * x
+    assert growth.launches == 1
+    assert_array_equal(y.get(), (6 * numbers(9) + 10) * numbers(9))
 
 
 def test_what_is_returned():

@@ -14,6 +14,7 @@ import pygpu._peers.cupy.arrays  # noqa: F401 (it registers the type of the resu
 from pygpu import _core
 from pygpu._base.exchange import import_array
 from pygpu._base.naming import publish_in
+from pygpu._peers.cupy.formulas import formula_for
 from pygpu._peers.cupy.kernel_parameters import (
     C_TYPES,
     ArgumentType,
@@ -150,7 +151,14 @@ class ElementwiseKernel(_LoopKernel):
     def _source_for(
         self, operands: Sequence[Operand], letters: dict[str, DType]
     ) -> tuple[LoopSource, object]:
-        return MapSource(self._code, operands, _c_types(letters), self.reduce_dims), None
+        source = MapSource(self._code, operands, _c_types(letters), self.reduce_dims)
+        is_simple = all(not each.raw for each in self.params) and not any(self.kwargs.values())
+        if not (is_simple and self.nout and all(each.is_const for each in self.in_params)):
+            return source, None
+        typed, texts = [(each.name, each.dtype) for each in operands], self._code.texts
+        return source, formula_for(
+            typed[: self.nin], typed[self.nin :], letters, texts["operation"], texts["preamble"]
+        )
 
 
 class ReductionKernel(_LoopKernel):

@@ -2,6 +2,7 @@
 #include "python/cupy/kernels.h"
 
 #include "pg/abi/common.h"
+#include "python/cupy/formulas.h"
 
 enum { USUAL_BLOCK_THREADS = 128 };
 
@@ -207,6 +208,28 @@ static int run_from(invocation *call, int k) {
     return status;
 }
 
+/* Puts a map on the tape if it can go there, and otherwise runs its kernel. */
+static int record_or_run(invocation *call) {
+    const pg_typing *typing = call->typing;
+    /* A formula reads all before it writes, where a kernel would see its own stores. */
+    if (typing->formula == Py_None || pg_loop_has_aliases(&typing->snippet, &call->loop))
+        return run_from(call, 0);
+    pg_input inputs[PG_MAX_SNIPPET_PARAMETERS];
+    pg_array *outputs[PG_MAX_SNIPPET_PARAMETERS];
+    for (int k = 0; k < call->count; k++) {
+        const pg_loop_argument *argument = &call->loop.arguments[k];
+        pg_dtype dtype = typing->snippet.parameters[k].dtype;
+        if (k >= call->kernel->inputs)
+            outputs[k - call->kernel->inputs] = (pg_array *)call->objects[k];
+        else
+            inputs[k] = argument->view ? pg_array_input(argument->view, dtype)
+                                       : (pg_input){PG_INPUT_SCALAR, dtype, NULL, argument->value};
+    }
+    return pg_formula_suits(typing->formula, inputs, outputs)
+               ? pg_formula_record(typing->formula, inputs, outputs)
+               : run_from(call, 0);
+}
+
 static PyObject *outputs_of(const invocation *call) {
     const pg_cupy_kernel *kernel = call->kernel;
     int count = kernel->count - kernel->inputs;
@@ -241,7 +264,7 @@ static int map(invocation *call, PG_FASTCALL) {
         settle_shape(call, call->count, keywords[SIZE]) < 0 ||
         settle_outputs(call, loop->rank, loop->shape, keywords[SIZE]) < 0)
         return -1;
-    return pg_shape_size(loop->shape, loop->rank) ? run_from(call, 0) : 0;
+    return pg_shape_size(loop->shape, loop->rank) ? record_or_run(call) : 0;
 }
 
 static int reduce(invocation *call, PG_FASTCALL) {
