@@ -38,7 +38,7 @@ _AFTER_TYPE = _words(") > const volatile __restrict__")
 # These define no macro or reference parameter that could reach a snippet's arrays.
 _PLAIN_HEADERS = _words(
     "pycuda-complex.hpp pyopencl-complex.h cuComplex.h math.h stdio.h stdint.h stdlib.h float.h "
-    "limits.h cmath cstdint cstdio cfloat climits"
+    "limits.h cmath cstdint cstdio cfloat climits pg/snippets/scalar_code.cuh"
 )
 _END = Token("")
 
