@@ -62,7 +62,8 @@ typedef struct {
 } pg_step;
 
 /* Several operations that are recorded as one, so that what lies between them is never an array.
- * Its values are numbered: the inputs, the constants, and then the steps. The last is its result. */
+ * Its values are numbered: the inputs, the constants, and then the steps. The last is its result.
+ */
 typedef struct {
     int input_count, constant_count, step_count;
     pg_input constants[PG_MAX_CONSTANTS];

@@ -14,8 +14,7 @@ typedef struct {
 } output_formula;
 
 typedef struct {
-    PyObject_VAR_HEAD
-    int input_count, product_count;
+    PyObject_VAR_HEAD int input_count, product_count;
     uint8_t dtypes[MAX_PARAMETERS];
     uint32_t products[PG_MAX_STEPS]; /* the parameters that each contracted product depends on */
     output_formula outputs[];

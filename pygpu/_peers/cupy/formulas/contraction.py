@@ -12,6 +12,7 @@ import numpy as np
 
 from pygpu._peers.cupy.formulas.functions import LONG_OPERATIONS
 from pygpu._peers.cupy.formulas.graph import (
+    BOOL,
     DOUBLE,
     Graph,
     Node,
@@ -21,6 +22,7 @@ from pygpu._peers.cupy.formulas.graph import (
     require,
 )
 
+_BRANCHING = {"where", "divide", "sqrt", "c_quotient", "c_round", "square", *LONG_OPERATIONS}
 _END_IN_NO_PRODUCT = {"sin", "cos", "tanh", "log", "log1p", "erf", "power", "hypot", "arctan2"}
 _ENDS_IN_PRODUCT = {"multiply", "square", *LONG_OPERATIONS} - _END_IN_NO_PRODUCT
 
@@ -66,6 +68,27 @@ def _factors(product: Node) -> frozenset[Node | float]:
     return frozenset(map(_magnitude, product.arguments))
 
 
+def _has_minus(node: Node) -> bool:
+    """Whether the compiler may draw a minus out of it."""
+    factors = in_order([node], lambda x: x.arguments if _is_factored(x) else ())
+    return any(x.operation == "negative" or (x.is_constant and x.value < 0) for x in factors)
+
+
+def _is_factored(node: Node) -> bool:
+    return node.operation in ("multiply", "divide") or node.changes_precision
+
+
+def _has_special_case(node: Node) -> bool:
+    """Whether all that varies in it comes from math functions. Those end in a choice of a constant,
+    such as log's -inf, and the compiler moves arithmetic with other constants into that choice."""
+    leaves = in_order([node], lambda x: () if x.operation in LONG_OPERATIONS else x.arguments)
+    return all(each.operation != "parameter" for each in leaves)
+
+
+def _always_computed(node: Node) -> tuple[Node, ...]:
+    return node.arguments[:1] if node.operation == "where" else node.arguments
+
+
 def _only_scales(node: Node) -> bool:
     """Whether its product is exact, unless that leaves the range of normal numbers."""
     if node.operation == "multiply":
@@ -77,7 +100,17 @@ class _Body:
     def __init__(self, results: list[Node]) -> None:
         self.nodes = nodes = in_order(results)
         self._uses = Counter([*results, *(each for node in nodes for each in node.arguments)])
-        self._always_needed = set(in_order(results, through_choices=False))
+        self._always_needed = set(in_order(results, _always_computed))
+        # The compiler may turn a difference that is only compared into a comparison of its terms.
+        self._used_as_numbers = set(results)
+        for node in reversed(nodes):
+            passes_on = node.operation in ("negative", "fabs") or node.changes_precision
+            if node in self._used_as_numbers if passes_on else node.dtype != BOOL:
+                self._used_as_numbers.update(node.arguments)
+        self._has_branches = any(
+            node.operation in _BRANCHING or (node.stretch is None and node.arguments)
+            for node in nodes
+        )
         self._products = Counter(
             _factors(node) for node in nodes if node.operation in ("multiply", "square")
         )
@@ -110,8 +143,14 @@ class _Body:
         require(product.operation == "multiply")
         require(self._uses[term] == self._uses[product] == 1 and not self._may_be_shared(product))
         require(total.stretch is not None and total.stretch == product.stretch)
-        require(total in self._always_needed)
+        require(total in self._always_needed and total in self._used_as_numbers)
+        # Only the assembler contracts a difference. By then the compiler may have moved it away
+        # from its product, even past a branch of the next element that the thread takes.
+        if total.operation == "subtract" or any(map(_has_minus, total.arguments)):
+            require(not self._has_branches)
         require(all(x.is_constant or not x.may_be_constant for x in (*product.arguments, other)))
+        require(not _has_special_case(product))
+        require(not other.is_constant or np.isfinite(other.value))
         x, y = product.arguments
         if y.equals(2, -2):  # which becomes x + x in all but the plainest sum
             require(y.equals(2) and term is product and total.operation == "add")

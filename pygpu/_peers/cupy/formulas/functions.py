@@ -63,7 +63,9 @@ LONG_OPERATIONS = {*_APPROXIMATE.values(), "fmod", "hypot"}
 
 
 def is_built_in(name: str) -> bool:
-    return name in (*TESTS, "abs", "min", "max") or bool(FUNCTIONS.keys() & {name, name.removesuffix('f')})
+    return name in (*TESTS, "abs", "min", "max") or bool(
+        FUNCTIONS.keys() & {name, name.removesuffix("f")}
+    )
 
 
 def call(graph: Graph, name: str, arguments: list[Node]) -> Node:
@@ -81,10 +83,13 @@ def call(graph: Graph, name: str, arguments: list[Node]) -> Node:
         require(name.endswith("f") and name[:-1] in FUNCTIONS)
         name, arguments = name[:-1], graph.convert_all(arguments, dtype := FLOAT)
     require(len(arguments) == ARITIES.get(name, 1))
-    if name == "pow" and not arguments[1].is_float:  # an overload that multiplies
+    if name == "pow" and not arguments[1].is_float:  # an overload that multiplies, in a loop
         require(x.is_float and arguments[1].dtype == INT and arguments[1].equals(2))
+        graph.branch()
         return graph.apply("square", x.dtype, x)
-    return _on_floats(graph, name, graph.convert_all(arguments, DOUBLE if dtype != FLOAT else FLOAT))
+    return _on_floats(
+        graph, name, graph.convert_all(arguments, DOUBLE if dtype != FLOAT else FLOAT)
+    )
 
 
 def _on_integers(graph: Graph, name: str, arguments: list[Node]) -> Node:

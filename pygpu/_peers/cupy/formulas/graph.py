@@ -1,7 +1,7 @@
 """Symbolic real numbers, and C++'s conversions and operators on them."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -72,21 +72,20 @@ class Node:
         known = [each.may_be_constant for each in self.arguments]
         if self.operation == "where":
             return any(known[1:])
-        if self.dtype.kind in "iu" and len(known) == 2:  # as are k - k and k & 0
-            x, y = self.arguments
-            if x is y or x.equals(0) or y.equals(0):
-                return True
+        if self.dtype.kind in "iu" and len(known) == 2:  # it sees through k - k, and far more
+            return True
         return self.dtype == BOOL or (self.operation != "parameter" and all(known))
 
 
-def in_order(results: Iterable[Node], *, through_choices: bool = True) -> list[Node]:
+def in_order(
+    results: Iterable[Node], needs: Callable[[Node], Iterable[Node]] = lambda node: node.arguments
+) -> list[Node]:
     """All that the results need, each after its arguments."""
     found: dict[Node, None] = {}
 
     def visit(node: Node) -> None:
         if node not in found:
-            skips = node.operation == "where" and not through_choices
-            for argument in node.arguments[: 1 if skips else None]:
+            for argument in needs(node):
                 visit(argument)
             found[node] = None
 

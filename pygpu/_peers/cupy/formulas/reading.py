@@ -28,7 +28,9 @@ _TYPES = {"bool": "?", "float": "f4", "double": "f8", "size_t": "u8", "ptrdiff_t
 _TYPES |= {f"{u}int{bits}_t": f"{u}int{bits}" for u in ("", "u") for bits in (8, 16, 32, 64)}
 # By their words in alphabetical order. A plain char is signed on some hosts only.
 _INTEGERS = {"char signed": "i1", "char unsigned": "u1"} | {
-    " ".join(sorted(f"{sign} {size} {word}".split())): f"{'u' if sign == 'unsigned' else 'i'}{width}"
+    " ".join(
+        sorted(f"{sign} {size} {word}".split())
+    ): f"{'u' if sign == 'unsigned' else 'i'}{width}"
     for sign in ("", "signed", "unsigned")
     for size, width in (("short", 2), ("", 4), ("long", 8), ("long long", 8))
     for word in ("", "int")

@@ -28,11 +28,16 @@ def results_of(
         require(dtype.isnative and dtype.char in "?bhilqBHILQfdFD")
     graph, macros = Graph(), dict[str, list[str]]()
     library = _Library(preprocess(preamble, macros), placeholders, graph)
-    body = _Statements([*preprocess(operation, macros), ";"], placeholders, graph, library.functions)
+    body = _Statements(
+        [*preprocess(operation, macros), ";"], placeholders, graph, library.functions
+    )
     require(macros.keys().isdisjoint(placeholders))
     for number, (name, dtype) in enumerate(parameters):
         require(is_name(name) and name not in macros and name not in placeholders)
-        value, is_input = values.unpacked(graph, graph.parameter(number, dtype)), number < len(inputs)
+        value, is_input = (
+            values.unpacked(graph, graph.parameter(number, dtype)),
+            number < len(inputs),
+        )
         body.declare(name, Variable(dtype, value, is_const=is_input, is_set=is_input))
     while body.peek():
         body.statement()
@@ -76,7 +81,9 @@ class _Statements(Expressions):
         before = self.variables
         taken = self._side(before)
         other = self._side(before) if self.accept("else") else before
-        self.variables = {name: self._merged(condition, taken[name], other[name]) for name in before}
+        self.variables = {
+            name: self._merged(condition, taken[name], other[name]) for name in before
+        }
 
     def _side(self, before: dict[str, Variable]) -> dict[str, Variable]:
         self.variables = dict(before)
