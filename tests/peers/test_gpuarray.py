@@ -7,7 +7,7 @@ import pytest
 from common import assert_same, counting, run_python, sample
 
 import pygpu
-from pygpu import cumath, driver, elementwise, gpuarray, reduction
+from pygpu import cumath, curandom, driver, elementwise, gpuarray, reduction
 from pygpu.gpuarray import to_gpu
 
 X = np.int32([[3, -1, 4, 0], [-5, 9, 2, -6], [5, 3, -5, 8]])
@@ -280,3 +280,10 @@ def test_an_index_that_reshapes_its_array():
             return 0
 
     assert_same(a[Flattening(), :, 2:], np.arange(2, 6)[None])
+
+
+def test_a_generator_fills_a_fortran_array_in_memory_order():
+    arrays = gpuarray.empty((3, 4), "f4", order="F"), gpuarray.empty(12, "f4")
+    for a in arrays:
+        curandom.XORWOWRandomNumberGenerator(np.arange).fill_uniform(a)
+    assert_same(arrays[0].ravel(), arrays[1].get())

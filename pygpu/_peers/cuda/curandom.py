@@ -45,6 +45,11 @@ def _checked(dtype: Any, kinds: str, distribution: str) -> np.dtype[Any]:
     return checked
 
 
+def _in_memory_order(data: GPUArray) -> GPUArray:
+    """Draws are in C order, and PyCUDA fills memory as it lies."""
+    return data.T if data.flags.fnc else data
+
+
 class _Generator(abc.ABC):
     """What follows from a generator's uniform, normal and Poisson draws."""
 
@@ -74,20 +79,24 @@ class _Generator(abc.ABC):
 
     def fill_uniform(self, data: GPUArray, stream: Any = None) -> None:
         """gen_uniform, in place."""
+        data = _in_memory_order(data)
         data[...] = self.gen_uniform(data.shape, data.dtype)
 
     def fill_normal(self, data: GPUArray, stream: Any = None) -> None:
         """gen_normal, in place."""
+        data = _in_memory_order(data)
         data[...] = self.gen_normal(data.shape, data.dtype)
 
     def fill_log_normal(
         self, data: GPUArray, mean: float, stddev: float, stream: Any = None
     ) -> None:
         """gen_log_normal, in place."""
+        data = _in_memory_order(data)
         data[...] = self.gen_log_normal(data.shape, data.dtype, mean, stddev)
 
     def fill_poisson(self, data: GPUArray, lambda_value: Any = None, stream: Any = None) -> None:
         """gen_poisson, in place. Without `lambda_value`, each element holds its own mean."""
+        data = _in_memory_order(data)
         mean = data if lambda_value is None else lambda_value
         data[...] = self.gen_poisson(data.shape, data.dtype, mean)
 
