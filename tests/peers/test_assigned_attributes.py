@@ -39,6 +39,11 @@ class Field(GPUArray):
         self.name, self.offset, self.queue = name, 3, "mine"
 
 
+class Exporter:
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
 class Buffer(driver.ArgumentHandler):
     def __init__(self, host):
         self.memory = driver.to_device(host)
@@ -232,6 +237,15 @@ def test_an_array_made_at_an_address_can_grow_to_the_end_of_that_memory():
     assert_same(a, X[4:])
     a.shape = 21
     with pytest.raises(ValueError, match="has 80 bytes"):
+        a.get()
+
+
+def test_imported_memory_has_an_end():
+    a = GPUArray(2, "f4", gpudata=pygpu.from_dlpack(Exporter(to_gpu(X)[:6])).gpudata)
+    a.shape = 6
+    assert_same(a, X[:6])
+    a.shape = 7
+    with pytest.raises(ValueError, match="has 24 bytes"):
         a.get()
 
 

@@ -99,11 +99,19 @@ static pg_array *model_at(pg_context *context, pg_address address, PyObject *own
     return model;
 }
 
+/* Someone else's memory has a known end if it came as an array, and none if as an address. */
+static bool came_as_address(PyObject *owner) {
+    while (owner && PyTuple_CheckExact(owner) && PyTuple_GET_SIZE(owner) == 2)
+        owner = PyTuple_GET_ITEM(owner, 1); /* after the constructor's `base` */
+    return !owner || PyNumber_Check(owner);
+}
+
 /* Takes a model or NULL. If it does not fit, it may be on a part of some larger memory, or have
  * been moved to the end of one allocation and so to the start of the next. */
 static pg_array *widened(pg_array *model, const layout *wanted) {
     const pg_storage *storage = model ? model->view.storage : NULL;
-    if (!model || !storage->escaped || storage->freed || pg_lies_in_storage(&model->view))
+    if (!model || !storage->escaped || storage->freed || pg_lies_in_storage(&model->view) ||
+        (!storage->block && !came_as_address(model->owner)))
         return model;
     pg_array *other =
         model_at(storage->context, pg_view_address(&model->view), model->owner, wanted);
