@@ -6,6 +6,7 @@
  *   compute/  operators, ufuncs, reductions and the engine's primitives
  *   scipy/    the primitives under pygpu.scipy
  *   peers/    the arrays that follow PyCUDA's or PyOpenCL's rules
+ *   cupy/     CuPy's arrays, functions and kernels
  *
  * Each of those headers includes one above it. kernels/, for users' C, has two: snippets.h and
  * user_kernels.h. Any other header serves just the few files on its subject.
@@ -30,6 +31,7 @@
 #include <numpy/arrayscalars.h>
 
 #include "engine/storing.h"
+#include "runtime/ordering.h"
 
 /* Each row of parts.def adds its types and functions to the module. */
 #define PG_PART(name) int pg_##name##_init(PyObject *module);
@@ -50,14 +52,16 @@ int pg_raise(void);
 #define PG_UNDER_LOCK(context, past_retrying, call)                                                \
     __extension__({                                                                                \
         pg_context *locked_ = (context);                                                           \
+        const bool has_guests_ = locked_->guests;                                                  \
+        int outcome_ = has_guests_ ? pg_follow_guest(locked_) : 0;                                 \
         pg_lock(locked_);                                                                          \
         pg_begin_call(locked_, past_retrying);                                                     \
-        int outcome_ = (call);                                                                     \
+        outcome_ = outcome_ < 0 ? -1 : (call);                                                     \
         if (locked_->debug && outcome_ >= 0 && pg_wait(locked_, NULL) < 0)                         \
             outcome_ = -1;                                                                         \
         locked_->is_past_retrying = NULL;                                                          \
         pg_unlock(locked_);                                                                        \
-        outcome_;                                                                                  \
+        has_guests_ &&outcome_ >= 0 && pg_lead_guest(locked_) < 0 ? -1 : outcome_;                 \
     })
 
 /* The same, to 0 or more, or to -1 with an exception. */

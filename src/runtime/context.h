@@ -54,6 +54,7 @@ typedef struct pg_context {
     struct pg_engine *engine;
     struct pg_trace *trace; /* NULL unless a profile is being taken */
     bool debug;             /* PYGPU_DEBUG: nothing is deferred, and each call waits for its work */
+    int guests;             /* how many threads have one (ordering.h); the GIL guards it */
     /* Set by layers above that cache device memory; called when the device has none left. */
     void (*drop_plans)(struct pg_context *);
     pg_ticket_table tickets;

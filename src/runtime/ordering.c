@@ -65,3 +65,35 @@ void pg_keep_in_order(pg_context *context) {
     context->device->backend = own;
     context->device->owner = context;
 }
+
+int pg_order_streams(pg_device *device, void *earlier, void *later) {
+    void *event;
+    if (PG_CALL(device, event_create, false, &event) < 0)
+        return -1;
+    bool failed = PG_CALL(device, event_record, event, earlier) < 0 ||
+                  PG_CALL(device, stream_wait, later, event) < 0;
+    PG_CALL(device, event_destroy, event);
+    return failed ? -1 : 0;
+}
+
+static _Thread_local struct {
+    pg_context *context; /* NULL if there is no guest */
+    void *stream;
+} guest;
+
+void pg_set_guest(pg_context *context, void *stream) {
+    if (guest.context)
+        guest.context->guests--;
+    guest.context = stream ? context : NULL;
+    guest.stream = stream;
+    if (guest.context)
+        guest.context->guests++;
+}
+
+int pg_follow_guest(pg_context *context) {
+    return guest.context == context ? pg_order_streams(context->device, guest.stream, NULL) : 0;
+}
+
+int pg_lead_guest(pg_context *context) {
+    return guest.context == context ? pg_order_streams(context->device, NULL, guest.stream) : 0;
+}

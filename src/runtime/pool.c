@@ -32,6 +32,7 @@ struct pg_pool {
     size_t small_counts[CLASS_COUNT]; /* and how many it has, free or not */
     pg_block *large;                  /* most recently freed first */
     size_t large_cached_bytes;
+    size_t limit;
     pg_slab *slabs;
     void *join_event;
     bool exact;
@@ -43,6 +44,7 @@ struct pg_pool *pg_pool_new(bool exact) {
     if (!pool)
         return pg_fail_host_memory(), NULL;
     pool->exact = exact;
+    pool->limit = SIZE_MAX;
     return pool;
 }
 
@@ -110,6 +112,27 @@ void pg_pool_trim(pg_context *context) {
         release(context, slab->address, slab->size);
         free(slab);
     }
+}
+
+void pg_pool_limit(pg_context *context, size_t bytes) { context->pool->limit = bytes; }
+
+size_t pg_pool_capacity(const pg_context *context) {
+    size_t limit = context->pool->limit, total = context->device->total_bytes;
+    return limit < total ? limit : total;
+}
+
+static size_t length_of(const pg_block *list) {
+    size_t length = 0;
+    for (; list; list = list->next)
+        length++;
+    return length;
+}
+
+size_t pg_pool_count_free_blocks(const pg_context *context) {
+    size_t count = length_of(context->pool->large);
+    for (int size_class = 0; size_class < CLASS_COUNT; size_class++)
+        count += length_of(context->pool->small[size_class]);
+    return count;
 }
 
 bool pg_make_room(pg_context *context) {
@@ -220,7 +243,9 @@ static pg_block *take_large(pg_context *context, size_t size) {
         return block;
     }
     /* A program whose sizes keep changing must not come to hold the whole device. */
-    size_t keep = context->stats.peak_bytes_in_use + MIN_CACHE_BYTES;
+    size_t keep = context->stats.bytes_reserved + size > pool->limit
+                      ? 0
+                      : context->stats.peak_bytes_in_use + MIN_CACHE_BYTES;
     if (pool->large_cached_bytes > keep)
         trim_large(context, keep);
     pg_block *block = calloc(1, sizeof *block);
@@ -264,11 +289,24 @@ static bool is_refused(struct pg_pool *pool) {
     return refused;
 }
 
+/* Fails if so many more bytes in use would pass the limit. */
+static int check_limit(const pg_context *context, size_t size) {
+    size_t limit = context->pool->limit, in_use = context->stats.bytes_in_use;
+    if (in_use + size <= limit)
+        return 0;
+    return pg_fail(PG_MEMORY_ERROR,
+                   "cannot allocate %zu bytes on %s: arrays hold %zu, and the memory pool is "
+                   "limited to %zu; raise the limit, or delete arrays",
+                   size, context->device->name, in_use, limit);
+}
+
 pg_block *pg_pool_take(pg_context *context, size_t size) {
     /* For more than the whole device, dropping cached blocks and plans would be in vain. */
     if (size > context->device->total_bytes ||
         (context->pool->refusals && is_refused(context->pool)))
         return fail_for_lack_of_room(context, size), NULL;
+    if (check_limit(context, size) < 0)
+        return NULL;
     bool small = size <= MAX_SMALL && !context->pool->exact;
     pg_block *block = small ? take_small(context, size) : take_large(context, size);
     if (!block)

@@ -33,6 +33,11 @@ pg_block *pg_pool_take(pg_context *, size_t size);
 void pg_pool_give(pg_context *, pg_block *);
 /* Returns every unused block to the device, but for those that the backlog may still use. */
 void pg_pool_trim(pg_context *);
+/* Refuses from now on to have more than so many bytes in use. SIZE_MAX lifts the limit. */
+void pg_pool_limit(pg_context *, size_t bytes);
+/* The most that can be in use: the limit, or else all of the device's memory. */
+size_t pg_pool_capacity(const pg_context *);
+size_t pg_pool_count_free_blocks(const pg_context *);
 /* Whether the device would be short of memory, after so much more, to load a few dozen kernels. */
 bool pg_lacks_room_for_kernels(pg_context *, size_t size);
 /* If the last error was a lack of memory, drops cached plans and blocks and returns true. */

@@ -373,6 +373,14 @@ PG_DEVICE i64 index_step(Reporter report, i64 offset, T index, i64 extent, i64 s
     return offset == PG_NOWHERE ? PG_NOWHERE : offset + position * stride;
 }
 
+// The same for an index that goes around its axis. Few need the division, which is slow.
+template <class T> PG_DEVICE i64 wrapped_step(i64 offset, T index, i64 extent, i64 stride) {
+    i64 position = index < 0 ? i64(index) + extent : i64(index);
+    if (u64(position) >= u64(extent))
+        position = remainder(index, T(extent));
+    return offset + position * stride;
+}
+
 #undef PG_UNARY
 #undef PG_BINARY
 } // namespace pg::op

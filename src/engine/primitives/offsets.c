@@ -51,6 +51,7 @@ void pg_align_with_layout(pg_view *to, const pg_view *from, const pg_indexing *i
 int pg_record_offsets(const pg_indexing *indexing, const pg_view *offsets) {
     const pg_view *view = indexing->view;
     pg_input so_far = pg_index_input(&indexing->layout);
+    pg_operation step = indexing->wraps ? PG_OP_WRAPPED_STEP : PG_OP_INDEX_STEP;
     for (int i = 0; i < indexing->count; i++) {
         int axis = indexing->axes[i];
         pg_view index;
@@ -58,7 +59,7 @@ int pg_record_offsets(const pg_indexing *indexing, const pg_view *offsets) {
         pg_input inputs[] = {
             so_far, pg_array_input(&index, index.dtype == PG_UINT64 ? PG_UINT64 : PG_INT64),
             pg_int64_input(view->shape[axis]), pg_int64_input(view->strides[axis])};
-        if (pg_record(PG_OP_INDEX_STEP, inputs, PG_INT64, offsets) < 0)
+        if (pg_record(step, inputs, PG_INT64, offsets) < 0)
             return -1;
         so_far = pg_array_input(offsets, PG_INT64);
     }

@@ -20,6 +20,7 @@ typedef struct {
     int count, axes[PG_MAX_RANK]; /* in rising order */
     const pg_view *arrays[PG_MAX_RANK];
     int place;
+    bool wraps; /* an index out of range goes around its axis, and is no fault */
     /* pg_lay_out_offsets sets these. */
     int trailing;
     pg_view layout;

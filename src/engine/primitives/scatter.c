@@ -51,6 +51,7 @@ static int lay_out_table(last_positions *last, const pg_indexing *indexing) {
     pg_indexing *into_table = &last->into_table;
     table->storage = indexing->view->storage;
     into_table->view = table;
+    into_table->wraps = indexing->wraps;
     into_table->count = table->rank = indexing->count;
     into_table->place = 0;
     for (int i = 0; i < indexing->count; i++) {

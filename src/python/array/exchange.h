@@ -17,7 +17,4 @@ static inline dl_dtype dl_dtype_of(pg_dtype dtype) {
     return (dl_dtype){codes[(int)facts->kind], (uint8_t)(8 * facts->size), 1};
 }
 
-/* Makes later work on `later` wait for the work so far on `earlier`. */
-int pg_order_streams(pg_device *, void *earlier, void *later);
-
 #endif

@@ -202,24 +202,15 @@ static PyObject *from_address(PyObject *Py_UNUSED(module), PyObject *args) {
     return (PyObject *)array;
 }
 
-int pg_order_streams(pg_device *device, void *earlier, void *later) {
-    void *event;
-    if (PG_CALL(device, event_create, false, &event) < 0)
-        return pg_raise();
-    bool failed = PG_CALL(device, event_record, event, earlier) < 0 ||
-                  PG_CALL(device, stream_wait, later, event) < 0;
-    PG_CALL(device, event_destroy, event);
-    return failed ? pg_raise() : 0;
-}
-
 static PyObject *order(PyObject *Py_UNUSED(module), PyObject *args) {
     PyObject *device;
     Py_ssize_t earlier, later;
     pg_context *context;
     if (!PyArg_ParseTuple(args, "Onn:order_streams", &device, &earlier, &later) ||
-        !(context = pg_parse_device(device)) ||
-        pg_order_streams(context->device, (void *)earlier, (void *)later) < 0)
+        !(context = pg_parse_device(device)))
         return NULL;
+    if (pg_order_streams(context->device, (void *)earlier, (void *)later) < 0)
+        return pg_raise(), NULL;
     Py_RETURN_NONE;
 }
 

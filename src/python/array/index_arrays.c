@@ -4,10 +4,13 @@
 
 #include "engine/primitives/scatter.h"
 
+PyTypeObject *pg_wrapping_type;
+
 static int lay_out(pg_indexing *indexing, const pg_array *view, const pg_index_arrays *found) {
     indexing->view = &view->view;
     indexing->count = found->count;
     indexing->place = found->place;
+    indexing->wraps = found->wraps;
     for (int i = 0; i < found->count; i++) {
         indexing->axes[i] = found->axes[i];
         indexing->arrays[i] = &found->arrays[i]->view;
@@ -53,6 +56,7 @@ static int set_array(pg_array *view, const pg_index_arrays *found, pg_array *val
     pg_context *context = pg_context_of(view);
     pg_indexing indexing;
     const pg_view *layout = &indexing.layout;
+    may_repeat &= !found->wraps;
     if (lay_out(&indexing, view, found) < 0 ||
         pg_check_broadcasts_to(&values->view, layout->rank, layout->shape) < 0)
         return -1;

@@ -12,7 +12,17 @@ typedef struct {
     const pg_array *arrays[PG_MAX_RANK];
     int place; /* how many of the other axes come before theirs in the result */
     bool has_ellipsis;
+    bool wraps; /* see pg_indexing */
 } pg_index_arrays;
+
+/* The subclass on whose arrays index arrays wrap around, or NULL. Of several values that are
+ * assigned to one element of such an array, any may win. */
+extern PyTypeObject *pg_wrapping_type;
+
+static inline bool pg_wraps_indices(const pg_array *array) {
+    return !Py_IS_TYPE(array, pg_array_type) && pg_wrapping_type &&
+           PyType_IsSubtype(Py_TYPE(array), pg_wrapping_type);
+}
 
 /* For each element of the result, its byte offset from the view's first, or NOWHERE for a bad
  * index. */

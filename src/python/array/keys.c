@@ -248,11 +248,13 @@ static void take_scalars_as_integers(pg_key *key, const pg_view *view) {
     key->gives_view = true;
 }
 
-int pg_key_apply(pg_key *key, PyObject *given, pg_view *view, pg_key_use use) {
+int pg_key_apply(pg_key *key, const pg_array *array, PyObject *given, pg_view *view,
+                 pg_key_use use) {
     int status = parse_items(key, given, view, use == PG_KEY_IF_BASIC);
     if (status <= 0)
         return status;
     key->gives_view = !key->array_count;
+    key->wraps = key->array_count && pg_wraps_indices(array);
     if (key->array_count && use == PG_KEY_TO_READ)
         take_scalars_as_integers(key, view);
     return narrow_view(view, key) < 0 ? -1 : 1;
@@ -272,10 +274,14 @@ static int add_index_arrays(pg_index_arrays *found, pg_key_item *item, const pg_
         return 0;
     }
     int64_t extent = view->view.shape[item->view_axis];
-    if (item->kind == PG_KEY_HOST_INDICES &&
-        replace_object(item, (PyObject *)upload_indices(item->object, item->axis, extent,
-                                                        pg_context_of(view))) < 0)
-        return -1;
+    if (item->kind == PG_KEY_HOST_INDICES) {
+        pg_context *context = pg_context_of(view);
+        pg_array *uploaded = found->wraps
+                                 ? pg_array_from_host(item->object, NULL, context)
+                                 : upload_indices(item->object, item->axis, extent, context);
+        if (replace_object(item, (PyObject *)uploaded) < 0)
+            return -1;
+    }
     if (!extent && pg_view_size(&((pg_array *)item->object)->view)) {
         PyErr_Format(PyExc_IndexError, "every index is out of bounds for axis %d with size 0",
                      item->axis);
@@ -288,6 +294,7 @@ static int add_index_arrays(pg_index_arrays *found, pg_key_item *item, const pg_
 int pg_key_find_arrays(pg_index_arrays *found, pg_key *key, const pg_array *view) {
     found->count = 0;
     found->place = key->place;
+    found->wraps = key->wraps;
     found->has_ellipsis = key->counts[PG_KEY_ELLIPSIS];
     for (int i = 0; i < key->array_count; i++)
         if (add_index_arrays(found, key->arrays[i], view) < 0)

@@ -43,6 +43,7 @@ typedef struct {
     int untaken_axes; /* those that the ellipsis stands for, or else that follow the last item */
     int place;        /* see pg_index_arrays */
     bool gives_view;  /* step 3 is not needed */
+    bool wraps;       /* see pg_indexing */
     pg_key_item *arrays[PG_MAX_KEY_ITEMS]; /* the items that are not basic */
     pg_key_item items[PG_MAX_KEY_ITEMS];
 } pg_key;
@@ -50,9 +51,9 @@ typedef struct {
 /* Only for reading may scalars on the device be fetched, to give a view as integers do. */
 typedef enum { PG_KEY_TO_READ, PG_KEY_TO_WRITE, PG_KEY_IF_BASIC } pg_key_use;
 
-/* Steps 1 and 2, on the view of an alias, since an item's __index__ may reshape the array itself.
+/* Steps 1 and 2, on the view of an alias, since an item's __index__ may reshape the `array` itself.
  * Returns 1, -1, or for PG_KEY_IF_BASIC 0 if an item is not basic. Always release the key. */
-int pg_key_apply(pg_key *, PyObject *given, pg_view *, pg_key_use);
+int pg_key_apply(pg_key *, const pg_array *array, PyObject *given, pg_view *, pg_key_use);
 /* Step 3. What it finds is borrowed from the key. A mask makes it wait for the device. */
 int pg_key_find_arrays(pg_index_arrays *found, pg_key *, const pg_array *view);
 

@@ -41,7 +41,7 @@ static inline pg_array *get_items(pg_array *self, PyObject *given) {
     pg_array *result = pg_array_alias(self);
     if (!result)
         return NULL;
-    if (pg_key_apply(&key, given, &result->view, PG_KEY_TO_READ) < 0)
+    if (pg_key_apply(&key, self, given, &result->view, PG_KEY_TO_READ) < 0)
         Py_CLEAR(result);
     else if (key.gives_view)
         result = from_basic_view(self, result, gives_element(&key, result));
@@ -52,7 +52,7 @@ static inline pg_array *get_items(pg_array *self, PyObject *given) {
 }
 
 static pg_array *take_along_first_axis(pg_array *self, const pg_array *indices) {
-    pg_index_arrays found = {.count = 1, .arrays = {indices}};
+    pg_index_arrays found = {.count = 1, .arrays = {indices}, .wraps = pg_wraps_indices(self)};
     pg_array *view = pg_array_alias(self); /* whose shape no other thread can assign meanwhile */
     pg_array *result = view ? pg_index_arrays_get(view, &found) : NULL;
     Py_XDECREF(view);
@@ -96,7 +96,7 @@ int pg_array_basic_view(pg_array *self, PyObject *given, pg_array **view) {
         return (*view = pg_array_view(self, &part)) ? 1 : -1;
     pg_key key; /* which will own nothing */
     int status = (*view = pg_array_alias(self))
-                     ? pg_key_apply(&key, given, &(*view)->view, PG_KEY_IF_BASIC)
+                     ? pg_key_apply(&key, self, given, &(*view)->view, PG_KEY_IF_BASIC)
                      : -1;
     if (status > 0)
         (*view)->is_scalar = gives_element(&key, *view) && self->view.dtype != PG_OPAQUE;
@@ -160,7 +160,7 @@ static int set_items(pg_array *self, PyObject *given, PyObject *value, bool may_
     if (!view)
         return -1;
     int status = -1;
-    if (pg_key_apply(&key, given, &view->view, PG_KEY_TO_WRITE) > 0)
+    if (pg_key_apply(&key, self, given, &view->view, PG_KEY_TO_WRITE) > 0)
         status = key.gives_view ? pg_assign(view, value)
                                 : assign_through_arrays(view, &key, given, value, may_repeat);
     pg_key_release(&key);
@@ -207,7 +207,7 @@ static PyObject *locate(PyObject *Py_UNUSED(module), PG_FASTCALL) {
         return NULL;
     pg_key key;
     pg_index_arrays found;
-    if (pg_key_apply(&key, given[1], &view->view, PG_KEY_TO_WRITE) > 0 &&
+    if (pg_key_apply(&key, array, given[1], &view->view, PG_KEY_TO_WRITE) > 0 &&
         pg_key_find_arrays(&found, &key, view) == 0)
         result = found.count ? Py_BuildValue("ON", view, pg_index_arrays_locate(view, &found))
                              : PyTuple_Pack(2, view, Py_None);

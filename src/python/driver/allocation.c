@@ -211,6 +211,16 @@ static PyObject *repr(PyObject *self) {
 
 PG_METHOD_IN_PYTHON(addresses, as_buffer)
 
+static PyObject *whole(PyObject *self, PyObject *Py_UNUSED(ignored)) {
+    return Py_BuildValue("NLO", place_in(pg_allocation_type, ((pg_allocation *)self)->array, 0),
+                         (long long)offset_of(self), pg_device_object(storage_of(self)->context));
+}
+
+static PyObject *place_of(PyObject *Py_UNUSED(module), PyObject *object) {
+    pg_array *array = pg_expect_array(object, "a");
+    return array ? pg_allocation_of(array) : NULL;
+}
+
 static PyObject *get_nbytes(PyObject *self, void *Py_UNUSED(closure)) {
     return PyLong_FromSize_t(pg_pointer_into(self).room);
 }
@@ -247,6 +257,8 @@ int pg_allocation_init(PyObject *module) {
         PG_METHOD("as_buffer", as_buffer,
                   "as_buffer($self, size, offset=0)\n--\n\n"
                   "A buffer at the device address, for libraries such as MPI."),
+        {"_whole", whole, METH_NOARGS,
+         "_whole($self)\n--\n\nThe start of its memory, its offset from there, and the device."},
         {"__format__", format, METH_O, "__format__($self, format_spec, /)\n--\n\n"},
         {0},
     };
@@ -257,6 +269,11 @@ int pg_allocation_init(PyObject *module) {
     static PyGetSetDef array_properties[] = {
         {"gpudata", get_gpudata, refuse_gpudata,
          "The first element's place, for kernels and copies. int() of it is the address.", NULL},
+        {0},
+    };
+    static PyMethodDef functions[] = {
+        {"place_of", place_of, METH_O,
+         "place_of(a, /)\n--\n\nThe place of the first element, whatever the strides."},
         {0},
     };
     static PyMemberDef members[] = {PG_WEAK_REFERENCES(pg_allocation), {0}};
@@ -283,5 +300,7 @@ int pg_allocation_init(PyObject *module) {
         module,
         &(PyType_Spec){"pygpu.driver.DeviceAllocation", sizeof(pg_allocation), 0,
                        Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots});
-    return pg_allocation_type ? pg_array_add_properties(array_properties) : -1;
+    if (!pg_allocation_type || pg_array_add_properties(array_properties) < 0)
+        return -1;
+    return PyModule_AddFunctions(module, functions);
 }

@@ -64,6 +64,12 @@ static PyObject *device_repr(PyObject *self) {
     return PyUnicode_FromFormat("<Device cuda:%d, %s>", device->ordinal, device->name);
 }
 
+/* Its number, so that a peer's object for the same device can be an equal key. */
+static Py_hash_t device_hash(PyObject *self) {
+    const pg_device *device = context_of(self)->device;
+    return device->is_cuda ? device->ordinal : 0;
+}
+
 static PyObject *memory_info(PyObject *self, PyObject *Py_UNUSED(ignored)) {
     size_t free_bytes, total_bytes;
     if (PG_CALL(context_of(self)->device, memory_info, &free_bytes, &total_bytes) < 0)
@@ -139,10 +145,10 @@ static PyObject *finish_compiling(PyObject *Py_UNUSED(module), PyObject *Py_UNUS
     Py_RETURN_NONE;
 }
 
-static int trim(pg_context *context) {
+static int trim(pg_context *context, bool drops_plans) {
     if (pg_flush_what_fits(context) < 0)
         return -1;
-    if (context->drop_plans)
+    if (drops_plans && context->drop_plans)
         context->drop_plans(context);
     pg_pool_trim(context);
     return 0;
@@ -150,7 +156,33 @@ static int trim(pg_context *context) {
 
 static PyObject *free_cached_memory(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
     pg_context *context = pg_current_context();
-    return !context || PG_ALLOCATING(context, trim(context)) < 0 ? NULL : Py_NewRef(Py_None);
+    return !context || PG_ALLOCATING(context, trim(context, true)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *free_cached_blocks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    pg_context *context = pg_current_context();
+    return !context || PG_ALLOCATING(context, trim(context, false)) < 0 ? NULL : Py_NewRef(Py_None);
+}
+
+static PyObject *limit_memory(PyObject *Py_UNUSED(module), PyObject *bytes) {
+    size_t limit = bytes == Py_None ? SIZE_MAX : PyLong_AsSize_t(bytes);
+    pg_context *context = PyErr_Occurred() ? NULL : pg_current_context();
+    if (!context)
+        return NULL;
+    pg_lock(context);
+    pg_pool_limit(context, limit);
+    pg_unlock(context);
+    Py_RETURN_NONE;
+}
+
+static PyObject *count_free_blocks(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    pg_context *context = pg_current_context();
+    if (!context)
+        return NULL;
+    pg_lock(context);
+    size_t count = pg_pool_count_free_blocks(context);
+    pg_unlock(context);
+    return PyLong_FromSize_t(count);
 }
 
 static PyObject *stats(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
@@ -225,6 +257,12 @@ static PyMethodDef functions[] = {
      "kernels, and so run at full speed."},
     {"free_cached_memory", free_cached_memory, METH_NOARGS,
      "free_cached_memory()\n--\n\nReturn unused memory and cached plans to the device."},
+    {"free_cached_blocks", free_cached_blocks, METH_NOARGS,
+     "free_cached_blocks()\n--\n\nAs free_cached_memory(), but the plans stay."},
+    {"limit_memory", limit_memory, METH_O,
+     "limit_memory(bytes, /)\n--\n\nLimit what the current device's arrays hold; None lifts it."},
+    {"count_free_blocks", count_free_blocks, METH_NOARGS,
+     "count_free_blocks()\n--\n\nHow many blocks rest in the current device's pool."},
     {"stats", stats, METH_NOARGS,
      "stats()\n--\n\nThe current device's counters: launches, compiles, copies and bytes."},
     {0},
@@ -245,6 +283,7 @@ int pg_devices_init(PyObject *module) {
     };
     static PyType_Slot slots[] = {{Py_tp_doc, "A GPU, or the cpu standing in for one."},
                                   {Py_tp_repr, device_repr},
+                                  {Py_tp_hash, device_hash},
                                   {Py_tp_getset, properties},
                                   {Py_tp_methods, methods},
                                   {0}};

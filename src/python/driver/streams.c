@@ -185,6 +185,20 @@ static PyObject *refuse_ipc(PyObject *Py_UNUSED(self), PyObject *Py_UNUSED(args)
                         "pygpu has no IPC handles; synchronize() and tell the other process");
 }
 
+static PyObject *is_idle(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(ignored)) {
+    pg_context *context = pg_current_context();
+    return context ? truth_or_error(PG_CALL(context->device, stream_is_done, NULL)) : NULL;
+}
+
+static PyObject *set_guest_stream(PyObject *Py_UNUSED(module), PyObject *handle) {
+    void *stream = PyLong_AsVoidPtr(handle);
+    pg_context *context = PyErr_Occurred() ? NULL : pg_current_context();
+    if (!context)
+        return NULL;
+    pg_set_guest(context, stream);
+    Py_RETURN_NONE;
+}
+
 static PyMethodDef stream_methods[] = {
     {"synchronize", stream_synchronize, METH_NOARGS,
      "synchronize($self)\n--\n\nWait until the stream's work is done."},
@@ -229,11 +243,18 @@ int pg_streams_init(PyObject *module) {
         {Py_tp_methods, event_methods},
         {Py_tp_members, event_members},
         {0}};
+    static PyMethodDef functions[] = {
+        {"is_idle", is_idle, METH_NOARGS,
+         "is_idle()\n--\n\nWhether the work launched on the default stream is done."},
+        {"set_guest_stream", set_guest_stream, METH_O,
+         "set_guest_stream(handle, /)\n--\n\nKeep this thread's calls in order with another "
+         "library's stream on the current device, or for 0 with none."},
+        {0}};
     unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE;
     stream_type = pg_add_type(module, &(PyType_Spec){"pygpu.driver.Stream", sizeof(stream_object),
                                                      0, flags, stream_slots});
     if (stream_type)
         event_type = pg_add_type(module, &(PyType_Spec){"pygpu.driver.Event", sizeof(event_object),
                                                         0, flags, event_slots});
-    return event_type ? 0 : -1;
+    return event_type ? PyModule_AddFunctions(module, functions) : -1;
 }
