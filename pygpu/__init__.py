@@ -102,8 +102,8 @@ trapz = trapezoid
 _core.by_numpy_ufunc.update({_np.degrees: rad2deg, _np.radians: deg2rad})
 
 _SUBMODULES = (
-    "cl", "dask", "driver", "emath", "fft", "gpuarray", "lib", "linalg", "random", "scan",
-    "scipy", "special", "testing", "typing",
+    "cl", "cupy", "cupyx", "dask", "driver", "emath", "fft", "gpuarray", "lib", "linalg", "random",
+    "scan", "scipy", "special", "testing", "typing",
 )  # fmt: skip
 
 __all__ = [name for name in dir() if not name.startswith("_") and name not in _SUBMODULES]

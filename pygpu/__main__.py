@@ -1,4 +1,4 @@
-"""Run a PyCUDA, pyfft or PyOpenCL program on pygpu, or describe the installation."""
+"""Run a CuPy, PyCUDA, pyfft or PyOpenCL program on pygpu, or describe the installation."""
 
 import os
 import runpy
@@ -8,11 +8,12 @@ import pygpu
 from pygpu._peers import redirect
 
 USAGE = """\
-usage: python -m pygpu SCRIPT [ARGUMENT ...]
-       python -m pygpu -m MODULE [ARGUMENT ...]
+usage: python -m pygpu [--cupy] SCRIPT [ARGUMENT ...]
+       python -m pygpu [--cupy] -m MODULE [ARGUMENT ...]
        python -m pygpu --info | --version
 
-Runs a program with its imports of pycuda, pyfft and pyopencl resolved to pygpu.
+Runs a program with its imports of pycuda, pyfft, pyopencl and skcuda resolved to pygpu.
+--cupy does the same for cupy and cupyx.
 --info lists the devices, the driver, the libraries and the cache."""
 
 
@@ -27,8 +28,10 @@ def _run_script(path: str) -> None:
     runpy.run_path(path, run_name="__main__")
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], peers: tuple[str, ...] = ("pycuda",)) -> int:
     match arguments:
+        case ["--cupy", *rest]:
+            return main(rest, ("pycuda", "cupy"))
         case ["-h" | "--help", *_]:
             print(USAGE)
         case ["--version"]:
@@ -40,11 +43,11 @@ def main(arguments: list[str]) -> int:
         case [] | ["-m"]:
             return _refuse("name a script or a module")
         case ["-m", module, *rest]:
-            redirect.install()
+            redirect.install(*peers)
             sys.argv[:] = [module, *rest]
             runpy.run_module(module, run_name="__main__", alter_sys=True)
         case [script, *_] if os.path.exists(script):
-            redirect.install()
+            redirect.install(*peers)
             sys.argv[:] = arguments
             _run_script(script)
         case [other, *_]:

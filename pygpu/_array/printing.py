@@ -29,9 +29,8 @@ def _shown(array: GPUArray) -> tuple[np.ndarray[Any, Any], bool]:
 
 
 @method
-def __repr__(self: GPUArray) -> str:
+def __repr__(self: GPUArray, prefix: str = "GPUArray(") -> str:
     host, summary = _shown(self)
-    prefix = "GPUArray("
     extras = [f"shape={self.shape}"] if summary or (self.size == 0 and self.ndim != 1) else []
     if self.size == 0 or self.dtype not in (float, int, complex, bool):
         extras.append(f"dtype={self.dtype}")

@@ -1,74 +1,117 @@
-"""Resolving imports of pycuda, pyfft and pyopencl to pygpu, in this process and those it spawns."""
+"""Resolving imports of the peers to pygpu, in this process and the Python programs that it starts.
+
+A finder does the resolving. Each group of peers also has a folder in stubs/, which goes on the
+path. Its dist-info folders make the peers look installed, and in a new process its modules install
+the finder when one of them is imported.
+"""
 
 import importlib
 import importlib.util
+import os
 import sys
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-# The versions whose interfaces pygpu follows.
-_VERSIONS = {"pycuda": (2026, 1), "pyfft": (0, 3, 9)}
+from pygpu._peers.cupy.left_out import explanation
+
+# The versions whose interfaces pygpu follows. The dist-info folders repeat them.
+VERSIONS = {"pycuda": (2026, 1), "pyfft": (0, 3, 9), "cupy": (14, 2, 0)}
+_GROUPS = {"pycuda": ("pycuda", "pyfft", "pyopencl", "skcuda"), "cupy": ("cupy", "cupyx")}
+# Peers whose modules all lie in one package of pygpu's. The others' top modules are made here.
+_PACKAGES = {"pyopencl": "pygpu.cl"} | {
+    name: f"pygpu.{name}" for name in ("cupy", "cupyx", "skcuda")
+}
 _PYCUDA_MODULES = """autoinit autoprimaryctx characterize compiler cumath curandom driver
     elementwise gpuarray reduction scan tools"""
 _ALIASES = {f"pycuda.{name}": f"pygpu.{name}" for name in _PYCUDA_MODULES.split()}
 _ALIASES |= {"pycuda._driver": "pygpu.driver", "pyfft.cuda": "pygpu.fft", "pyfft.cl": "pygpu.fft"}
+# Programs, and the pickles of CuPy's own arrays, name these for what `cupy` has too.
+_ALIASES |= {name: "pygpu.cupy" for name in ("cupy._core", "cupy._core.core")}
 _LEFT_OUT = {
     "pycuda.gl": "pygpu has no OpenGL interoperation; get() the array and upload it with OpenGL",
     "pycuda.sparse": "use pygpu.scipy.sparse, which has SciPy's matrices, and its linalg.cg",
     "pycuda.debug": "set PYGPU_DEBUG=1 to have each launch waited for and checked",
 }
-_PEERS = ("pycuda", "pyfft", "pyopencl")
+
+
+def _own_name(name: str) -> str | None:
+    """That of pygpu's module for a peer's, if there is one."""
+    peer = name.partition(".")[0]
+    own = _ALIASES.get(name) or (peer in _PACKAGES and name.replace(peer, _PACKAGES[peer], 1))
+    return own if own and (own in sys.modules or importlib.util.find_spec(own)) else None
+
+
+def _refusal(name: str) -> ModuleNotFoundError:
+    if name.startswith("cupy"):  # given a name, `from cupy import x` would drop the message
+        return ModuleNotFoundError(explanation(name))
+    reason = _LEFT_OUT.get(name, "pygpu has no such module; see its porting guide")
+    if name.startswith("skcuda."):
+        cure = sys.modules["pygpu.skcuda"].LEFT_OUT.get(name.removeprefix("skcuda."))
+        reason = f"pygpu has no such module; use {cure}" if cure else reason
+    return ModuleNotFoundError(f"{name}: {reason}", name=name)
 
 
 class _Redirector:
     """A finder and loader whose modules are pygpu's own, not copies."""
 
+    def __init__(self) -> None:
+        self.peers: set[str] = set()
+
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         peer = name.partition(".")[0]
-        if peer not in _PEERS:
+        if peer not in self.peers:
             return None
-        own = name.replace(peer, "pygpu.cl", 1) if peer == "pyopencl" else _ALIASES.get(name)
-        if name not in _VERSIONS and not (own and importlib.util.find_spec(own)):
-            reason = _LEFT_OUT.get(name, "pygpu has no such module; see its porting guide")
-            raise ModuleNotFoundError(f"{name}: {reason}", name=name)
-        return ModuleSpec(name, self, loader_state=own, is_package=name == peer)  # type: ignore[arg-type]
+        if (own := _own_name(name)) or name == peer:
+            return ModuleSpec(name, self, loader_state=own, is_package=name == peer)  # type: ignore[arg-type]
+        # A program that only asks whether a module exists expects None, and no error.
+        if sys._getframe(2).f_code is importlib.util.find_spec.__code__:
+            return None
+        raise _refusal(name)
 
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        name = module.__name__
-        if name in _VERSIONS:
-            text = ".".join(map(str, _VERSIONS[name]))
-            vars(module).update(VERSION=_VERSIONS[name], VERSION_STATUS="", VERSION_TEXT=text)
-        elif module.__spec__:
-            sys.modules[name] = importlib.import_module(module.__spec__.loader_state)
-
-
-class _InstallOnArrival:
-    """Unpickling it calls install()."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return install, ()
+        name, own = module.__name__, module.__spec__ and module.__spec__.loader_state
+        if not own:
+            text = ".".join(map(str, VERSIONS[name]))
+            vars(module).update(VERSION=VERSIONS[name], VERSION_STATUS="", VERSION_TEXT=text)
+            return
+        sys.modules[name] = module = importlib.import_module(own)
+        # Programs tell libraries apart by these names.
+        if name in ("cupy", "cupyx", "cupyx.scipy"):
+            module.__name__ = name
+        if name == "cupy":
+            module.ndarray.__module__ = name
 
 
 _redirector = _Redirector()
 
 
-def install() -> None:
-    """From now on, importing pycuda, pyfft or pyopencl gives pygpu's modules."""
-    if _redirector in sys.meta_path:
-        return
-    if loaded := [peer for peer in _PEERS if peer in sys.modules]:
+def install(*groups: str) -> None:
+    """From now on, importing a peer of these groups gives pygpu's modules."""
+    peers = {peer for group in groups for peer in _GROUPS[group]} - _redirector.peers
+    if loaded := sorted(peers & sys.modules.keys()):
         raise ImportError(
             f"{loaded[0]} is imported already, so pygpu cannot take its place; "
             "restart Python and load pygpu first"
         )
-    sys.meta_path.insert(0, _redirector)
+    _redirector.peers |= peers
+    if _redirector not in sys.meta_path:
+        sys.meta_path.insert(0, _redirector)
+    for group in groups:
+        folder = str(Path(__file__).with_name("stubs") / group)
+        if folder not in sys.path:
+            sys.path.insert(1, folder)  # the first entry is the script's folder
+            os.environ["PYTHONPATH"] = os.pathsep.join(
+                filter(None, [folder, os.environ.get("PYTHONPATH")])
+            )
 
-    # A spawned process unpickles this data before it imports the main module.
-    from multiprocessing import spawn
 
-    usual_data = spawn.get_preparation_data
-    spawn.get_preparation_data = lambda name: {**usual_data(name), "pygpu": _InstallOnArrival()}
+def take_over(peer: str) -> None:
+    """For a stub, which is being imported under a peer's name: puts pygpu's in its place."""
+    del sys.modules[peer]
+    install(next(group for group, peers in _GROUPS.items() if peer in peers))
+    importlib.import_module(peer)

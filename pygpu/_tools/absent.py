@@ -3,10 +3,10 @@
 import numpy as np
 
 _ADVICE = {
-    "RawKernel": "use pygpu.compiler.SourceModule",
-    "RawModule": "use pygpu.compiler.SourceModule",
-    "cuda": "use pygpu.synchronize(), or pygpu.driver for streams and events",
-    "get_default_memory_pool": "use pygpu.stats() and pygpu.free_cached_memory()",
+    **dict.fromkeys(
+        ["RawKernel", "RawModule", "cuda", "get_default_memory_pool", "memoize"],
+        "CuPy's names are in its layer: import pygpu.cupy as cp",
+    ),
     "ma": "use NaN with nanmean and its relatives, or the where= argument of a reduction",
     "matrix": "use an array and the @ operator",
     "polynomial": "use polyfit, polyval and poly1d, or numpy.polynomial on the host",

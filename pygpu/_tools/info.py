@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 import shutil
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -107,3 +108,8 @@ def report(version: str) -> str:
         ("cache", _or_failure(_cache)),
     ]
     return "\n".join(f"{label:9} {text}" for label, text in rows)
+
+
+def show_config() -> None:
+    """Prints the devices, the driver, the libraries and the cache."""
+    print(report(sys.modules["pygpu"].__version__))

@@ -1,4 +1,4 @@
-"""The hook that IPython looks for. It imports IPython only when it is called."""
+"""The hooks that IPython looks for. They import IPython only when they are called."""
 
 from typing import Any
 
@@ -11,4 +11,12 @@ def load_ipython_extension(shell: Any) -> None:
     from pygpu._tools.magics import GPUMagics
 
     shell.register_magics(GPUMagics)
-    install()
+    install("pycuda")
+
+
+def load_cupy_extension(shell: Any) -> None:
+    """For %load_ext pygpu.cupy: as %load_ext pygpu, and makes `import cupy` use pygpu too."""
+    from pygpu._peers.redirect import install
+
+    install("cupy")
+    load_ipython_extension(shell)

@@ -13,6 +13,7 @@ static int traverse(pg_wrapper *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
     Py_VISIT(self->function);
     Py_VISIT(self->dict);
+    Py_VISIT(self->held);
     return 0;
 }
 
@@ -21,6 +22,7 @@ static void dealloc(pg_wrapper *self) {
     PyObject_GC_UnTrack(self);
     Py_XDECREF(self->function);
     Py_XDECREF(self->dict);
+    Py_XDECREF(self->held);
     type->tp_free(self);
     Py_DECREF(type);
 }
@@ -34,8 +36,8 @@ static PyObject *reduce(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     return PyObject_GetAttrString(self, "__qualname__");
 }
 
-int pg_add_wrapper_type(PyObject *module, const char *name, const char *doc, size_t size,
-                        newfunc create) {
+static int add_type(PyObject *module, const char *name, const char *doc, size_t size,
+                    newfunc create, bool binds) {
     static PyMemberDef members[] = {
         {"__vectorcalloffset__", T_PYSSIZET, offsetof(pg_wrapper, call), READONLY, NULL},
         {"__dictoffset__", T_PYSSIZET, offsetof(pg_wrapper, dict), READONLY, NULL},
@@ -45,15 +47,30 @@ int pg_add_wrapper_type(PyObject *module, const char *name, const char *doc, siz
         {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, NULL, NULL}, {0}};
     static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, NULL}, {0}};
     PyType_Slot slots[] = {
-        {Py_tp_doc, (void *)doc},        {Py_tp_new, create},
-        {Py_tp_dealloc, dealloc},        {Py_tp_traverse, traverse},
-        {Py_tp_call, PyVectorcall_Call}, {Py_tp_descr_get, bind},
-        {Py_tp_members, members},        {Py_tp_getset, properties},
-        {Py_tp_methods, methods},        {0},
+        {Py_tp_doc, (void *)doc},
+        {Py_tp_new, create},
+        {Py_tp_dealloc, dealloc},
+        {Py_tp_traverse, traverse},
+        {Py_tp_call, PyVectorcall_Call},
+        {Py_tp_members, members},
+        {Py_tp_getset, properties},
+        {Py_tp_methods, methods},
+        {binds ? Py_tp_descr_get : 0, bind},
+        {0},
     };
     PyType_Spec spec = {name, (int)size, 0,
                         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL |
-                            Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE,
+                            (binds ? Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE : 0),
                         slots};
     return pg_add_type(module, &spec) ? 0 : -1;
+}
+
+int pg_add_wrapper_type(PyObject *module, const char *name, const char *doc, size_t size,
+                        newfunc create) {
+    return add_type(module, name, doc, size, create, true);
+}
+
+int pg_add_callable_type(PyObject *module, const char *name, const char *doc, size_t size,
+                         newfunc create) {
+    return add_type(module, name, doc, size, create, false);
 }

@@ -1,0 +1,56 @@
+"""What the layer lacks of CuPy, and what to use in its place."""
+
+from typing import NoReturn
+
+_TEXTURES = "pass a `const T *` parameter, or sample with cupyx.scipy.ndimage.map_coordinates"
+_NCCL = "exchange arrays through MPI or Dask, or copy them with cupy.asarray under a Device"
+_GRAPHS = "call the work directly: operations fuse, and small launches go out as graphs anyway"
+_COMPILER = "compile with cupy.RawModule or cupy.RawKernel"
+# By a name's last part. Each is what the feature is, and the alternative.
+_ADVICE = {
+    name: advice
+    for names, *advice in [
+        ("texture createTextureObject createSurfaceObject mallocArray", "textures", _TEXTURES),
+        ("jit", "cupyx.jit", "write the kernel in C for cupy.RawKernel, or use cupy.vectorize"),
+        ("nccl distributed", "NCCL", _NCCL),
+        ("cublas get_cublas_handle cublas_handle", "cuBLAS bindings", "use cupy.matmul or dot"),
+        ("cusolver cusolver_handle lapack", "cuSOLVER bindings", "use cupy.linalg"),
+        ("cusparse cusparse_handle cusparselt", "cuSPARSE bindings", "use cupyx.scipy.sparse"),
+        ("curand", "cuRAND bindings", "use cupy.random"),
+        ("cudnn", "cuDNN bindings", "use cupyx.scipy.signal.convolve or ndimage.convolve"),
+        ("cutensor", "cuTENSOR bindings", "use cupy.einsum or tensordot"),
+        ("cub thrust", "CUB or Thrust bindings", "use cupy.sum, cumsum and sort"),
+        ("driver", "driver bindings", "use cupy.cuda.runtime or pygpu.driver"),
+        ("nvrtc function Function Module compile_with_cache", "compiler bindings", _COMPILER),
+        ("graph Graph begin_capture end_capture", "graph capture", _GRAPHS),
+        ("set_cufft_callbacks", "cuFFT callbacks", "write array operations, which fuse with FFTs"),
+        ("set_cufft_gpus", "FFTs over several GPUs", "give each Device a part of the batch"),
+        ("memory_hook memory_hooks MemoryHook", "memory hooks", "use pygpu.profile()"),
+        ("ipcGetMemHandle ipcOpenMemHandle", "IPC handles", "pickle the arrays"),
+        ("polynomial", "cupy.polynomial", "use polyfit, polyval and poly1d"),
+        ("GeneralizedUFunc", "generalized ufuncs", "write the function on whole arrays"),
+    ]
+    for name in names.split()
+}
+
+
+def explanation(full_name: str) -> str:
+    """For a dotted name of CuPy's, such as cupy.cuda.nccl."""
+    full_name = full_name.removeprefix("pygpu.")
+    if advice := next(filter(None, map(_ADVICE.get, full_name.split("."))), None):
+        return f"{full_name}: pygpu has no {advice[0]}; {advice[1]}"
+    package, _, rest = full_name.partition(".")
+    host = "numpy." + rest if package == "cupy" and "cuda" not in rest else rest
+    cure = (
+        f"if there is a {host}, it works on the host, with arrays fetched by get()"
+        if host.startswith(("numpy.", "scipy."))
+        else 'see "From CuPy" in its manual'
+    )
+    return f"pygpu has no {full_name}; {cure}"
+
+
+def refuse(owner: str, name: str) -> NoReturn:
+    """The `__getattr__` of a module or a class of the layer."""
+    if name.startswith("__"):
+        raise AttributeError(f"{owner!r} has no attribute {name!r}")
+    raise AttributeError(explanation(f"{owner}.{name}"))

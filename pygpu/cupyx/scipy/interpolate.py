@@ -1,0 +1,5 @@
+"""cupyx.scipy.interpolate."""
+
+from pygpu._peers.cupy.mirrors import mirror_module as _mirror_module
+
+_mirror_module(__name__, "pygpu.scipy.interpolate")
