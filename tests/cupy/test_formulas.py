@@ -12,6 +12,7 @@ import pygpu
 from pygpu import _core
 from pygpu._peers.cupy import formulas
 from pygpu._peers.cupy.formulas.functions import ARITIES, FUNCTIONS, TESTS
+from pygpu._peers.cupy.kernels import ElementwiseKernel
 
 
 def formula(body, inputs="x y", outputs="z", dtype="f4", preamble=""):
@@ -136,6 +137,7 @@ z = (x > 0 ? x * y : y) + x
 z = x * y - y > 0
 z = y - 2 * x
 z = exp(x) + y
+z = x * y; z += y
 z = 1.5f * log(x) + y
 z = (x * x + y) / tanh(x)
 z = x * exp(1.f)
@@ -215,6 +217,15 @@ def test_is_one_launch_with_fusion_off():
     assert_same(z, (x - y) ** 2 + x)
     assert not formula("z = x; w = y", outputs="z w")(*arrays, z, w)
     assert_same(w, y)
+
+
+def test_a_kernel_takes_its_formula():
+    (x, y), arrays = whole_numbers(30, 30)
+    kernel = ElementwiseKernel("T x, T y", "T z", "T d = x - y; z = d * d + x")
+    with counting() as growth:
+        result = kernel(arrays[0] + 1, arrays[1]) - 1
+    assert growth.launches == 1
+    assert_same(result, (x + 1 - y) ** 2 + x)
 
 
 def test_does_not_suit_a_product_that_elements_share():

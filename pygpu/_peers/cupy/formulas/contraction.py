@@ -29,7 +29,7 @@ _ENDS_IN_PRODUCT = {"multiply", "square", *LONG_OPERATIONS} - _END_IN_NO_PRODUCT
 
 def contract(graph: Graph, results: list[Node]) -> list[Node]:
     """Turns sums into FMAs in place, and returns the products that those took in."""
-    body = _Body(results)
+    body = _Body(results, graph.stored)
     body.check_choices()
     contractions = [
         (node, side)
@@ -97,9 +97,12 @@ def _only_scales(node: Node) -> bool:
 
 
 class _Body:
-    def __init__(self, results: list[Node]) -> None:
+    def __init__(self, results: list[Node], stored: set[Node]) -> None:
         self.nodes = nodes = in_order(results)
-        self._uses = Counter([*results, *(each for node in nodes for each in node.arguments)])
+        # A store that a later one overwrites may stay, since an input might be the same memory.
+        kept = stored.union(results)
+        computed = in_order(kept)
+        self._uses = Counter([*kept, *(each for node in computed for each in node.arguments)])
         self._always_needed = set(in_order(results, _always_computed))
         # The compiler may turn a difference that is only compared into a comparison of its terms.
         self._used_as_numbers = set(results)
@@ -109,12 +112,12 @@ class _Body:
                 self._used_as_numbers.update(node.arguments)
         self._has_branches = any(
             node.operation in _BRANCHING or (node.stretch is None and node.arguments)
-            for node in nodes
+            for node in computed
         )
         self._products = Counter(
-            _factors(node) for node in nodes if node.operation in ("multiply", "square")
+            _factors(node) for node in computed if node.operation in ("multiply", "square")
         )
-        self._in_functions = [_factors(node) for node in nodes if node.operation in LONG_OPERATIONS]
+        self._in_functions = [_factors(x) for x in computed if x.operation in LONG_OPERATIONS]
         self._may_be_product = cache(self._may_end_in_product)
 
     def _may_end_in_product(self, node: Node) -> bool:

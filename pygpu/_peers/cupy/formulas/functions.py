@@ -5,6 +5,7 @@ without. pow in double precision, tgamma and erfcx do, for example.
 """
 
 import math
+import re
 
 import numpy as np
 
@@ -58,14 +59,18 @@ FUNCTIONS = _BRIEF | _EXACT | _APPROXIMATE
 ARITIES = dict.fromkeys(("copysign", "fmax", "fmin", "fmod", "atan2", "hypot", "pow"), 2)
 ARITIES["fma"] = 3
 TESTS = ("isnan", "isinf", "isfinite", "signbit")
+_OTHER_FUNCTIONS = (
+    r"l*abs|u?l*(min|max)|real|imag|conj|arg|proj|polar|r?norm(\dd|cdf|cdfinv)?|[lt]gamma|erf\w+"
+    r"|[jy][01n]|(sin|cos)pi|sincos(pi)?|r(cbrt|hypot)|l+(rint|round)|i?logb|scalbl?n|ldexp|frexp"
+    r"|fdim|fdivide|modf|nan|nextafter|rem(ainder|quo)|saturate|clock|printf|main|make_\w+"
+)
 # Operations whose code has products of its own. `hypot` is the modulus of a complex number.
 LONG_OPERATIONS = {*_APPROXIMATE.values(), "fmod", "hypot"}
 
 
 def is_built_in(name: str) -> bool:
-    return name in (*TESTS, "abs", "min", "max") or bool(
-        FUNCTIONS.keys() & {name, name.removesuffix("f")}
-    )
+    """Whether a function of the user's would have the compiler's or the headers' as overloads."""
+    return bool(re.fullmatch(f"({'|'.join([*FUNCTIONS, *TESTS, _OTHER_FUNCTIONS])})f?", name))
 
 
 def call(graph: Graph, name: str, arguments: list[Node]) -> Node:

@@ -122,6 +122,7 @@ class Graph:
         self._nodes: dict[tuple[Any, ...], Node] = {}
         self._stretch = 0
         self.is_conditional = False
+        self.stored: set[Node] = set()  # in an output, if only for a while
 
     def branch(self) -> None:
         """Notes that the compiled code may have a branch here."""

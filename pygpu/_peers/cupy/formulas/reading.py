@@ -61,8 +61,9 @@ def preprocess(text: str, macros: dict[str, list[str]]) -> list[str]:
     require(isinstance(text, str) and len(text) < _MAX_CHARACTERS)
     text = plain_text(text, "the code").replace("\\\n", "")
     # The line after it shows that no comment is left open.
-    *tokens, end = tokenize(text + "\n\n@") or [""]
-    require(end == "@" and all(token.isascii() for token in tokens if token[0] != "#"))
+    tokens = tokenize(text + "\n\n@")
+    require(tokens and tokens.pop() == "@")
+    require(all(token.isascii() for token in tokens if token[0] != "#"))
     result: list[str] = []
     for token in tokens:
         if token[0] == "#":

@@ -39,18 +39,21 @@ def results_of(
             number < len(inputs),
         )
         body.declare(name, Variable(dtype, value, is_const=is_input, is_set=is_input))
+    body.outputs = frozenset(name for name, _ in outputs)
     while body.peek():
         body.statement()
     require(not library.uncalled)  # or their errors would go unseen
 
     # An output that the body reads has to be given. Any other may be fresh, with nothing to keep.
-    given = {name for name, _ in outputs} & body.read_while_unset
+    given = body.outputs & body.read_while_unset
     results = [values.packed(graph, body.read(name)) for name, _ in outputs]
     require(body.read_while_unset == given)
     return graph, results
 
 
 class _Statements(Expressions):
+    outputs: frozenset[str] = frozenset()
+
     def declare(self, name: str, variable: Variable) -> None:
         require(name not in self.variables)  # hiding a name is left to the compiler
         self.variables[name] = variable
@@ -124,6 +127,8 @@ class _Statements(Expressions):
             value = values.binary(self.graph, symbol[:-1], self.read(name), value)
         value = values.convert(self.graph, value, variable.dtype)
         self.variables[name] = Variable(variable.dtype, value)
+        if name in self.outputs:
+            self.graph.stored.add(values.packed(self.graph, value))
         return value
 
     def _return(self) -> None:
