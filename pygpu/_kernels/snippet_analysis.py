@@ -38,7 +38,8 @@ _AFTER_TYPE = _words(") > const volatile __restrict__")
 # These define no macro or reference parameter that could reach a snippet's arrays.
 _PLAIN_HEADERS = _words(
     "pycuda-complex.hpp pyopencl-complex.h cuComplex.h math.h stdio.h stdint.h stdlib.h float.h "
-    "limits.h cmath cstdint cstdio cfloat climits pg/snippets/scalar_code.cuh"
+    "limits.h cmath cstdint cstdio cfloat climits cuda_fp16.h math_constants.h "
+    "thrust/complex.h cupy/math_constants.h pg/snippets/scalar_code.cuh"
 )
 _END = Token("")
 

@@ -6,11 +6,12 @@ import sys
 
 import numpy as np
 import pytest
-from common import counting
+from common import counting, output_of
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pygpu
 from pygpu import to_gpu
+from pygpu._kernels import headers
 from pygpu._peers.cupy.arrays import ndarray
 from pygpu._peers.cupy.kernels import ElementwiseKernel
 
@@ -283,6 +284,43 @@ def test_bad_calls():
     ]:
         with pytest.raises(kind, match=message):
             call()
+
+
+@thorough
+def test_raw_indices_are_checked_in_debug_mode():
+    program = """
+from pygpu._peers.cupy.kernels import ElementwiseKernel
+for operation in "y[i] = x[i + 1]", "int at[] = {0, i}; atomicAdd(&y[at], x[i])", "y[i] = x[i]":
+    x = pygpu.zeros((2, 2), "f4")
+    try:
+        ElementwiseKernel("raw T x", "raw T y", operation, "k")(x, x + 1, size=4)
+    except IndexError as error:
+        print(error)
+"""
+    flat, by_axis = output_of(program, PYGPU_DEBUG="1").splitlines()
+    assert flat == "k: x[4] is out of bounds: 'x' has 4 elements"
+    assert by_axis.endswith("'y' has 2 elements along that axis")
+
+
+@thorough
+@pytest.mark.parametrize("preamble", ["", "#include <cuda_fp16.h>"])
+def test_cudas_names_for_halves_and_constants(preamble):
+    if preamble and not headers.toolkit_folders():
+        pytest.skip("needs the toolkit's headers")
+    operation = "y = __half2float(x) > 4 ? CUDART_INF_F : float(x); z = __float2half(y)"
+    kernel = ElementwiseKernel("float16 x", "float32 y, float16 z", operation, preamble=preamble)
+    x = numbers(9, "f2")
+    for result in kernel(to_gpu(x)):
+        assert_array_equal(result.get(), np.where(x > 4, np.inf, x))
+
+
+@pytest.mark.whole_gpu(gibibytes=16)
+def test_more_elements_than_32_bits_count():
+    x = pygpu.ones((3, 1 << 30), "u1")
+    y = ElementwiseKernel("T x, T row", "T y", "y = x + row + (i >> 31)", **OWN)(x, x[0])
+    assert y.max(axis=1).tolist() == y.min(axis=1).tolist() == [2, 2, 3]
+    last = ElementwiseKernel("raw T y", "T z", "z = y[y.size() - 1 - i]")(y.T, size=3)
+    assert last.tolist() == [3, 2, 2]
 
 
 def test_a_compile_error_quotes_the_line():

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import pygpu
 from pygpu import to_gpu
 from pygpu._peers.cupy.arrays import ndarray
-from pygpu._peers.cupy.kernels import ReductionKernel
+from pygpu._peers.cupy.kernels import ElementwiseKernel, ReductionKernel
 
 thorough = pytest.mark.thorough
 dot = ReductionKernel("T x, T y", "T z", "x * y", "a + b", "z = a", "0", "dot")
@@ -107,6 +107,24 @@ def test_the_bits_do_not_depend_on_the_address(axis):
     shifted = pygpu.zeros(x.size + 1, "f4")[1:].reshape(x.shape)
     shifted[...] = x
     assert_array_equal(dot(shifted, 1, axis=axis).get(), dot(to_gpu(x), 1, axis=axis).get())
+
+
+@thorough
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_offsets_beyond_32_bits(axis):
+    memory = pygpu.empty((3, 1 << 30), "u1")  # of which few pages are touched
+    x = memory[:, :40_000]
+    x[...] = numbers(x.shape, "u1")
+    total = ReductionKernel("T x", "int64 y", "x", "a + b", "y = a", "0")
+    assert_array_equal(total(x, axis=axis).get(), numbers(x.shape, "i8").sum(axis))
+    doubled = ElementwiseKernel("T x", "T y", "y = 2 * x + (i < 0)")(x)
+    assert_array_equal(doubled.get(), 2 * numbers(x.shape, "u1"))
+
+
+@pytest.mark.whole_gpu(gibibytes=16)
+def test_more_elements_than_32_bits_count():
+    count = ReductionKernel("T x", "int64 y", "x + (_J >> 31)", "a + b", "y = a", "0")
+    assert count(pygpu.ones(3 << 30, "u1")).item() == 4 << 30
 
 
 def test_out_may_overlap_the_input():

@@ -10,6 +10,10 @@ typedef struct {
     long long index, exceeded; /* from the kernel: an index outside it, and whether there was one */
 } pg_snippet_bounds;
 
+/* Values of `exceeded`. For an axis, the kernel sets `size` to its extent. */
+#define PG_EXCEEDED_SIZE 1
+#define PG_EXCEEDED_AXIS 2
+
 /* The kernel's first parameter; the user's follow. */
 typedef struct {
     unsigned long long size, count;       /* of the first array, and of the loop */

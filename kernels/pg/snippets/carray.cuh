@@ -1,6 +1,6 @@
 // The types under which CuPy's snippets know a raw array and the loop's position.
 #pragma once
-#include "pg/types.cuh"
+#include "pg/snippets/checking.cuh"
 
 namespace pg {
 // Room for a number on each axis. C++ has no empty arrays.
@@ -19,6 +19,9 @@ template <class T, int RANK, bool CONTIGUOUS = false, bool NARROW = false> struc
     T *data_;
     ptrdiff_t size_;
     pg::PerAxis<RANK> shape_, strides_;
+#ifdef PG_CHECKS_INDICES
+    pg_snippet_bounds *bounds_; // null if the snippet takes addresses, which may lie outside
+#endif
 
     PG_DEVICE ptrdiff_t size() const { return size_; }
     PG_DEVICE const ptrdiff_t *shape() const { return shape_; }
@@ -41,6 +44,10 @@ template <class T, int RANK, bool CONTIGUOUS = false, bool NARROW = false> struc
     PG_DEVICE T *shifted(index_t bytes) const { return (T *)((char *)data_ + bytes); }
 
     PG_DEVICE T *flat(ptrdiff_t position) const {
+#ifdef PG_CHECKS_INDICES
+        if (bounds_ && RANK && size_t(position) >= size_t(size_))
+            return pg::report_bad_index<T>(bounds_, position, size_, PG_EXCEEDED_SIZE);
+#endif
         if constexpr (CONTIGUOUS)
             return data_ + (RANK ? position : 0);
         index_t bytes = 0;
@@ -57,6 +64,12 @@ template <class T, int RANK, bool CONTIGUOUS = false, bool NARROW = false> struc
 
     template <class Index> PG_DEVICE T *by_axis(const Index &index) const {
         static_assert(pg::length_of<Index> >= RANK, "the array has more axes than this index");
+#ifdef PG_CHECKS_INDICES
+        for (int axis = 0; bounds_ && axis < RANK; axis++)
+            if (size_t(index[axis]) >= size_t(shape_[axis]))
+                return pg::report_bad_index<T>(bounds_, index[axis], shape_[axis],
+                                               PG_EXCEEDED_AXIS);
+#endif
         index_t bytes = 0;
 #pragma unroll
         for (int axis = 0; axis < RANK; axis++)

@@ -6,7 +6,7 @@ struct __half {
     pg::f16 stored;
 
     __half() = default;
-    template <class T, class = decltype(T() * 1.0 < 1.0)>
+    template <class T, class = decltype(float(T()))> // any number, or the toolkit's own half
     PG_DEVICE __half(T value) : stored(pg::cast<pg::f16>(value)) {}
     PG_DEVICE operator float() const { return pg::widen(stored); }
 

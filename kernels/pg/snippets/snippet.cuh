@@ -5,8 +5,8 @@
 #include "float.h"
 #include "limits.h"
 #include "math.h"
-#include "pg/abi/snippet.h"
 #include "pg/combine.cuh"
+#include "pg/snippets/checking.cuh"
 #include "pg/snippets/visit.cuh"
 #include "pycuda-complex.hpp"
 #ifndef PG_OWN_STDINT
@@ -43,7 +43,7 @@ PG_DEVICE u64 all_threads() { return u64(gridDim.x) * blockDim.x; }
                              (i = pg_call.start + pg_turn * pg_call.step, true);                   \
                              pg_turn += pg::all_threads())
 
-// Stands for an array under PYGPU_DEBUG=1. A bad index is reported, and reaches only a stand-in.
+// Stands for an array under PYGPU_DEBUG=1.
 template <class T> struct Checked {
     T *elements;
     volatile Bounds *bounds;
@@ -52,11 +52,7 @@ template <class T> struct Checked {
     PG_DEVICE T &operator[](i64 index) const {
         if (index >= 0 && index < size)
             return elements[index];
-        bounds->index = index;
-        bounds->exceeded = 1;
-        // Not a member: NVRTC 13.0 then takes both results for local memory, and drops the access.
-        alignas(T) static char stand_in[sizeof(T)];
-        return *reinterpret_cast<T *>(stand_in);
+        return *report_bad_index<T>(bounds, index, size, PG_EXCEEDED_SIZE);
     }
 };
 

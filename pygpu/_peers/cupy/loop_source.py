@@ -65,6 +65,7 @@ class Variant(NamedTuple):
     """A pg_loop_variant. `forms` has two numbers for each parameter."""
 
     is_wide: int
+    is_checked: int
     lanes: int
     by_columns: int
     visited_rank: int
@@ -80,6 +81,7 @@ class LoopSource:
     keeps_order: bool
     keeps_axes = knows_threads = False
     counters_in_use: int
+    _copied: Sequence[Operand] = ()  # the arrays whose elements the snippet gets by value
 
     def __init__(
         self, code: UserCode, operands: Sequence[Operand], letters: dict[str, str], body: str
@@ -140,9 +142,11 @@ class LoopSource:
     def _facts_of(self, operand: Operand) -> tuple[Any, ...]:
         usage = self._analysis.usage.get(operand.name)
         escapes = bool(usage and (usage.escapes or self._mentions(f"_raw_{operand.name}")))
+        escapes &= operand not in self._copied
         may_write = not operand.is_const or (operand.is_raw and escapes)  # by casting const away
         only_at_i = bool(usage and usage.only_element and not escapes)
-        return operand.dtype, operand.is_raw, operand.is_output, may_write, escapes, only_at_i
+        access = operand.is_raw, operand.is_output, may_write, escapes, only_at_i
+        return operand.name, operand.dtype, *access
 
     def _piece(self, label: str) -> str:
         return section(label, self._code.texts[label])
@@ -172,15 +176,18 @@ class LoopSource:
     def _kernel(self, variant: Variant) -> str:
         raise NotImplementedError
 
-    def load(self, device: _core.Device, variant: bytes) -> object:
+    def load(self, device: _core.Device, fields: bytes) -> object:
         """Called by the extension the first time that it needs a variant on a device."""
         code, fixed = self._code, len(Variant._fields) - 1
+        variant = Variant._make([*fields[:fixed], fields[fixed:]])
         parts = [
+            "#define PG_CHECKS_INDICES\n" * variant.is_checked,
             code.includes("pg/snippets/cupy.cuh"),
+            "#include <cupy/math_constants.h>\n" * any("CUDART_" in each for each in self._words),
             section("options", code.flags.directives),
             *(f"typedef {ctype} {letter};\n" for letter, ctype in self._letters.items()),
             self._piece("preamble"),
-            self._kernel(Variant._make([*variant[:fixed], variant[fixed:]])),
+            self._kernel(variant),
         ]
         loaded = code.load(device, text := "".join(parts), self._analysis)
         self.texts_loaded.append(text)
@@ -199,7 +206,7 @@ class MapSource(LoopSource):
         analysis, tokens = self._analysis, self._tokens
         self._shown = [each for each in self._walked if self._mentions(f"_raw_{each.name}")]
         sizes = sum(tokens[at : at + 3] == ["_ind", ".", "size"] for at in range(len(tokens)))
-        in_macro = any(token[0] == "#" and "_ind" in token for token in tokens)
+        in_macro = any(token[0] == "#" and re.search(r"\b_ind\b", token) for token in tokens)
         sees_axes = bool(self._shown) or in_macro or tokens.count(Token("_ind")) > sizes
         self.knows_threads = (
             analysis.knows_threads or any(self._around) or self._mentions("CUPY_FOR")
@@ -247,16 +254,16 @@ class ReductionSource(LoopSource):
         self, code: UserCode, operands: Sequence[Operand], letters: dict[str, str]
     ) -> None:
         super().__init__(code, operands, letters, "map_expr")
-        self._inputs = [each for each in self._walked if not each.is_output]
+        self._copied = [each for each in self._walked if not each.is_output]
         self.keeps_order = False
         self.counters_in_use = self._mentions("_J", "_j") | self._mentions("_i", "_j") << 1
-        self.lanes = min(self._fitting_lanes(self._inputs), _MOST_REDUCED_LANES)
+        self.lanes = min(self._fitting_lanes(self._copied), _MOST_REDUCED_LANES)
 
     def _kernel(self, variant: Variant) -> str:
         wide, visited, kept = variant.is_wide, variant.visited_rank, variant.result_rank
         loop = f"pg::Reduction<{wide}, {visited}, {kept}>"
-        values = "".join(f", const {each.ctype} {each.name}" for each in self._inputs)
-        arrays = "".join(f", pg_at_{each.name}" for each in self._inputs)
+        values = "".join(f", const {each.ctype} {each.name}" for each in self._copied)
+        arrays = "".join(f", pg_at_{each.name}" for each in self._copied)
         outputs = self._elements([each for each in self._walked if each.is_output])
         batch = 1 if self._mentions(*_LOOPS) else _BATCH
         lines = [

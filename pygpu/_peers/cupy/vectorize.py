@@ -14,7 +14,7 @@ from pygpu._peers.cupy.kernel_parameters import C_TYPES
 from pygpu._peers.cupy.kernels import ElementwiseKernel
 from pygpu._peers.cupy.scalar_code.calls import translation_of
 from pygpu._peers.cupy.scalar_code.expressions import is_tuple
-from pygpu._peers.cupy.scalar_code.functions import Program
+from pygpu._peers.cupy.scalar_code.functions import Program, called_once
 from pygpu._peers.cupy.scalar_code.values import Value, converted
 
 _HEADER = '#include "pg/snippets/scalar_code.cuh"\n'
@@ -84,7 +84,8 @@ class vectorize:
         program, count = Program(), len(dtypes) - len(keywords)
         inputs = [Value(f"pg::from_element(in{k})", dtype) for k, dtype in enumerate(dtypes)]
         translation = translation_of(self.pyfunc) or functools.partial(program.call, self.pyfunc)
-        result = translation(*inputs[:count], **dict(zip(keywords, inputs[count:], strict=True)))
+        by_name = dict(zip(keywords, inputs[count:], strict=True))
+        call, result = called_once(translation(*inputs[:count], **by_name))
         results = result if is_tuple(result) else (result,)
         otypes = [np.dtype(each) for each in self.otypes or [each.type for each in results]]
         if len(otypes) != len(results):
@@ -98,7 +99,7 @@ class vectorize:
         kernel = ElementwiseKernel(
             ", ".join(f"{dtype} in{k}" for k, dtype in enumerate(dtypes)),
             ", ".join(f"{dtype} out{k}" for k, dtype in enumerate(otypes)),
-            "\n".join(stores),
+            call + "\n".join(stores),
             f"vectorize_{self.pyfunc.__name__}",
             preamble=_HEADER + "".join(program.definitions),
             return_tuple=is_tuple(result),

@@ -44,12 +44,19 @@ static void put_strides(packet *p, const pg_loop_snippet *snippet, const pg_loop
         put(p, pg_loop_stride(snippet, call, operand, call->axes[axis]));
 }
 
-static void put_raw_layout(packet *p, const pg_view *view) {
+static void put_raw_layout(packet *p, const pg_loop_snippet *snippet, const pg_loop_call *call,
+                           int k) {
+    const pg_view *view = call->arguments[k].view;
     put(p, pg_view_size(view));
     for (int axis = 0; axis < (view->rank ? view->rank : 1); axis++)
         put(p, view->rank ? view->shape[axis] : 1);
     for (int axis = 0; axis < (view->rank ? view->rank : 1); axis++)
         put(p, view->rank ? view->strides[axis] : 0);
+    if (call->variant.is_checked) {
+        pg_snippet_bounds *bounds = pg_snippet_bounds_of(call->context, k);
+        bounds->exceeded = 0;
+        put(p, snippet->parameters[k].shows_address ? 0 : (int64_t)(pg_address)bounds);
+    }
 }
 
 static int put_loop(packet *p, const pg_loop_snippet *snippet, const pg_loop_call *call) {
@@ -81,7 +88,7 @@ static int put_arguments(packet *p, const pg_loop_snippet *snippet, const pg_loo
         }
         put(p, (int64_t)pg_view_address(argument->view));
         if (snippet->parameters[k].is_raw)
-            put_raw_layout(p, argument->view);
+            put_raw_layout(p, snippet, call, k);
         else
             put_strides(p, snippet, call, k);
         end_struct(p);
@@ -97,16 +104,26 @@ static int put_arguments(packet *p, const pg_loop_snippet *snippet, const pg_loo
 
 static int pass_gates(const pg_loop_snippet *snippet, const pg_loop_call *call) {
     pg_use uses[PG_MAX_SNIPPET_PARAMETERS];
+    bool may_keep_pointers = !snippet->is_plain;
     for (int k = 0; k < snippet->count; k++) {
         const pg_view *view = call->arguments[k].view;
+        may_keep_pointers |= snippet->parameters[k].shows_address;
         uses[k] = (pg_use){view ? view->storage : NULL,
                            view && snippet->parameters[k].may_write ? PG_WRITE : PG_READ};
     }
     pg_stream *stream = &call->context->default_stream;
     if (pg_gate_all(uses, snippet->count, stream) < 0)
         return -1;
-    /* A plain snippet cannot follow a pointer that an earlier kernel kept. */
-    return snippet->is_plain ? 0 : pg_gate_kept_pointers(call->context, stream);
+    return may_keep_pointers ? pg_gate_kept_pointers(call->context, stream) : 0;
+}
+
+static int raise_bad_index(const pg_loop_snippet *snippet, const pg_loop_call *call) {
+    int status = pg_wait(call->context, &call->context->default_stream);
+    for (int k = 0; status >= 0 && k < snippet->count; k++)
+        if (snippet->parameters[k].is_raw)
+            status = pg_snippet_check_bounds(call->context, k, snippet->name,
+                                             snippet->parameters[k].name);
+    return status;
 }
 
 int pg_loop_launch(const pg_loop_snippet *snippet, pg_loop_call *call, void *function,
@@ -139,5 +156,5 @@ int pg_loop_launch(const pg_loop_snippet *snippet, pg_loop_call *call, void *fun
                                                 &context->default_stream, duration, is_urgent}) < 0)
         return -1;
     call->launched = true;
-    return 0;
+    return call->variant.is_checked ? raise_bad_index(snippet, call) : 0;
 }

@@ -15,6 +15,7 @@
 enum { PG_VISITED_COUNTER, PG_RESULT_COUNTER, PG_LOOP_COUNTERS };
 
 typedef struct {
+    const char *name;
     pg_dtype dtype;
     bool is_raw, is_output;
     bool may_write;     /* an output, or a raw input whose address the snippet takes */
@@ -40,6 +41,7 @@ typedef struct {
  * the form of the last parameter. */
 typedef struct {
     uint8_t is_wide;      /* counts and offsets take 64 bits */
+    uint8_t is_checked;   /* raw arrays check their indices, under PYGPU_DEBUG=1 */
     uint8_t lanes;        /* the elements that a thread takes at once */
     uint8_t by_columns;   /* a reduction's lanes and x run over its results */
     uint8_t visited_rank; /* of the axes that are mapped or reduced */

@@ -161,6 +161,7 @@ int pg_loop_plan(const pg_loop_snippet *snippet, pg_loop_call *call) {
     pg_loop_variant *variant = &call->variant;
     int fastest = pg_loop_arrange_axes(snippet, call);
     variant->by_columns = false;
+    variant->is_checked = call->context->debug;
     if (snippet->reduces)
         plan_reduction(snippet, call, fastest);
     else if (plan_map(snippet, call) < 0)

@@ -6,7 +6,6 @@
 
 #include "engine/storing.h"
 #include "engine/tuning.h"
-#include "pg/abi/snippet.h"
 #include "runtime/launch.h"
 #include "runtime/trace.h"
 
@@ -163,16 +162,21 @@ int pg_snippet_plan(const pg_context *context, const pg_snippet *snippet, pg_sni
     return 0;
 }
 
+int pg_snippet_check_bounds(const pg_context *context, int number, const char *kernel,
+                            const char *name) {
+    const pg_snippet_bounds *found = pg_snippet_bounds_of(context, number);
+    if (!found->exceeded)
+        return 0;
+    return pg_fail(PG_INDEX_ERROR, "%s: %s[%lld] is out of bounds: '%s' has %lld elements%s",
+                   kernel, name, found->index, name, found->size,
+                   found->exceeded == PG_EXCEEDED_AXIS ? " along that axis" : "");
+}
+
 static int raise_bad_index(pg_context *context, const pg_snippet *snippet, pg_stream *stream) {
-    const pg_snippet_bounds *found = (const pg_snippet_bounds *)context->mapped->readback;
-    if (pg_wait(context, stream) < 0)
-        return -1;
-    for (int k = 0; k < snippet->count; k++)
-        if (found[k].exceeded)
-            return pg_fail(PG_INDEX_ERROR, "%s: %s[%lld] is out of bounds: '%s' has %lld elements",
-                           snippet->name, snippet->parameters[k].name, found[k].index,
-                           snippet->parameters[k].name, found[k].size);
-    return 0;
+    int status = pg_wait(context, stream);
+    for (int k = 0; status >= 0 && k < snippet->count; k++)
+        status = pg_snippet_check_bounds(context, k, snippet->name, snippet->parameters[k].name);
+    return status;
 }
 
 static int prepare_result(pg_context *context, const pg_snippet_call *call, const pg_grid *grid,
@@ -250,11 +254,10 @@ static int launch(pg_context *context, const pg_snippet *snippet, pg_snippet_cal
     if (snippet->reduces && prepare_result(context, call, &grid, &loop) < 0)
         return -1;
 
-    /* Whoever uses the readback buffer waits for the kernel before giving up the lock. */
     for (int k = 0; checked && k < snippet->count; k++) {
         const pg_view *view = call->arguments[k].view;
-        loop.bounds = (pg_address)context->mapped->readback;
-        ((pg_snippet_bounds *)loop.bounds)[k] =
+        loop.bounds = (pg_address)pg_snippet_bounds_of(context, 0);
+        *pg_snippet_bounds_of(context, k) =
             (pg_snippet_bounds){.size = view ? pg_view_size(view) : 0};
     }
     if (context->trace) {

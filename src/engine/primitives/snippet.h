@@ -10,6 +10,7 @@
 #define PG_SNIPPET_H
 
 #include "engine/engine.h"
+#include "pg/abi/snippet.h"
 
 /* Each launch has a parameter of its own before the user's. */
 enum { PG_MAX_SNIPPET_PARAMETERS = 128, PG_MAX_SNIPPET_BYTES = PG_MAX_ARGUMENT_BYTES - 128 };
@@ -82,5 +83,13 @@ int pg_snippet_launch(pg_context *, const pg_snippet *, pg_snippet_call *, void 
 pg_grid pg_snippet_plain_grid(const pg_device *, int64_t count);
 /* For pg_launch, of a loop with this many turns. */
 unsigned pg_snippet_duration(bool is_plain, int64_t count);
+
+/* Where a checked kernel reports a bad index into a parameter. Whoever uses the readback buffer
+ * waits for the kernel before giving up the lock. */
+static inline pg_snippet_bounds *pg_snippet_bounds_of(const pg_context *context, int number) {
+    return (pg_snippet_bounds *)context->mapped->readback + number;
+}
+/* After that wait: fails if there was a report. */
+int pg_snippet_check_bounds(const pg_context *, int number, const char *kernel, const char *name);
 
 #endif

@@ -22,14 +22,15 @@ static PyObject *describe_types(const uint8_t *types, int count) {
 }
 
 static int read_parameter(PyObject *facts, pg_loop_parameter *parameter) {
+    const char *name; /* which the source keeps alive */
     PyArray_Descr *descr;
     int dtype, is_raw, is_output, may_write, shows_address, only_at_i;
-    if (!PyArg_ParseTuple(facts, "O!ppppp", &PyArrayDescr_Type, &descr, &is_raw, &is_output,
+    if (!PyArg_ParseTuple(facts, "sO!ppppp", &name, &PyArrayDescr_Type, &descr, &is_raw, &is_output,
                           &may_write, &shows_address, &only_at_i) ||
         (dtype = pg_dtype_of(descr)) < 0)
         return -1;
-    *parameter = (pg_loop_parameter){(pg_dtype)dtype, is_raw,        is_output,
-                                     may_write,       shows_address, only_at_i};
+    *parameter = (pg_loop_parameter){name,      (pg_dtype)dtype, is_raw,   is_output,
+                                     may_write, shows_address,   only_at_i};
     return 0;
 }
 

@@ -55,6 +55,20 @@ def _holds(node: ast.Lambda, start: Any, stop: Any) -> bool:
     return bool((node.lineno, node.col_offset) <= start and stop <= end)
 
 
+class _Results(tuple[Value, ...]):
+    """The tuple that a `call` gives. The text of each of its items has the whole call."""
+
+    call: str
+
+
+def called_once(result: Any) -> tuple[str, Any]:
+    """A statement, and the result in terms of it, so that a tuple's items share one call."""
+    if not isinstance(result, _Results):
+        return "", result
+    items = tuple(Value(f"results.item_{k}", each.type) for k, each in enumerate(result))
+    return f"const auto results = {result.call};\n", items
+
+
 class Program:
     """The C for a function and for those that it calls."""
 
@@ -84,7 +98,9 @@ class Program:
         call = f"{written[0]}({', '.join(value.text for value in given.values())})"
         if not is_tuple(result := written[1]):
             return Value(f"{call}.item_0", result)
-        return tuple(Value(f"{call}.item_{k}", kind) for k, kind in enumerate(result))
+        results = _Results(Value(f"{call}.item_{k}", kind) for k, kind in enumerate(result))
+        results.call = call
+        return results
 
 
 class _Function(Expressions):
@@ -194,9 +210,10 @@ class _Function(Expressions):
         return {name: v for pair in pairs for name, v in self._targets(*pair).items()}
 
     def _Assign(self, node: ast.Assign) -> str:
-        result = self.evaluate(node.value)
+        call, result = called_once(self.evaluate(node.value))
         found = [self._targets(target, result) for target in node.targets]
-        return self._assign({name: value for each in found for name, value in each.items()})
+        stores = self._assign({name: value for each in found for name, value in each.items()})
+        return f"{{ {call}{stores}}}\n" if call else stores
 
     def _AnnAssign(self, node: ast.AnnAssign) -> str:
         return (
@@ -208,7 +225,7 @@ class _Function(Expressions):
         return self._assign(self._targets(node.target, result))
 
     def _Return(self, node: ast.Return) -> str:
-        result = self.evaluate(node.value) if node.value else None
+        call, result = called_once(self.evaluate(node.value) if node.value else None)
         items = {
             str(k): as_number(v) for k, v in enumerate(result if is_tuple(result) else [result])
         }
@@ -219,7 +236,7 @@ class _Function(Expressions):
             raise TypeError("each return must give the same number of values")
         self.result = next(iter(widened)).type if kinds is None else kinds
         self._types = None
-        return f"return {{{', '.join(value.text for value in widened)}}};\n"
+        return f"{{ {call}return {{{', '.join(value.text for value in widened)}}}; }}\n"
 
     def _If(self, node: ast.If) -> str:
         test = self.number(node.test)
