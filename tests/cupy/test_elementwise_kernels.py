@@ -337,6 +337,12 @@ def test_pickles(duplicate):
     assert "a * x + y" in kernel.cached_code
 
 
+def test_memory_that_is_never_stored_whole_can_be_read_in_part():
+    x = pygpu.arange(1 << 20, dtype="f4")
+    row = (x[:, None] - x)[3, :5]
+    assert axpy(2, row, 1).tolist() == [7, 5, 3, 1, -1]
+
+
 def test_a_warm_call_runs_no_python_and_flushes_only_its_operands():
     x, other = pygpu.ones(5, "f4"), pygpu.ones(7, "f4")
     axpy(2, x, 1).get()

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pygpu import _core
-from pygpu._kernels.c_types import ScalarArg, VectorArg
+from pygpu._kernels.c_types import Argument, ScalarArg, VectorArg
 from pygpu._kernels.headers import INCLUDE
 from pygpu._kernels.snippet_analysis import Analysis, positions_of
 from pygpu._kernels.snippet_source import MAX_LANE_TOKENS, UserCode, section
@@ -92,7 +92,7 @@ class LoopSource:
         self.texts_loaded: list[str] = []
         texts = {label: self._with_subscripts(text) for label, text in code.texts.items()}
         self._around = [tokenize(texts[each]) for each in texts if each not in (body, "preamble")]
-        arguments = [
+        arguments: list[Argument] = [
             (VectorArg if each.is_walked or each.is_raw else ScalarArg)(
                 each.dtype, each.name, ctype=each.ctype
             )

@@ -2,7 +2,6 @@
 
 import functools
 import inspect
-from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -43,7 +42,7 @@ class vectorize:
 
     def __init__(
         self,
-        pyfunc: Callable[..., Any],
+        pyfunc: Any,
         otypes: Any = None,
         doc: str | None = None,
         excluded: Any = None,
