@@ -2,9 +2,10 @@
 
 from pygpu._base.naming import publish
 from pygpu._kernels.c_types import vec
-from pygpu._peers.cuda.arrays import (  # noqa: F401, as programs use the private name
-    GPUArray, _memcpy_discontig, arange, concatenate, empty, empty_like, ones, ones_like, reshape,
-    splay, stack, to_gpu, to_gpu_async, transpose, zeros, zeros_like,
+from pygpu._peers.cuda.arrays import (  # noqa: F401, as programs use the private names
+    GPUArray, _compact_strides, _get_common_dtype, _memcpy_discontig, arange, concatenate, empty,
+    empty_like, ones, ones_like, reshape, splay, stack, to_gpu, to_gpu_async, transpose, zeros,
+    zeros_like,
 )  # fmt: skip
 from pygpu._peers.cuda.gathering import multi_put, multi_take, multi_take_put, take
 from pygpu._peers.cuda.pointwise import (

@@ -15,12 +15,13 @@ from pygpu._peers.cuda.pools import (
     DeviceMemoryPool, PageLockedAllocator, PageLockedMemoryPool, PooledDeviceAllocation,
     PooledHostAllocation, bitlog2,
 )  # fmt: skip
+from pygpu._peers.cuda.stock_kernels import get_arg_type
 
 __all__ = [
     "Argument", "DeviceData", "DeviceMemoryPool", "OccupancyRecord", "PageLockedAllocator",
     "PageLockedMemoryPool", "PooledDeviceAllocation", "PooledHostAllocation", "ScalarArg",
     "VectorArg", "bitlog2", "clear_context_caches", "context_dependent_memoize", "dtype_to_ctype",
-    "get_default_device", "get_or_register_dtype", "init_cuda_context_fixture",
+    "get_arg_type", "get_default_device", "get_or_register_dtype", "init_cuda_context_fixture",
     "make_default_context", "mark_cuda_test", "parse_c_arg", "register_dtype",
 ]  # fmt: skip
 

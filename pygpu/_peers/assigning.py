@@ -66,8 +66,9 @@ def _settle(array: GPUArray, shape: Integers, dtype: Any, strides: Any, /, **cha
     """
     own = vars(array)
     wanted = own | changes
-    if wanted.get("strides", ()) is None:
-        del wanted["strides"]
+    for name in ("strides", "_former_strides"):
+        if wanted.get(name, ()) is None:
+            del wanted[name]
     if "strides" in wanted:
         strides = wanted["strides"] if len(wanted["strides"]) == len(shape) else "C"
     memory = wanted["gpudata"] if "gpudata" in wanted else _core.PeerArray.gpudata.__get__(array)
@@ -100,7 +101,9 @@ def _set_shape(array: GPUArray, name: str, value: Any) -> None:
         strides = reshaped.strides
     if strides is None and assigned is None:
         assigned = former
-    _settle(array, shape, array.dtype, strides, strides=assigned, _former_strides=former)
+    may_be_permuted = 1 < len(shape) == array.ndim  # see _set_strides
+    changes = {"strides": assigned, "_former_strides": former if may_be_permuted else None}
+    _settle(array, shape, array.dtype, strides, **changes)
 
 
 def _set_strides(array: GPUArray, name: str, value: Any) -> None:
@@ -112,8 +115,7 @@ def _set_strides(array: GPUArray, name: str, value: Any) -> None:
         meant = tuple(former[shown.index(stride)] for stride in strides)
         if _is_dense(array, meant) and not _is_dense(array, strides):
             strides = meant
-    _settle(array, array.shape, array.dtype, "C", strides=strides)
-    own.pop("_former_strides", None)
+    _settle(array, array.shape, array.dtype, "C", strides=strides, _former_strides=None)
 
 
 def _is_dense(array: GPUArray, strides: Integers) -> bool:

@@ -370,6 +370,14 @@ def test_arrays_iterate_but_are_no_iterables():
             iter(a[0])
 
 
+def test_an_array_can_be_given_a_subclass():
+    a = to_gpu(X)
+    a.__class__, a.name = Field, "late"
+    twin = copy.copy(a)
+    assert (type(twin), twin.name) == (Field, "late")
+    assert_same(twin, X)
+
+
 def test_a_subclass_that_makes_its_own_results():
     class Tagged(Field):
         def _new_like_me(self, dtype=None):

@@ -7,7 +7,7 @@ import pytest
 from common import assert_same, counting, run_python, sample
 
 import pygpu
-from pygpu import cumath, curandom, driver, elementwise, gpuarray, reduction
+from pygpu import cumath, curandom, driver, elementwise, gpuarray, reduction, tools
 from pygpu.gpuarray import to_gpu
 
 X = np.int32([[3, -1, 4, 0], [-5, 9, 2, -6], [5, 3, -5, 8]])
@@ -287,3 +287,11 @@ def test_a_generator_fills_a_fortran_array_in_memory_order():
     for a in arrays:
         curandom.XORWOWRandomNumberGenerator(np.arange).fill_uniform(a)
     assert_same(arrays[0].ravel(), arrays[1].get())
+
+
+def test_the_private_helpers_that_programs_import():
+    a = to_gpu(X.astype("f4"))
+    assert [gpuarray._get_common_dtype(a, b) for b in (2.0, 1j, to_gpu(X))] == ["f4", "c8", "f8"]
+    for host in X, X.T, X[::-1, ::2], X.T[::2]:
+        assert gpuarray._compact_strides(host) == host.copy("K").strides
+    assert [*map(tools.get_arg_type, ["const float *x", "unsigned n"])] == ["P", "I"]

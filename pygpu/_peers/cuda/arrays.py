@@ -165,6 +165,20 @@ def _memcpy_discontig(dst: Any, src: Any, async_: bool = False, stream: Any = No
         dst[...] = AnyArray.get(src) if isinstance(src, AnyArray) else src
 
 
+def _get_common_dtype(obj1: Any, obj2: Any) -> np.dtype[Any]:
+    """The dtype of the sum of two arrays, or of an array and a number."""
+    return np.result_type(*(getattr(each, "dtype", each) for each in (obj1, obj2)))
+
+
+def _compact_strides(ary: Any) -> tuple[int, ...]:
+    """The strides of a contiguous array with this one's shape and order of axes."""
+    strides, step = [0] * ary.ndim, ary.dtype.itemsize
+    for axis in sorted(reversed(range(ary.ndim)), key=lambda axis: abs(ary.strides[axis])):
+        strides[axis] = step
+        step *= ary.shape[axis]
+    return tuple(strides)
+
+
 def splay(n: int, dev: Any = None) -> tuple[tuple[int, int], tuple[int, int, int]]:
     """A grid and a block for a kernel whose threads stride over n elements."""
     return _core.snippet_grid(n, dev and dev._open())

@@ -15,6 +15,7 @@ from pygpu._kernels.c_types import (
     dtype_to_ctype,
     parameter_list,
     parse_arguments,
+    parse_c_arg,
 )
 from pygpu._kernels.snippets import Arguments, ElementwiseKernel, Options
 from pygpu._kernels.textures import NO_TEXTURES
@@ -23,6 +24,11 @@ from pygpu._peers.cuda.context_helpers import context_dependent_memoize as memoi
 _OVER_ALL = "for (i = cta_start + tid; i < n; i += total_threads)"
 _OVER_RANGE = """for (i = start + long(cta_start + tid) * step;
     step < 0 ? i > stop : i < stop; i += long(total_threads) * step)"""
+
+
+def get_arg_type(c_arg: str) -> str:
+    """The code of one C parameter in the format that Function.prepare takes."""
+    return parse_c_arg(c_arg).struct_char
 
 
 def _module_getter(index_type: str, loop: str) -> Any:
