@@ -259,6 +259,14 @@ def test_what_is_returned():
     assert ElementwiseKernel("T x", "", "")(x, stream=object()) == ()
 
 
+@thorough
+def test_halves_keep_their_type_through_min_and_max():
+    operation = "uint two = 2; y = x > 7 ? x : min(max(x, (T)two), (T)5); y += erfinv(0.f)"
+    x = numbers(30, "f2")
+    y = ElementwiseKernel("T x", "T y", operation)(to_gpu(x))
+    assert_array_equal(y.get(), np.where(x > 7, x, np.clip(x, 2, 5)))
+
+
 def test_bad_calls():
     x, raw = pygpu.zeros(3, "f4"), ElementwiseKernel("raw T x", "raw T y", "y[i] = x[i]")
     for kind, message, call in [

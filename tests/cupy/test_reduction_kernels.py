@@ -144,6 +144,13 @@ def test_empty_and_0d():
         kernel(pygpu.zeros(0))
 
 
+@thorough
+@pytest.mark.parametrize("identity", [np.inf, np.float32(9), 9, "CUDART_INF_F", "1.0 / 0"])
+def test_identities(identity):
+    least = ReductionKernel("T x", "T y", "x", "min(a, b)", "y = a", identity)
+    assert least(to_gpu(numbers(50) + 2)).item() == 2
+
+
 def test_bad_calls():
     x = pygpu.zeros((2, 3), "f4")
     for kind, message, call in [

@@ -1,5 +1,5 @@
 // What a snippet in CuPy's dialect may use without an #include. loop_source.py adds
-// cupy/carray.cuh, and cupy/atomics.cuh where it is wanted.
+// cupy/carray.cuh, cupy_extras.cuh, and cupy/atomics.cuh where it is wanted.
 #pragma once
 #include "cupy/complex.cuh"
 #include "float.h"

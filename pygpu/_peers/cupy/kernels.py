@@ -14,6 +14,7 @@ import pygpu._peers.cupy.arrays  # noqa: F401 (it registers the type of the resu
 from pygpu import _core
 from pygpu._base.exchange import import_array
 from pygpu._base.naming import publish_in
+from pygpu._kernels.literals import neutral_text
 from pygpu._peers.cupy.formulas import formula_for
 from pygpu._peers.cupy.kernel_parameters import (
     C_TYPES,
@@ -112,6 +113,13 @@ def _c_types(letters: dict[str, DType]) -> dict[str, str]:
     return {letter: C_TYPES[dtype] for letter, dtype in sorted(letters.items())}
 
 
+def _identity_text(identity: Any) -> str:
+    """With none, a reduction starts from the default value of its type."""
+    if isinstance(identity, bool | np.bool_ | float | np.floating):
+        return neutral_text(identity, np.dtype(type(identity)))
+    return "" if identity is None else str(identity)
+
+
 class ElementwiseKernel(_LoopKernel):
     """A kernel that runs the C statements in `operation` for each element of its arguments, which
     broadcast together.
@@ -187,8 +195,7 @@ class ReductionKernel(_LoopKernel):
         if reduce_type is None:
             reduce_type = outputs[0].ctype if outputs else ""
         texts = {"map_expr": map_expr, "reduce_expr": reduce_expr, "post_map_expr": post_map_expr}
-        start = str(identity).lower() if isinstance(identity, bool | np.bool_) else str(identity)
-        texts |= {"identity": "" if identity is None else start, "reduce_type": reduce_type}
+        texts |= {"identity": _identity_text(identity), "reduce_type": reduce_type}
         texts["preamble"] = preamble
         description = self._describe(in_params, out_params, name, options, texts)
         self.map_expr, self.reduce_expr, self.post_map_expr = map_expr, reduce_expr, post_map_expr

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from pygpu import _core
 from pygpu._kernels.c_types import Argument, ScalarArg, VectorArg
-from pygpu._kernels.headers import INCLUDE
+from pygpu._kernels.headers import INCLUDE, is_toolkit_header
 from pygpu._kernels.snippet_analysis import Analysis, positions_of
 from pygpu._kernels.snippet_source import MAX_LANE_TOKENS, UserCode, section
 from pygpu._kernels.tokens import Edit, Token, edited, tokenize
@@ -36,7 +36,9 @@ class CupyCode(UserCode):
         everything = "\n".join([self.declared(), *self.texts.values()])
         # A program's own atomics for floats or complex numbers would clash with the header's.
         wants_atomics = "atomic" in everything and not re.search(_DEFINES_AN_ATOMIC, everything)
-        headers = _ASSUMED_HEADERS if wants_atomics else _ASSUMED_HEADERS[:-1]
+        headers = [*_ASSUMED_HEADERS] if wants_atomics else [*_ASSUMED_HEADERS[:-1]]
+        if any(map(is_toolkit_header, INCLUDE.findall(everything))):
+            headers.append("cuda_fp16.h")  # which many of them include, and float16 must follow
         self.assumed_includes = "".join(map("#include <{}>\n".format, headers))
 
 
@@ -183,6 +185,7 @@ class LoopSource:
         parts = [
             "#define PG_CHECKS_INDICES\n" * variant.is_checked,
             code.includes("pg/snippets/cupy.cuh"),
+            '#include "pg/snippets/cupy_extras.cuh"\n',
             "#include <cupy/math_constants.h>\n" * any("CUDART_" in each for each in self._words),
             section("options", code.flags.directives),
             *(f"typedef {ctype} {letter};\n" for letter, ctype in self._letters.items()),
