@@ -19,6 +19,7 @@ from pygpu._peers.cupy.memory import get_default_memory_pool
 from pygpu._peers.cupy.mirrors import ufunc
 from pygpu._peers.cupy.pinned import get_default_pinned_memory_pool
 from pygpu._peers.cupy.raw import RawKernel, RawModule
+from pygpu._peers.cupy.vectorize import vectorize
 from pygpu._peers.redirect import VERSIONS as _VERSIONS
 from pygpu._tools.info import show_config
 from pygpu._tools.ipython import load_cupy_extension as load_ipython_extension

@@ -1,5 +1,7 @@
 """What the layer lacks of CuPy, and what to use in its place."""
 
+import importlib
+import importlib.util
 from typing import NoReturn
 
 _TEXTURES = "pass a `const T *` parameter, or sample with cupyx.scipy.ndimage.map_coordinates"
@@ -54,3 +56,20 @@ def refuse(owner: str, name: str) -> NoReturn:
     if name.startswith("__"):
         raise AttributeError(f"{owner!r} has no attribute {name!r}")
     raise AttributeError(explanation(f"{owner}.{name}"))
+
+
+def imported_anyway(module: str, name: str) -> type:
+    """What `from module import name` gives, where the module has no such name.
+
+    Packages import far more of cupyx.scipy than one program calls. So a name that SciPy has gives a
+    class that can be named and tested for, and that fails only when it is called.
+    """
+    reason, host = explanation(f"{module}.{name}"), module.removeprefix("pygpu.cupyx.")
+    is_scipys = host.startswith("scipy.") and importlib.util.find_spec("scipy")
+    if not (is_scipys and callable(getattr(importlib.import_module(host), name, None))):
+        raise ImportError(reason)
+
+    def fail(*args: object, **keywords: object) -> NoReturn:
+        raise NotImplementedError(reason)
+
+    return type(name, (), {"__new__": fail})

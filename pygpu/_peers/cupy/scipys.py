@@ -47,6 +47,18 @@ def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
     return tuple(rows) if isinstance(centers, tuple) else [*map(tuple, rows)]
 
 
+class dia_matrix:
+    """Makes a CSR matrix of (diagonals, offsets), or of anything that csr_matrix takes."""
+
+    def __new__(cls, arg1: Any, shape: Any = None, dtype: Any = None, copy: bool = False) -> Any:
+        sparse = pygpu.scipy.sparse
+        if isinstance(arg1, tuple) and np.ndim(arg1[0]):
+            if shape is None:
+                raise ValueError("a matrix that is given by its diagonals needs a shape")
+            arg1 = sparse.spdiags(*arg1, *shape)
+        return _core.as_cupys(sparse.csr_matrix(arg1, shape, dtype, copy))
+
+
 def lsmr(A: Any, b: Any, x0: Any = None, *args: Any, **keywords: Any) -> Any:
     """SciPy's lsmr, with x0 as the third parameter."""
     return pygpu.scipy.sparse.linalg.lsmr(A, b, *args, x0=x0, **keywords)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.naming import publish_in
 from pygpu._peers.cupy.devices import Device, get_device_id
 from pygpu._peers.cupy.streams import Event, get_elapsed_time
 
@@ -96,3 +97,6 @@ def profile() -> Iterator[None]:
         yield
     finally:
         _core.flush()
+
+
+publish_in("pygpu.cupyx.profiler", Times, profile)

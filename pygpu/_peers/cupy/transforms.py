@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pygpu import _core
 from pygpu._base.arguments import as_axes, as_shape, deliver
+from pygpu._base.naming import publish_in
 from pygpu._core import GPUArray
 from pygpu._peers.cupy.mirrors import function_mirror
 from pygpu.fft._scipy import FOURIER
@@ -132,39 +133,4 @@ def fftpack_transforms() -> dict[str, Any]:
     return {name: _fftpack_form(name) for name in _COMPLEX}
 
 
-class PlanCache:
-    """pygpu drops its plans when memory runs short, so the sizes here limit nothing."""
-
-    def __init__(self) -> None:
-        self._size, self._memsize = 16, -1
-
-    def clear(self) -> None:
-        """Drops cuFFT's plans, and returns unused memory to the device."""
-        _core.free_cached_memory()
-
-    def get_size(self) -> int:
-        return self._size
-
-    def set_size(self, size: int) -> None:
-        self._size = size
-
-    def get_memsize(self) -> int:
-        return self._memsize
-
-    def set_memsize(self, memsize: int) -> None:
-        self._memsize = memsize
-
-    def get_curr_size(self) -> int:
-        """0, as pygpu's own plans are not in this cache."""
-        return 0
-
-    get_curr_memsize = get_curr_size
-
-    def show_info(self) -> None:
-        print(self)
-
-    def __repr__(self) -> str:
-        return f"<PlanCache of size {self._size}; pygpu keeps plans of its own>"
-
-
-plan_cache = PlanCache()
+publish_in("pygpu.cupyx.scipy.fft", get_fft_plan)
