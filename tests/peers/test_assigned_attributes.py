@@ -122,6 +122,14 @@ def test_what_was_taken_earlier_keeps_its_memory_and_layout():
     assert_same(GPUArray(24, "f4", gpudata=place), X)
 
 
+def test_an_element_does_not_write_to_its_arrays_new_memory():
+    a = to_gpu(X)
+    element = pygpu.asarray(a)[20]
+    a.gpudata = driver.to_device(-X)
+    element.fill(7)
+    assert_same(a, -X)
+
+
 def test_an_export_outlives_the_assignment():
     before = bytes_in_use()
     a = to_gpu(X)

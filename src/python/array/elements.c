@@ -26,6 +26,7 @@ pg_array *pg_element_from(pg_array *array, const pg_view *place) {
     if (root->source) /* an element's storage may change; keep no place in it */
         return element;
     element->source_offset = place->offset;
+    element->moves = root->moves;
     if (!(element->source = PyWeakref_NewRef((PyObject *)root, NULL)))
         Py_CLEAR(element);
     return element;
@@ -37,6 +38,10 @@ static PyObject *get_place(PyObject *object, void *Py_UNUSED(closure)) {
     PyObject *source = self->source ? PyObject_CallNoArgs(self->source) : Py_NewRef(Py_None);
     if (!source || source == Py_None)
         return source;
+    if (((pg_array *)source)->moves != self->moves) { /* it was given other memory */
+        Py_DECREF(source);
+        Py_RETURN_NONE;
+    }
     pg_array *place = pg_array_alias((pg_array *)source);
     Py_DECREF(source);
     if (place) {
@@ -63,6 +68,7 @@ int pg_element_become_view(pg_array *element) {
         place->view.storage = copy; /* freed with `place` below */
         pg_unlock(copy->context);
         Py_XSETREF(element->base, Py_NewRef(place->base));
+        Py_XSETREF(element->owner, Py_XNewRef(place->owner));
     }
     Py_DECREF(found);
     return 0;
