@@ -19,7 +19,9 @@ from pygpu._peers.cupy.left_out import explanation
 # The versions whose interfaces pygpu follows. The dist-info folders repeat them.
 VERSIONS = {"pycuda": (2026, 1), "pyfft": (0, 3, 9), "cupy": (14, 2, 0)}
 _GROUPS = {"pycuda": ("pycuda", "pyfft", "pyopencl", "skcuda"), "cupy": ("cupy", "cupyx")}
-# Peers whose modules all lie in one package of pygpu's. The others' top modules are made here.
+# Packages that hold only a version, and are made here.
+_SHELLS = ("pycuda", "pycuda.compyte", "pyfft")
+# Peers whose modules all lie in one package of pygpu's.
 _PACKAGES = {"pyopencl": "pygpu.cl"} | {
     name: f"pygpu.{name}" for name in ("cupy", "cupyx", "skcuda")
 }
@@ -27,6 +29,7 @@ _PYCUDA_MODULES = """autoinit autoprimaryctx characterize compiler cumath curand
     elementwise gpuarray reduction scan tools"""
 _ALIASES = {f"pycuda.{name}": f"pygpu.{name}" for name in _PYCUDA_MODULES.split()}
 _ALIASES |= {"pycuda._driver": "pygpu.driver", "pyfft.cuda": "pygpu.fft", "pyfft.cl": "pygpu.fft"}
+_ALIASES |= {"pycuda.compyte.dtypes": "pygpu.tools"}
 # Programs, and the pickles of CuPy's own arrays, name these for what `cupy` has too.
 _ALIASES |= {name: "pygpu.cupy" for name in ("cupy._core", "cupy._core.core")}
 _LEFT_OUT = {
@@ -63,8 +66,8 @@ class _Redirector:
         peer = name.partition(".")[0]
         if peer not in self.peers:
             return None
-        if (own := _own_name(name)) or name == peer:
-            return ModuleSpec(name, self, loader_state=own, is_package=name == peer)  # type: ignore[arg-type]
+        if (own := _own_name(name)) or name in _SHELLS:
+            return ModuleSpec(name, self, loader_state=own, is_package=not own)  # type: ignore[arg-type]
         # A program that only asks whether a module exists expects None, and no error.
         if sys._getframe(2).f_code is importlib.util.find_spec.__code__:
             return None
@@ -76,8 +79,9 @@ class _Redirector:
     def exec_module(self, module: ModuleType) -> None:
         name, own = module.__name__, module.__spec__ and module.__spec__.loader_state
         if not own:
-            text = ".".join(map(str, VERSIONS[name]))
-            vars(module).update(VERSION=VERSIONS[name], VERSION_STATUS="", VERSION_TEXT=text)
+            version = VERSIONS[name.partition(".")[0]]
+            text = ".".join(map(str, version))
+            vars(module).update(VERSION=version, VERSION_STATUS="", VERSION_TEXT=text)
             return
         sys.modules[name] = module = importlib.import_module(own)
         # Programs tell libraries apart by these names.

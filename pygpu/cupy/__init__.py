@@ -50,6 +50,8 @@ def _adapt() -> None:
         f"atleast_{rank}d" for rank in (1, 2, 3)
     ]:
         own[name] = _mirrors.mirror(plain[name], converts=True)
+    for name in _REDUCTIONS.split():
+        own[name] = _mirrors.mirror(plain[name], reduces=True)
     for name in ("allclose", "array_equal", "array_equiv"):
         own[name] = _functions.giving_array(plain[name])
     for name in ("argmax", "argmin", "nanargmax", "nanargmin"):
@@ -59,6 +61,8 @@ def _adapt() -> None:
     own["reshape"] = _mirrors.translating(_pygpu.reshape, {"newshape": "shape"}, keeps_order=True)
 
 
+_REDUCTIONS = """all amax amin any average count_nonzero max mean median min nanmax nanmean nanmedian
+    nanmin nanprod nanstd nansum nanvar prod ptp std sum var"""
 _OTHER_KEYWORDS: list[tuple[str, dict[str, str | None]]] = [
     ("concatenate stack", {"tup": "arrays"}),
     ("corrcoef", {"a": "x", "bias": None, "ddof": None}),

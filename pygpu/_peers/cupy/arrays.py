@@ -19,8 +19,9 @@ from pygpu._peers.cupy.mirrors import class_mirror, function_mirror
 from pygpu._peers.cupy.streams import Stream, given_or_current
 
 # GPUArray's methods that mean the same to CuPy, and give arrays.
-_COMPUTING = """all any argpartition argsort choose clip compress cumprod cumsum dot flatten max
-    mean min nonzero prod repeat round searchsorted std sum trace var __array_ufunc__"""
+_COMPUTING = """argpartition argsort choose clip compress cumprod cumsum dot flatten nonzero repeat
+    round searchsorted trace __array_ufunc__"""
+_REDUCING = "all any max mean min prod std sum var"
 _KEEPING_ORDER = "byteswap copy ravel reshape squeeze swapaxes to_device transpose view"
 
 
@@ -182,6 +183,8 @@ def position_finder(function: Any, *order: str) -> Any:
 
 def _inherit() -> None:
     members = {name: function_mirror(getattr(GPUArray, name)) for name in _COMPUTING.split()}
+    for name in _REDUCING.split():
+        members[name] = function_mirror(getattr(GPUArray, name), reduces=True)
     for name in _KEEPING_ORDER.split():
         members[name] = function_mirror(getattr(GPUArray, name), keeps_order=True)
     for name in ("argmax", "argmin"):

@@ -25,12 +25,12 @@ static pg_array *unset(pg_array *array) { return filled(array, NULL); }
 static pg_array *with_ones(pg_array *array) { return filled(array, Py_True); }
 
 /* A program that asks for a shape expects to hear at once if there is no room. So `empty` takes its
- * block, while a fill, which may never need one, fails only if it is larger than the whole device.
+ * block, while a fill, which may never need one, fails only if it is larger than the pool can be.
  */
 static bool needs_block_now(const char *function, pg_storage *storage) {
     return storage->promise &&
            (strcmp(function, "empty") == 0 ||
-            storage->size > storage->context->device->total_bytes) &&
+            storage->size > pg_pool_capacity(storage->context)) &&
            pg_is_users_call(function);
 }
 
@@ -58,10 +58,31 @@ static pg_array *create(const char *function, PyObject *shape, PyObject *dtype, 
     return array;
 }
 
+/* An array with a prototype's dtype and layout. That of a NumPy array has memory for one element
+ * only, so that no data is uploaded for it. */
+static pg_array *model_of(PyObject *prototype) {
+    PyArrayObject *host = (PyArrayObject *)prototype;
+    if (!PyArray_CheckExact(prototype) || !PyArray_ISNOTSWAPPED(host) ||
+        !PyArray_ISNUMBER(host) || PyArray_NDIM(host) > PG_MAX_RANK)
+        return pg_as_array(prototype, NULL);
+    int dtype = pg_dtype_of(PyArray_DESCR(host));
+    pg_context *context = dtype < 0 ? NULL : pg_current_context();
+    pg_array *model = context ? pg_array_new(context, pg_descrs[dtype], 0, NULL, NULL) : NULL;
+    if (!model)
+        return NULL;
+    model->view.rank = PyArray_NDIM(host);
+    for (int axis = 0; axis < model->view.rank; axis++) {
+        model->view.shape[axis] = PyArray_DIM(host, axis);
+        model->view.strides[axis] = PyArray_STRIDE(host, axis);
+    }
+    model->began_as_fortran = PyArray_ISFORTRAN(host);
+    return model;
+}
+
 /* `options` are dtype, order, subok, shape and device. */
 static pg_array *create_like(PyObject *prototype, PyObject *const *options) {
     char order = 'K';
-    pg_array *like = pg_as_array(prototype, NULL), *array = NULL;
+    pg_array *like = model_of(prototype), *array = NULL;
     PyArray_Descr *foreign = NULL,
                   *descr =
                       like ? pg_parse_descr_and_order(options[0], like->descr, &foreign) : NULL;

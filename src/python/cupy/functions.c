@@ -12,6 +12,7 @@ typedef struct {
      * than `positional` arguments by position, or with one of the `keywords`. */
     PyObject *adapter, *keywords; /* borrowed from wrapper.held */
     Py_ssize_t positional;
+    bool reduces; /* its second parameter is `axis`, which CuPy lets be a list or a range */
 } cupy_function;
 
 static Py_ssize_t count_arguments(size_t flagged, PyObject *kwnames) {
@@ -51,12 +52,36 @@ static PyObject *converted(PyObject *result, PyObject *source) {
     return pg_cupy_adopt(result, keeps_order ? PG_IN_ITS_ORDER : PG_IN_C_ORDER, NULL, 0);
 }
 
+static bool is_loose_sequence(PyObject *object) {
+    return PyList_CheckExact(object) || PyRange_Check(object);
+}
+
+/* Calls a reduction again, with its axes in a tuple. */
+static PyObject *call_with_tuple(PyObject *self, PyObject *axes, PG_FASTCALL) {
+    Py_ssize_t count = count_arguments((size_t)nargs, kwnames);
+    PyObject *arguments = PyTuple_New(count), *result = NULL;
+    for (Py_ssize_t i = 0; arguments && i < count; i++) {
+        PyObject *each = i && args[i] == axes ? PySequence_Tuple(axes) : Py_NewRef(args[i]);
+        if (each)
+            PyTuple_SET_ITEM(arguments, i, each);
+        else
+            Py_CLEAR(arguments);
+    }
+    if (arguments)
+        result = PyObject_Vectorcall(self, PySequence_Fast_ITEMS(arguments), (size_t)nargs, kwnames);
+    Py_XDECREF(arguments);
+    return result;
+}
+
 static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, PyObject *kwnames) {
     const cupy_function *self = (cupy_function *)object;
     Py_ssize_t nargs = PyVectorcall_NARGS(flagged);
     PyObject *function = self->wrapper.function;
     if (self->only_users && !pg_is_users_call(""))
         return PyObject_Vectorcall(function, args, flagged, kwnames);
+    for (Py_ssize_t i = 1; self->reduces && i < count_arguments(flagged, kwnames); i++)
+        if (is_loose_sequence(args[i]) && args[i] == pg_argument(1, "axis", PG_ARGUMENTS))
+            return call_with_tuple(object, args[i], PG_ARGUMENTS);
     if (self->adapter && needs_adapter(self, PG_ARGUMENTS))
         function = self->adapter;
     PyObject *result = PyObject_Vectorcall(function, args, flagged, kwnames);
@@ -67,13 +92,13 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     static char *names[] = {"function", "keeps_order", "converts",   "places", "only_users",
-                            "adapter",  "keywords",    "positional", NULL};
+                            "adapter",  "keywords",    "positional", "reduces", NULL};
     PyObject *function, *adapter = NULL, *keywords = NULL;
-    int keeps_order = 0, converts = 0, places = 0, only_users = 0;
+    int keeps_order = 0, converts = 0, places = 0, only_users = 0, reduces = 0;
     Py_ssize_t positional = PY_SSIZE_T_MAX;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|$ppppOOn:CuPyFunction", names, &function,
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|$ppppOOnp:CuPyFunction", names, &function,
                                      &keeps_order, &converts, &places, &only_users, &adapter,
-                                     &keywords, &positional))
+                                     &keywords, &positional, &reduces))
         return NULL;
     cupy_function *self = (cupy_function *)pg_wrap(type, function, call);
     if (!self)
@@ -83,6 +108,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     self->places = places;
     self->only_users = only_users;
     self->positional = positional;
+    self->reduces = reduces;
     if (adapter && !(self->wrapper.held = Py_BuildValue("ON", adapter, PyFrozenSet_New(keywords))))
         Py_CLEAR(self);
     else if (adapter) {
@@ -112,7 +138,7 @@ int pg_cupy_functions_init(PyObject *module) {
     if (pg_add_wrapper_type(module, "pygpu._core.CuPyFunction",
                             "CuPyFunction(function, *, keeps_order=False, converts=False, "
                             "places=False, only_users=False, adapter=None, keywords=(), "
-                            "positional=...)\n--\n\nThe function, with results that follow CuPy. "
+                            "positional=..., reduces=False)\n--\n\nThe function, with results that follow CuPy. "
                             "src/python/cupy/functions.c explains the options.",
                             sizeof(cupy_function), create) < 0)
         return -1;
