@@ -90,7 +90,7 @@ def take_along_axis(a: Any, indices: Any, axis: int | None = -1) -> GPUArray:
     a, index = _core.as_array(a), as_index(indices)
     extent = a.size if axis is None else a.shape[axis] if -a.ndim <= axis < a.ndim else 0
     if extent and index.dtype.kind in "iu":
-        index = index.astype(np.intp, copy=False) % extent
+        index = (index if index.itemsize == 8 else index.astype(np.intp)) % extent
     return taking.take_along_axis(a, index, axis)
 
 

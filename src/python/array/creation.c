@@ -29,8 +29,7 @@ static pg_array *with_ones(pg_array *array) { return filled(array, Py_True); }
  */
 static bool needs_block_now(const char *function, pg_storage *storage) {
     return storage->promise &&
-           (strcmp(function, "empty") == 0 ||
-            storage->size > pg_pool_capacity(storage->context)) &&
+           (strcmp(function, "empty") == 0 || storage->size > pg_pool_capacity(storage->context)) &&
            pg_is_users_call(function);
 }
 
@@ -62,8 +61,8 @@ static pg_array *create(const char *function, PyObject *shape, PyObject *dtype, 
  * only, so that no data is uploaded for it. */
 static pg_array *model_of(PyObject *prototype) {
     PyArrayObject *host = (PyArrayObject *)prototype;
-    if (!PyArray_CheckExact(prototype) || !PyArray_ISNOTSWAPPED(host) ||
-        !PyArray_ISNUMBER(host) || PyArray_NDIM(host) > PG_MAX_RANK)
+    if (!PyArray_CheckExact(prototype) || !PyArray_ISNOTSWAPPED(host) || !PyArray_ISNUMBER(host) ||
+        PyArray_NDIM(host) > PG_MAX_RANK)
         return pg_as_array(prototype, NULL);
     int dtype = pg_dtype_of(PyArray_DESCR(host));
     pg_context *context = dtype < 0 ? NULL : pg_current_context();

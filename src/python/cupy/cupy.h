@@ -62,7 +62,8 @@ static inline bool pg_cast_saturates(PyObject *object, pg_dtype to) {
            ((pg_array *)object)->view.dtype >= PG_FLOAT16 &&
            ((pg_array *)object)->view.dtype <= PG_FLOAT64;
 }
-/* For such an array: gives CUDA's values to a new array of its shape. */
+/* For such an array: gives CUDA's values to a new array that it broadcasts to. They replace any
+ * that are still pending there. */
 int pg_saturate_into(pg_array *integers, const pg_array *floats);
 
 #endif

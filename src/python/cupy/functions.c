@@ -43,7 +43,13 @@ static bool is_same_view(const pg_array *a, const pg_array *b) {
 static PyObject *converted(PyObject *result, PyObject *source) {
     if (!result || !pg_is_array(result))
         return pg_cupy_adopt(result, PG_IN_ITS_ORDER, NULL, 0);
-    const pg_array *array = (pg_array *)result;
+    pg_array *array = (pg_array *)result;
+    if (pg_cast_saturates(source, array->view.dtype) &&
+        pg_context_of(array) == pg_context_of((pg_array *)source) &&
+        pg_saturate_into(array, (pg_array *)source) < 0) {
+        Py_DECREF(result);
+        return NULL;
+    }
     if (pg_is_cupys(source) && is_same_view(array, (pg_array *)source)) {
         Py_DECREF(result);
         return Py_NewRef(source);
@@ -68,7 +74,8 @@ static PyObject *call_with_tuple(PyObject *self, PyObject *axes, PG_FASTCALL) {
             Py_CLEAR(arguments);
     }
     if (arguments)
-        result = PyObject_Vectorcall(self, PySequence_Fast_ITEMS(arguments), (size_t)nargs, kwnames);
+        result =
+            PyObject_Vectorcall(self, PySequence_Fast_ITEMS(arguments), (size_t)nargs, kwnames);
     Py_XDECREF(arguments);
     return result;
 }
@@ -91,7 +98,7 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
-    static char *names[] = {"function", "keeps_order", "converts",   "places", "only_users",
+    static char *names[] = {"function", "keeps_order", "converts",   "places",  "only_users",
                             "adapter",  "keywords",    "positional", "reduces", NULL};
     PyObject *function, *adapter = NULL, *keywords = NULL;
     int keeps_order = 0, converts = 0, places = 0, only_users = 0, reduces = 0;
@@ -135,12 +142,13 @@ static PyObject *create_ufunc(PyTypeObject *type, PyObject *args, PyObject *kwar
 }
 
 int pg_cupy_functions_init(PyObject *module) {
-    if (pg_add_wrapper_type(module, "pygpu._core.CuPyFunction",
-                            "CuPyFunction(function, *, keeps_order=False, converts=False, "
-                            "places=False, only_users=False, adapter=None, keywords=(), "
-                            "positional=..., reduces=False)\n--\n\nThe function, with results that follow CuPy. "
-                            "src/python/cupy/functions.c explains the options.",
-                            sizeof(cupy_function), create) < 0)
+    if (pg_add_wrapper_type(
+            module, "pygpu._core.CuPyFunction",
+            "CuPyFunction(function, *, keeps_order=False, converts=False, "
+            "places=False, only_users=False, adapter=None, keywords=(), "
+            "positional=..., reduces=False)\n--\n\nThe function, with results that follow CuPy. "
+            "src/python/cupy/functions.c explains the options.",
+            sizeof(cupy_function), create) < 0)
         return -1;
     return pg_add_callable_type(module, "pygpu._core.CuPyUfunc",
                                 "CuPyUfunc(ufunc, /)\n--\n\nThe ufunc, with results that follow "
