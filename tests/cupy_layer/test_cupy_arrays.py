@@ -182,6 +182,15 @@ def test_cupys_arguments(a):
     assert cp.random.exponential(1, 2, "f").dtype == cp.random.gamma(1, dtype="f").dtype == "f"
 
 
+@pytest.mark.thorough
+def test_cupys_defaults_and_shapes(a):
+    expected = np.percentile(HOST, 95, 0, keepdims=True)
+    assert_same(cp.percentile(a, [95], axis=[0], keepdims=True).astype("f"), expected, ulps=4)
+    assert cp.quantile(a, [0.5], 0, interpolation="lower").shape == (1, 4)
+    nearly_singular = cp.asarray([[1, 0], [0, 1e-9]], "f")
+    assert cp.linalg.lstsq(nearly_singular, cp.ones(2, "f"))[0].tolist() == [1, 0]
+
+
 def test_get_and_set(a):
     out = cupyx.zeros_like_pinned(a)
     with cp.cuda.Stream() as stream:

@@ -128,6 +128,7 @@ for (;;) z = x
 if (x > 0) z = 1
 T d = x
 z = x * x + y * y
+z = max(min(x, T(1)), T(0))
 T p = x * y; z = (p + x) / p
 z = x * y + sin(y)
 z = sin(y) - x * y
@@ -384,7 +385,7 @@ x * y + w ; w - x * y ; x * y - w ; -(x * y + w) ; -x * y - w ; x * y + 1.0 ; x 
 x / 3 + y ; fma(x, y, x * w) ; sin(x) + y ; cos(x) - y ; y - tanh(x) ; y - log(x) ; log1p(x) + y
 y - erf(x) ; atan2(x, w) - y ; x > 0 ? x : 0 ; x < 0 ? 0 : x ; x >= 0 ? x : 0 ; x <= 0 ? 0 : x
 x > 0 ? 0 : x ; x <= 0 ? x : 0 ; x < 1 ? x : 1 ; x > 1 ? 1 : x ; x < y ? x : y ; x < 0 ? -x : x
-x < 0 ? 0 : x > 1 ? 1 : x ; min(max(x, T(0)), T(1)) ; max(min(x, T(1)), T(0)) ; max(x, y)
+x < 0 ? 0 : x > 1 ? 1 : x ; min(max(x, T(0)), T(1)) ; max(min(x, T(2)), T(-2)) ; max(x, y)
 min(x, y) ; abs(x) ; pow(x, 2) ; powf(x, 2) ; powf(x, 0.5) ; powf(x, -1) ; powf(x, 1)
 y - powf(x, 3) ; fmod(x, 3) ; copysign(1.0, x) ; x * (y > 0) ; x * 0 ; 0 - x ; x - x ; x / 0.25
 bool(x) ; M_PI * x ; x * FLT_EPSILON ; sqrt(2) * x

@@ -26,7 +26,8 @@ if __name__ == "__main__":
         print(pool.apply(is_pygpus))
     child = "import cupyx.scipy, cupy, pygpu; print(cupy is pygpu.cupy)"
     print(subprocess.check_output([sys.executable, "-c", child], text=True).strip())
-    print(importlib.metadata.version("cupy") == cupy.__version__, importlib.metadata.version("pycuda"))
+    version = importlib.metadata.version
+    print(version("cupy") == cupy.__version__, version("pycuda"))
     print(importlib.util.find_spec("cupy.cuda.nccl"))
     print(pickle.loads(b"ccupy._core.core\\narray\\n((lI7\\natR.").tolist())
     for statement in ("import cupy.cuda.texture", "from cupyx import jit", "import skcuda.cufft"):
@@ -50,7 +51,8 @@ def test_a_program_and_its_children(tmp_path):
 def test_cupy_stays_itself_without_the_flag():
     code = """import sys, importlib.util, pygpu.cupy, pygpu._peers.redirect as redirect
 redirect.install("pycuda")
-print("cupy" in sys.modules, "pygpu" in repr(getattr(importlib.util.find_spec("cupy"), "loader", 0)))"""
+loader = getattr(importlib.util.find_spec("cupy"), "loader", None)
+print("cupy" in sys.modules, loader is redirect._redirector)"""
     assert output_of(code) == "False False\n"
 
 

@@ -20,6 +20,7 @@ from pygpu._numpy.keys import as_index
 from pygpu._peers.cupy.arrays import fetch, ndarray
 from pygpu._peers.cupy.devices import Device, opened
 from pygpu._peers.cupy.mirrors import function_mirror
+from pygpu.linalg import _least_squares
 
 # What get_array_module takes for CuPy's. The sparse matrices join when they are imported.
 device_types: list[type] = [GPUArray]
@@ -46,6 +47,29 @@ def giving_array(function: Callable[..., bool]) -> Any:
     return function_mirror(
         wraps(function)(lambda *args, **keywords: _core.asarray(function(*args, **keywords)))
     )
+
+
+def quantile_finder(function: Callable[..., GPUArray]) -> Any:
+    """The mirror of quantile or percentile. With keepdims, CuPy gives a single q no axis."""
+
+    @wraps(function)
+    def adapter(a: Any, q: Any, axis: Any = None, *args: Any, **keywords: Any) -> GPUArray:
+        keywords.update(zip(("out", "overwrite_input", "method", "keepdims"), args, strict=False))
+        if method := keywords.pop("interpolation", None):
+            keywords["method"] = method
+        if keywords.get("keepdims") and np.shape(q) == (1,):
+            q = asnumpy(q).reshape(())
+        return function(a, q, axis, **keywords)
+
+    return function_mirror(adapter)
+
+
+def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[GPUArray, ...]:
+    """NumPy's, except that the default rcond goes by the matrix's own precision, not by double."""
+    a = _core.as_array(a)
+    if rcond is None and a.dtype.kind in "fc":
+        rcond = float(np.finfo(a.dtype).eps) * max(a.shape, default=1)
+    return _least_squares.lstsq(a, b, rcond)
 
 
 def array(

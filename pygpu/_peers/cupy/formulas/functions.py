@@ -115,6 +115,9 @@ def _on_floats(graph: Graph, name: str, arguments: list[Node]) -> Node:
         require(not (x.equals(1, -1) or arguments[1].equals(1, -1) or last.equals(0)))
     elif name in ("fmax", "fmin"):  # or it would become one of its arguments
         require(x is not last and all(np.isfinite(each.value or 0) for each in arguments))
+        # The compiler makes max(min(x, 1), 0) one instruction, which gives 0 for NaN and not 1.
+        is_capped = any(each.operation == "c_fmin" for each in arguments)
+        require(not (name == "fmax" and is_capped and (x.equals(0) or last.equals(0))))
     result = graph.apply(FUNCTIONS[name], x.dtype, *arguments)
     if name not in _BRIEF and not result.is_constant:
         graph.branch()
