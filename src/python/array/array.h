@@ -230,6 +230,12 @@ static inline void pg_set_mask_kind(pg_array *array, pg_mask_kind kind) {
         array->view.storage->holds_truths = true;
 }
 
+/* As pg_as_array, for C that only reads the elements and so needs no plain view of a subclass. */
+static inline pg_array *pg_as_array_to_read(PyObject *object, pg_context *or_current) {
+    return pg_is_array(object) && !pg_is_sure_mask(object) ? (pg_array *)Py_NewRef(object)
+                                                           : pg_as_array(object, or_current);
+}
+
 /* A mask of numbers as an array of bools, or a new reference to any other object. */
 PyObject *pg_as_truth(PyObject *);
 /* The same for a sure mask only, as NumPy's and pygpu's functions take it. */

@@ -63,7 +63,7 @@ static pg_array *model_of(PyObject *prototype) {
     PyArrayObject *host = (PyArrayObject *)prototype;
     if (!PyArray_CheckExact(prototype) || !PyArray_ISNOTSWAPPED(host) || !PyArray_ISNUMBER(host) ||
         PyArray_NDIM(host) > PG_MAX_RANK)
-        return pg_as_array(prototype, NULL);
+        return pg_as_array_to_read(prototype, NULL);
     int dtype = pg_dtype_of(PyArray_DESCR(host));
     pg_context *context = dtype < 0 ? NULL : pg_current_context();
     pg_array *model = context ? pg_array_new(context, pg_descrs[dtype], 0, NULL, NULL) : NULL;

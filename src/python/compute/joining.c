@@ -16,7 +16,7 @@ static PyObject *convert_pieces(PyObject *sequence, const char *function) {
         if (pg_is_array(PyTuple_GET_ITEM(given, i)))
             context = pg_context_of((pg_array *)PyTuple_GET_ITEM(given, i));
     for (Py_ssize_t i = 0; pieces && i < count; i++) {
-        pg_array *piece = pg_as_array(PyTuple_GET_ITEM(given, i), context);
+        pg_array *piece = pg_as_array_to_read(PyTuple_GET_ITEM(given, i), context);
         PyTuple_SET_ITEM(pieces, i, (PyObject *)piece);
         if (!piece)
             Py_CLEAR(pieces);
@@ -278,7 +278,8 @@ static pg_array *roll(PyObject *Py_UNUSED(module), PG_FASTCALL) {
     static const pg_signature signature = {"roll", 2, 3, {"a", "shift", "axis"}};
     PyObject *given[3];
     pg_array *array, *result = NULL;
-    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 || !(array = pg_as_array(given[0], NULL)))
+    if (pg_parse(&signature, PG_ARGUMENTS, given) < 0 ||
+        !(array = pg_as_array_to_read(given[0], NULL)))
         return NULL;
     bool flattens = !given[2] && array->view.rank != 1;
     pg_array *source = flattens ? flat(array) : (pg_array *)Py_NewRef(array);

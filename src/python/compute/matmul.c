@@ -101,7 +101,8 @@ static PyObject *multiply_objects(PyObject *left, PyObject *right, pg_array *out
                                             1 + !!out, NULL);
     PyObject *resident = pg_is_array(left) ? left : pg_is_array(right) ? right : (PyObject *)out;
     pg_context *context = resident ? pg_context_of((pg_array *)resident) : NULL;
-    pg_array *a = pg_as_array(left, context), *b = a ? pg_as_array(right, context) : NULL;
+    pg_array *a = pg_as_array_to_read(left, context);
+    pg_array *b = a ? pg_as_array_to_read(right, context) : NULL;
     pg_array *result = b ? multiply("matmul", a, b, out) : NULL;
     Py_XDECREF(a);
     Py_XDECREF(b);

@@ -213,10 +213,8 @@ static PyObject *call(reduction *kind, PyObject *self, PG_FASTCALL) {
         check_out_for_positions(kind, given[OUT]) < 0)
         return NULL;
     bool is_composed = given[INITIAL] || (given[WHERE] && given[WHERE] != Py_True);
-    /* Only Python code needs a plain view of a subclass. */
-    job work = {.input = pg_is_array(arguments[0]) && !is_composed && !pg_is_sure_mask(arguments[0])
-                             ? (pg_array *)Py_NewRef(arguments[0])
-                             : pg_as_array(arguments[0], NULL)};
+    job work = {.input = is_composed ? pg_as_array(arguments[0], NULL)
+                                     : pg_as_array_to_read(arguments[0], NULL)};
     if (!work.input)
         return NULL;
     PyObject *result = NULL;

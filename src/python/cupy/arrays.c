@@ -6,7 +6,8 @@
 enum { MAX_SLOTS = 48 };
 
 PyTypeObject *pg_cupy_type;
-static PyObject *plain_transposed, *plain_real, *plain_imag, *plain_astype, *plain_to_numpy;
+static PyObject *plain_transposed, *plain_real, *plain_imag, *plain_astype, *plain_fill,
+    *plain_to_numpy;
 
 /* An element is a view, as any other result of a key without arrays. */
 static PyObject *subscript(PyObject *self, PyObject *key) {
@@ -26,13 +27,18 @@ static PyObject *item(PyObject *self, Py_ssize_t index) {
     return result;
 }
 
+static pg_array *saturated(pg_array *floats, PyArray_Descr *descr) {
+    pg_array *integers = pg_array_new_like(floats, descr, 'K');
+    if (integers && pg_saturate_into(integers, floats) < 0)
+        Py_CLEAR(integers);
+    return integers;
+}
+
 static int assign_subscript(pg_array *self, PyObject *key, PyObject *value) {
     if (!value || !pg_cast_saturates(value, self->view.dtype))
         return pg_array_assign_subscript(self, key, value);
-    pg_array *floats = (pg_array *)value, *integers = pg_array_new_like(floats, self->descr, 'K');
-    int status = !integers || pg_saturate_into(integers, floats) < 0
-                     ? -1
-                     : pg_array_assign_subscript(self, key, (PyObject *)integers);
+    pg_array *integers = saturated((pg_array *)value, self->descr);
+    int status = integers ? pg_array_assign_subscript(self, key, (PyObject *)integers) : -1;
     Py_XDECREF(integers);
     return status;
 }
@@ -43,11 +49,31 @@ static PyObject *iterate(PyObject *self) {
 }
 
 static PyObject *astype(PyObject *self, PG_FASTCALL) {
+    /* The usual call records one operation. Any other has NumPy's cast replaced below. */
+    if (nargs == 1 && !kwnames) {
+        PyArray_Descr *foreign = NULL, *descr = pg_parse_descr_and_order(args[0], NULL, &foreign);
+        pg_array *array = (pg_array *)self;
+        if (!descr)
+            return NULL;
+        pg_array *result = pg_cast_saturates(self, (pg_dtype)pg_dtype_of(descr))
+                               ? saturated(array, descr)
+                               : pg_array_astype(array, descr, 'K');
+        if (result)
+            pg_array_declare(result, foreign);
+        Py_XDECREF(foreign);
+        Py_DECREF(descr);
+        return (PyObject *)pg_as_cupys(result);
+    }
     pg_array *result = (pg_array *)pg_call_descriptor(plain_astype, self, PG_ARGUMENTS);
     if (result && pg_cast_saturates(self, result->view.dtype) &&
         pg_saturate_into(result, (pg_array *)self) < 0)
         Py_CLEAR(result);
     return pg_cupy_adopt((PyObject *)result, PG_IN_ITS_ORDER, &self, 1);
+}
+
+static PyObject *fill(PyObject *self, PG_FASTCALL) {
+    PyObject *filled = pg_call_descriptor(plain_fill, self, PG_ARGUMENTS);
+    return pg_status_of(filled) < 0 ? NULL : Py_NewRef(Py_None);
 }
 
 static PyObject *get(PyObject *self, PG_FASTCALL) {
@@ -110,6 +136,7 @@ int pg_cupy_arrays_init(PyObject *module) {
         PG_METHOD("astype", astype,
                   "astype($self, dtype, order='K', casting='unsafe', subok=True, copy=True, *, "
                   "stream=None)\n--\n\nThe elements converted to another dtype."),
+        PG_METHOD("fill", fill, "fill($self, value)\n--\n\nSet every element."),
         PG_METHOD("get", get,
                   "get($self, stream=None, order='C', out=None, blocking=True)\n--\n\n"
                   "A NumPy copy of the array, new or in `out`."),
@@ -151,7 +178,7 @@ int pg_cupy_arrays_init(PyObject *module) {
                         slots};
     bool done = find_plain(&plain_transposed, "T") && find_plain(&plain_real, "real") &&
                 find_plain(&plain_imag, "imag") && find_plain(&plain_astype, "astype") &&
-                find_plain(&plain_to_numpy, "__array__") &&
+                find_plain(&plain_fill, "fill") && find_plain(&plain_to_numpy, "__array__") &&
                 (pg_cupy_type = pg_add_type(module, &spec));
     return done ? PyModule_AddFunctions(module, functions) : -1;
 }

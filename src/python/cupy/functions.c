@@ -4,6 +4,7 @@
 
 typedef struct {
     pg_wrapper wrapper;
+    vectorcallfunc direct; /* that of the function, if it has one */
     pg_cupy_order order;
     bool converts;   /* as asarray does: the first argument itself may be the answer */
     bool places;     /* CuPy's result is on the current device, and pygpu's on the argument's */
@@ -14,6 +15,8 @@ typedef struct {
     Py_ssize_t positional;
     bool reduces; /* its second parameter is `axis`, which CuPy lets be a list or a range */
 } cupy_function;
+
+static PyObject *plain_asarray;
 
 static Py_ssize_t count_arguments(size_t flagged, PyObject *kwnames) {
     return PyVectorcall_NARGS(flagged) + (kwnames ? PyTuple_GET_SIZE(kwnames) : 0);
@@ -84,6 +87,9 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
     const cupy_function *self = (cupy_function *)object;
     Py_ssize_t nargs = PyVectorcall_NARGS(flagged);
     PyObject *function = self->wrapper.function;
+    if (self->converts && nargs == 1 && !kwnames && function == plain_asarray &&
+        Py_IS_TYPE(args[0], pg_cupy_type) && !is_on_other_device(args[0]))
+        return Py_NewRef(args[0]);
     if (self->only_users && !pg_is_users_call(""))
         return PyObject_Vectorcall(function, args, flagged, kwnames);
     for (Py_ssize_t i = 1; self->reduces && i < count_arguments(flagged, kwnames); i++)
@@ -91,7 +97,9 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
             return call_with_tuple(object, args[i], PG_ARGUMENTS);
     if (self->adapter && needs_adapter(self, PG_ARGUMENTS))
         function = self->adapter;
-    PyObject *result = PyObject_Vectorcall(function, args, flagged, kwnames);
+    PyObject *result = function == self->wrapper.function && self->direct
+                           ? self->direct(function, args, flagged, kwnames)
+                           : PyObject_Vectorcall(function, args, flagged, kwnames);
     return self->converts && nargs
                ? converted(result, args[0])
                : pg_cupy_adopt(result, self->order, args, count_arguments(flagged, kwnames));
@@ -110,6 +118,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     cupy_function *self = (cupy_function *)pg_wrap(type, function, call);
     if (!self)
         return NULL;
+    self->direct = PyVectorcall_Function(function);
     self->order = keeps_order ? PG_IN_ITS_ORDER : PG_IN_C_ORDER;
     self->converts = converts;
     self->places = places;
@@ -142,7 +151,8 @@ static PyObject *create_ufunc(PyTypeObject *type, PyObject *args, PyObject *kwar
 }
 
 int pg_cupy_functions_init(PyObject *module) {
-    if (pg_add_wrapper_type(
+    if (!(plain_asarray = PyObject_GetAttrString(module, "asarray")) ||
+        pg_add_wrapper_type(
             module, "pygpu._core.CuPyFunction",
             "CuPyFunction(function, *, keeps_order=False, converts=False, "
             "places=False, only_users=False, adapter=None, keywords=(), "
