@@ -14,11 +14,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from pygpu._peers.cupy.left_out import explanation
+from pygpu._base.naming import when_published
+from pygpu._peers.cupy.left_out import explanation, hollow_out, is_hollow
 
 # The versions whose interfaces pygpu follows. The dist-info folders repeat them.
 VERSIONS = {"pycuda": (2026, 1), "pyfft": (0, 3, 9), "cupy": (14, 2, 0)}
-_GROUPS = {"pycuda": ("pycuda", "pyfft", "pyopencl", "skcuda"), "cupy": ("cupy", "cupyx")}
+_GROUPS = {
+    "pycuda": ("pycuda", "pyfft", "pyopencl", "skcuda"),
+    "cupy": ("cupy", "cupyx", "cupy_backends"),
+}
 # Packages that hold only a version, and are made here.
 _SHELLS = ("pycuda", "pycuda.compyte", "pyfft")
 # Peers whose modules all lie in one package of pygpu's.
@@ -30,8 +34,11 @@ _PYCUDA_MODULES = """autoinit autoprimaryctx characterize compiler cumath curand
 _ALIASES = {f"pycuda.{name}": f"pygpu.{name}" for name in _PYCUDA_MODULES.split()}
 _ALIASES |= {"pycuda._driver": "pygpu.driver", "pyfft.cuda": "pygpu.fft", "pyfft.cl": "pygpu.fft"}
 _ALIASES |= {"pycuda.compyte.dtypes": "pygpu.tools"}
-# Programs, and the pickles of CuPy's own arrays, name these for what `cupy` has too.
-_ALIASES |= {name: "pygpu.cupy" for name in ("cupy._core", "cupy._core.core")}
+_ALIASES |= {"cupy._core.core": "pygpu.cupy._core"}
+_ALIASES |= {
+    f"cupy_backends.cuda.{name}": f"pygpu.cupy.cuda.{name.partition('.')[2]}"
+    for name in ("api.driver", "api.runtime", "libs.nvrtc", "libs.nvtx")
+}
 _LEFT_OUT = {
     "pycuda.gl": "pygpu has no OpenGL interoperation; get() the array and upload it with OpenGL",
     "pycuda.sparse": "use pygpu.scipy.sparse, which has SciPy's matrices, and its linalg.cg",
@@ -71,6 +78,9 @@ class _Redirector:
         # A program that only asks whether a module exists expects None, and no error.
         if sys._getframe(2).f_code is importlib.util.find_spec.__code__:
             return None
+        if is_hollow(name):
+            is_package = peer == "cupy_backends" and name.count(".") < 3
+            return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
         raise _refusal(name)
 
     def create_module(self, spec: ModuleSpec) -> None:
@@ -78,6 +88,9 @@ class _Redirector:
 
     def exec_module(self, module: ModuleType) -> None:
         name, own = module.__name__, module.__spec__ and module.__spec__.loader_state
+        if is_hollow(name):
+            hollow_out(module)
+            return
         if not own:
             version = VERSIONS[name.partition(".")[0]]
             text = ".".join(map(str, version))
@@ -87,11 +100,16 @@ class _Redirector:
         # Programs tell libraries apart by these names.
         if name in ("cupy", "cupyx", "cupyx.scipy"):
             module.__name__ = name
-        if name == "cupy":
-            module.ndarray.__module__ = name
 
 
 _redirector = _Redirector()
+
+
+def _give_cupys_names(module: ModuleType) -> None:
+    """Libraries such as Dask find the package that goes with an object by its class's module."""
+    for member in list(vars(module).values()):
+        if isinstance(member, type) and member.__module__.startswith("pygpu.cupy"):
+            member.__module__ = member.__module__.removeprefix("pygpu.")
 
 
 def install(*groups: str) -> None:
@@ -103,6 +121,10 @@ def install(*groups: str) -> None:
             "restart Python and load pygpu first"
         )
     _redirector.peers |= peers
+    if "cupy" in peers:
+        when_published.append(_give_cupys_names)
+        for name in [name for name in sys.modules if name.startswith("pygpu.cupy")]:
+            _give_cupys_names(sys.modules[name])
     if _redirector not in sys.meta_path:
         sys.meta_path.insert(0, _redirector)
     for group in groups:

@@ -37,3 +37,8 @@ _mirrors.mirror_module(__name__, "pygpu", _namespace.NAMES, _namespace.KEEPING_O
 alltrue, sometrue, product, cumproduct, round_ = map(
     globals().get, ("all", "any", "prod", "cumprod", "round")
 )
+# `from cupy import *` brings these too.
+globals()["__all__"] += [
+    "alltrue", "cumproduct", "product", "round_", "sometrue",
+    "cuda", "dtypes", "exceptions", "fft", "lib", "linalg", "random",
+]  # fmt: skip

@@ -4,7 +4,8 @@ from pygpu import random as _random
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy import sampling as _sampling
 from pygpu._peers.cupy.sampling import (
-    XORWOW, MRG32k3a, Philox4x3210, RandomState, get_random_state, set_random_state,
+    XORWOW, BitGenerator, MRG32k3a, Philox4x3210, RandomState, get_random_state, reset_states,
+    set_random_state,
 )  # fmt: skip
 
 globals().update(
@@ -12,4 +13,5 @@ globals().update(
     for name in _random.__all__
     if hasattr(getattr(_random, name), "__self__")
 )
-_mirrors.mirror_module(__name__, "pygpu.random", ["BitGenerator", "Generator", "default_rng"])
+default_rng = _mirrors.mirror(_sampling.default_rng)
+_mirrors.mirror_module(__name__, "pygpu.random", ["Generator"])

@@ -221,7 +221,7 @@ def test_a_subclass():
 
     tagged = Tagged(3, "x")
     tagged[:] = 1
-    assert tagged.tag == "x" and is_cupys(tagged + 1) and not isinstance(tagged + 1, Tagged)
+    assert tagged.tag == "x" and is_cupys(tagged.sum()) and not isinstance(tagged.sum(), Tagged)
     assert tagged[cp.asarray([4])].tolist() == [1]
 
 
@@ -249,3 +249,57 @@ def test_memoize_and_fuse(a):
     twice = cp.fuse()(lambda x: cp.add(x, x))
     assert is_cupys(twice(a)) and type(twice(HOST)) is np.ndarray
     assert cp.get_array_module(HOST, a) is cp and cp.get_array_module(HOST, 1) is np
+
+
+class Field(cp.ndarray):
+    def __array_finalize__(self, obj):
+        self.unit = getattr(obj, "unit", "none")
+
+
+def test_a_subclass_is_kept_by_views_and_operators(a):
+    assert Field(2).unit == "none"
+    field = a.view(Field)
+    field.unit = "m"
+    for each in (field[1:], field.T, field.reshape(-1), field.view(), field + 1, 1 - field):
+        assert (type(each), each.unit) == (Field, "m")
+    assert_same((field + 1).view(cp.ndarray), HOST + 1)
+    field[1:].T[0, 0] = 7
+    assert a[1, 0].item() == 7 and is_cupys(field.view(type=cp.ndarray))
+    with pytest.raises(TypeError, match="subclass"):
+        a.view(type=np.ndarray)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "cp.apply_along_axis(note, 0, a[:, :1])",
+        "cp.apply_over_axes(note, a, 0)",
+        "cp.fromfunction(function=note, shape=(2,))",
+        "cp.piecewise(a, [a > 0], [note, 0])",
+        "note(cp.poly1d(a[0]).coeffs)",
+    ],
+)
+@pytest.mark.thorough
+def test_a_programs_function_is_given_cupys_arrays(a, call):
+    given = []
+    assert is_cupys(eval(call, {"cp": cp, "a": a, "note": lambda x, *_: given.append(x) or x}))
+    assert given and all(map(is_cupys, given))
+
+
+def test_an_archives_members_are_on_the_device(a, tmp_path):
+    cp.savez(tmp_path / "saved.npz", a=a)
+    with cp.load(tmp_path / "saved.npz") as archive:
+        assert list(archive) == ["a"] and "b" not in archive and is_cupys(archive["a"])
+        assert_same(archive["a"], HOST)
+
+
+def test_a_random_state_can_be_put_back():
+    cp.random.seed(5)
+    expected = cp.random.rand(2).tolist()
+    cp.random.seed(5)
+    earlier, other = cp.random.get_random_state(), cp.random.RandomState(1)
+    cp.random.set_random_state(other)
+    cp.random.seed(5)
+    assert cp.random.get_random_state() is other and other.rand(2).tolist() == expected
+    cp.random.set_random_state(earlier)
+    assert cp.random.rand(2).tolist() == expected

@@ -1,5 +1,6 @@
 """cupy.cuda: devices, streams, memory and the runtime."""
 
+import ctypes
 import threading
 
 import numpy as np
@@ -175,3 +176,41 @@ def test_benchmark_runs_the_work():
         times = cupyx.profiler.benchmark(cp.add, (x, 1), n_repeat=3, n_warmup=1)
     assert pygpu.stats()["launches"] - before >= 4 and "GPU-0" in str(times)
     assert (times.cpu_times.shape, times.gpu_times.shape) == ((3,), (1, 3))
+
+
+def test_a_pinned_pointer_is_a_pointer_and_a_buffer():
+    for start in (cuda.alloc_pinned_memory(16), cuda.PinnedMemoryPointer(cuda.PinnedMemory(16), 0)):
+        later = start + 12 - 4
+        assert later and (int(later) - start.ptr, later.size(), later.mem.size) == (8, 8, 16)
+        np.frombuffer(start, "i4")[:] = range(4)
+        assert np.frombuffer(later, "i4").tolist() == [2, 3]
+        with pytest.raises(ValueError, match="outside"):
+            start - 1
+
+
+def test_freed_memory_stays_for_the_arrays_on_it():
+    pool = cp.get_default_memory_pool()
+    before, pointer = pool.used_bytes(), cuda.alloc(4096)
+    a = cp.ndarray(2, "d", pointer)
+    a.set(np.ones(2))
+    pointer.mem.free()
+    assert a.tolist() == [1, 1] and pool.used_bytes() > before
+    del a
+    assert pool.used_bytes() <= before
+
+
+def test_a_programs_own_memory_class_and_ctypes_pointers():
+    class Borrowed(cuda.BaseMemory):
+        def __init__(self, array):
+            self.array, self.ptr, self.size = array, array.data.ptr, array.nbytes
+
+    a, host = cp.empty(3), np.arange(3.0)
+    pointer = cuda.MemoryPointer(Borrowed(a), 0)
+    pointer.copy_from_host(host.ctypes.data_as(ctypes.POINTER(ctypes.c_double)), 24)
+    assert cp.ndarray(2, "d", pointer + 8).tolist() == [1, 2]
+
+
+def test_a_copy_of_rows():
+    a, host = cp.array(np.zeros((2, 3), "u1")), np.arange(8, dtype="u1").reshape(2, 4)
+    runtime.memcpy2DAsync(a.data.ptr, 3, host.ctypes.data, 4, 2, 2, runtime.memcpyHostToDevice, 0)
+    assert a.tolist() == [[0, 1, 0], [4, 5, 0]]

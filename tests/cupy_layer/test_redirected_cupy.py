@@ -30,7 +30,7 @@ if __name__ == "__main__":
     print(version("cupy") == cupy.__version__, version("pycuda"))
     print(importlib.util.find_spec("cupy.cuda.nccl"))
     print(pickle.loads(b"ccupy._core.core\\narray\\n((lI7\\natR.").tolist())
-    for statement in ("import cupy.cuda.texture", "from cupyx import jit", "import skcuda.cufft"):
+    for statement in ("import cupy.cudnn", "from cupyx import jit", "import skcuda.cufft"):
         try:
             exec(statement)
         except ImportError as error:
@@ -42,10 +42,42 @@ def test_a_program_and_its_children(tmp_path):
     (script := tmp_path / "program.py").write_text(PROGRAM)
     command = [sys.executable, "-m", "pygpu", "--cupy", script, "--cupy"]
     result = subprocess.run(command, capture_output=True, text=True, env=environment(), timeout=300)
-    *lines, texture, jit, cufft = clean_output(result).splitlines()
+    *lines, cudnn, jit, cufft = clean_output(result).splitlines()
     first = "['--cupy'] True cupy <class 'cupy.ndarray'>"
     assert lines == [first, "True", "True", "True 2026.1", "None", "[7]"]
-    assert "textures" in texture and "RawKernel" in jit and "skcuda.fft" in cufft
+    assert "cuDNN" in cudnn and "RawKernel" in jit and "skcuda.fft" in cufft
+
+
+def test_packages_that_import_all_of_cupy_still_load():
+    code = """import pygpu._peers.redirect as redirect
+redirect.install("cupy")
+import cupy, cupy.cublas, cupy.typing, cupy_backends.cuda.api.runtime as runtime
+from cupy import *
+from cupy._util import PerformanceWarning
+from cupy.cuda import nccl, texture
+from cupy.cuda.texture import TextureObject
+from cupy_backends.cuda.libs import cusolver, nvrtc
+from cupyx.scipy.sparse import csr_matrix
+from cupyx.time import repeat
+
+print(nccl.available, runtime is cuda.runtime, nvrtc.__name__, cupy._core.core.ndarray is ndarray)
+for each in csr_matrix((1, 1)), random.default_rng(1).bit_generator, cuda.Stream.null:
+    print(type(each).__module__)
+for use in "cupy.cublas.gemm", "nccl.groupStart", "TextureObject()", "cusolver.create":
+    try:
+        eval(use)
+    except (AttributeError, NotImplementedError) as error:
+        print(str(error).partition("; ")[0])"""
+    assert output_of(code).splitlines() == [
+        "False True pygpu.cupy.cuda.nvrtc True",
+        "cupyx.scipy.sparse",
+        "cupy.random",
+        "cupy.cuda",
+        "cupy.cublas.gemm: pygpu has no cuBLAS bindings",
+        "cupy.cuda.nccl.groupStart: pygpu has no NCCL",
+        "cupy.cuda.texture.TextureObject: pygpu has no textures",
+        "cupy_backends.cuda.libs.cusolver.create: pygpu has no cuSOLVER bindings",
+    ]
 
 
 def test_cupy_stays_itself_without_the_flag():

@@ -22,7 +22,11 @@ from pygpu._peers.cupy.streams import Stream, given_or_current
 _COMPUTING = """argpartition argsort choose clip compress cumprod cumsum dot flatten nonzero repeat
     round searchsorted trace __array_ufunc__"""
 _REDUCING = "all any max mean min prod std sum var"
-_KEEPING_ORDER = "byteswap copy ravel reshape squeeze swapaxes to_device transpose view"
+_KEEPING_ORDER = "byteswap copy ravel reshape squeeze swapaxes to_device transpose"
+_KEEPING_CLASS = """T real imag ravel reshape squeeze swapaxes transpose __getitem__ __abs__ __neg__
+    __add__ __radd__ __sub__ __rsub__ __mul__ __rmul__ __truediv__ __rtruediv__ __floordiv__
+    __rfloordiv__ __mod__ __rmod__ __pow__ __rpow__ __and__ __rand__ __or__ __ror__ __xor__ __rxor__
+    __invert__ __array_ufunc__"""
 
 
 class _ArrayType(type):
@@ -51,10 +55,30 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
         order: Any = "C",
     ) -> "ndarray":
         if memptr is None:
-            return super().__new__(cls, shape, dtype, strides=strides, order=order)
-        device, owner, place = place_for_array(memptr)
-        with device:
-            return super().__new__(cls, shape, dtype, None, owner, place, strides, order)
+            self = super().__new__(cls, shape, dtype, strides=strides, order=order)
+        else:
+            device, owner, place = place_for_array(memptr)
+            with device:
+                self = super().__new__(cls, shape, dtype, None, owner, place, strides, order)
+        self.__array_finalize__(None)
+        return self
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        """The views of a subclass's array, and the results of its operators, are of its class."""
+        super().__init_subclass__(**keywords)
+        for name in _KEEPING_CLASS.split():
+            if (member := getattr(cls, name)) is getattr(ndarray, name):
+                setattr(cls, name, _keeping_class(member))
+
+    def __array_finalize__(self, obj: Any) -> None:
+        """For a subclass: called with the array that a new one comes from, or with None."""
+
+    def view(self, dtype: Any = None, type: Any = None) -> GPUArray:
+        """The same memory as another dtype, or as a subclass."""
+        if isinstance(dtype, _ArrayType):
+            dtype, type = None, dtype
+        view = _view(self) if dtype is None else _view(self, dtype)
+        return _as_class(view, type or self.__class__, self)
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
         """Takes what a subclass passes on. The array is whole by now."""
@@ -124,6 +148,29 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
 
 _core.register_cupy(ndarray)
 _conjugate = function_mirror(_core.conjugate)
+_view = function_mirror(GPUArray.view, keeps_order=True)
+
+
+def _as_class(result: Any, cls: Any, source: GPUArray) -> Any:
+    """An array of the layer as a view of a subclass. Anything else stays as it is."""
+    if cls in (ndarray, GPUArray) or type(result) is not ndarray:
+        return result
+    if not (isinstance(cls, _ArrayType) and issubclass(cls, ndarray)):
+        raise TypeError(f"a view's type must be cupy.ndarray or a subclass, not {cls!r}")
+    layout = result.shape, result.dtype, None, result, _core.place_of(result), result.strides
+    with result.device:
+        view = _core.CuPyArray.__new__(cls, *layout)
+    view._readonly = result._readonly
+    view.__array_finalize__(source)
+    return view
+
+
+def _keeping_class(member: Any) -> Any:
+    if not callable(member):
+        return property(_keeping_class(member.__get__), member.__set__)
+    return lambda self, *args, **keywords: _as_class(
+        member(self, *args, **keywords), type(self), self
+    )
 
 
 @cache
@@ -144,7 +191,7 @@ def fetch(
     with given_or_current(stream):
         if out is not None:
             return GPUArray.get(a, out, async_=not blocking)
-        is_fortran = (order := order.upper()) == "F" or (order in "AK" and a.flags.fnc)
+        is_fortran = (order := (order or "C").upper()) == "F" or (order in "AK" and a.flags.fnc)
         return GPUArray.get(GPUArray.astype(a, a.dtype, "CF"[is_fortran], copy=False))
 
 

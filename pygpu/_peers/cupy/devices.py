@@ -1,6 +1,8 @@
 """cupy.cuda.Device, and each thread's current one."""
 
 import operator
+import os
+import shutil
 import threading
 from functools import cache, total_ordering
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 from pygpu import _core
 from pygpu._array.attaching import attach
 from pygpu._base.errors import DeviceError, LaunchError, LogicError
+from pygpu._kernels.headers import toolkit_folders
 from pygpu._peers.cuda import contexts
 from pygpu._peers.cuda.enums import device_attribute
 from pygpu._peers.cupy.left_out import refuse
@@ -148,6 +151,22 @@ class Device(metaclass=_DeviceType):
 
     def __repr__(self) -> str:
         return f"<CUDA Device {self.id}>"
+
+
+def get_compute_capability() -> str:
+    """That of the current device."""
+    return Device().compute_capability
+
+
+def get_cuda_path() -> str | None:
+    """The CUDA toolkit's folder, where programs look for include/. None if there is none."""
+    folders = toolkit_folders()
+    return os.path.dirname(folders[0]) if folders else None
+
+
+def get_nvcc_path() -> str | None:
+    """Where nvcc is, if it is on the path. pygpu does not use it."""
+    return shutil.which("nvcc")
 
 
 @cache

@@ -1,7 +1,8 @@
 """The functions at the top of CuPy whose arguments or results are not NumPy's."""
 
+import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial, wraps
@@ -20,6 +21,7 @@ from pygpu._numpy.keys import as_index
 from pygpu._peers.cupy.arrays import fetch, ndarray
 from pygpu._peers.cupy.devices import Device, opened
 from pygpu._peers.cupy.mirrors import function_mirror
+from pygpu.lib import _files
 from pygpu.linalg import _least_squares
 
 # What get_array_module takes for CuPy's. The sparse matrices join when they are imported.
@@ -62,6 +64,57 @@ def quantile_finder(function: Callable[..., GPUArray]) -> Any:
         return function(a, q, axis, **keywords)
 
     return function_mirror(adapter)
+
+
+def calling_back(function: Callable[..., Any], parameter: str) -> Any:
+    """The mirror of a function that gives arrays to the program's function or functions."""
+    signature = inspect.signature(function)
+
+    def taking_cupys(callback: Any) -> Any:
+        if isinstance(callback, list | tuple):
+            return [taking_cupys(each) for each in callback]
+        if not callable(callback):
+            return callback
+        return lambda *args, **keywords: callback(*map(_core.as_cupys, args), **keywords)
+
+    @wraps(function)
+    def adapter(*args: Any, **keywords: Any) -> Any:
+        call = signature.bind(*args, **keywords)
+        call.arguments[parameter] = taking_cupys(call.arguments[parameter])
+        return function(*call.args, **call.kwargs)
+
+    return function_mirror(adapter)
+
+
+class NpzFile(Mapping[str, GPUArray]):
+    """An open .npz archive, which gives its members on the device."""
+
+    def __init__(self, npz_file: Any) -> None:
+        self.npz_file, self.files, self.close = npz_file, npz_file.files, npz_file.close
+
+    def __getitem__(self, key: str) -> GPUArray:
+        return _core.as_cupys(_core.asarray(self.npz_file[key]))
+
+    def __contains__(self, key: object) -> bool:
+        return key in self.npz_file
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.files)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def __enter__(self) -> "NpzFile":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def load(file: Any, mmap_mode: Any = None, allow_pickle: Any = None) -> Any:
+    """A .npy file's array on the device, or an archive of such arrays."""
+    loaded = _files.load(file, mmap_mode, bool(allow_pickle))
+    return NpzFile(loaded) if isinstance(loaded, np.lib.npyio.NpzFile) else loaded
 
 
 def lstsq(a: Any, b: Any, rcond: Any = None) -> tuple[GPUArray, ...]:

@@ -2,7 +2,11 @@
 
 import importlib
 import importlib.util
-from typing import NoReturn
+import re
+import sys
+from opcode import opname
+from types import FrameType, ModuleType
+from typing import Any, NoReturn
 
 _TEXTURES = "pass a `const T *` parameter, or sample with cupyx.scipy.ndimage.map_coordinates"
 _NCCL = "exchange arrays through MPI or Dask, or copy them with cupy.asarray under a Device"
@@ -34,6 +38,13 @@ _ADVICE = {
     ]
     for name in names.split()
 }
+# Packages import these beside all that they need, and take an ImportError to mean that there is no
+# CuPy. So they import, and fail at first use.
+_HOLLOW = re.compile(
+    r"cupy\.(cublas|cuda\.(cub|cublas|curand|cusolver|cusparse|function|nccl|texture|thrust))"
+    r"|cupyx\.(cusolver|cusparse|lapack)"
+    r"|cupy_backends(\.cuda(\.api|\.libs(\.(cublas|curand|cusolver|cusparse))?)?)?"
+)
 
 
 def explanation(full_name: str) -> str:
@@ -42,7 +53,7 @@ def explanation(full_name: str) -> str:
     if advice := next(filter(None, map(_ADVICE.get, full_name.split("."))), None):
         return f"{full_name}: pygpu has no {advice[0]}; {advice[1]}"
     package, _, rest = full_name.partition(".")
-    host = "numpy." + rest if package == "cupy" and "cuda" not in rest else rest
+    host = "numpy." + rest if package == "cupy" and not rest.startswith(("cuda", "_")) else rest
     cure = (
         f"if there is a {host}, it works on the host, with arrays fetched by get()"
         if host.startswith(("numpy.", "scipy."))
@@ -58,15 +69,40 @@ def refuse(owner: str, name: str) -> NoReturn:
     raise AttributeError(explanation(f"{owner}.{name}"))
 
 
-def imported_anyway(module: str, name: str) -> type:
+def is_hollow(module: str) -> bool:
+    """Whether a module that is left out can be imported all the same."""
+    return bool(_HOLLOW.fullmatch(module.removeprefix("pygpu.")))
+
+
+def hollow_out(module: ModuleType) -> ModuleType:
+    """Makes a new module explain whatever it is asked for."""
+    name = module.__name__
+    vars(module).update(
+        available=False, __getattr__=lambda member: absent(name, member, sys._getframe(1))
+    )
+    return module
+
+
+def absent(module: str, name: str, caller: FrameType) -> Any:
+    """The end of a module's `__getattr__`."""
+    if opname[caller.f_code.co_code[caller.f_lasti]] == "IMPORT_FROM":
+        return imported_anyway(module, name)
+    refuse(module, name)
+
+
+def imported_anyway(module: str, name: str) -> Any:
     """What `from module import name` gives, where the module has no such name.
 
     Packages import far more of cupyx.scipy than one program calls. So a name that SciPy has gives a
-    class that can be named and tested for, and that fails only when it is called.
+    class that can be named and tested for, and that fails only when it is called. So does any name
+    of a hollow module.
     """
+    if is_hollow(f"{module}.{name}"):
+        return hollow_out(ModuleType(f"{module}.{name}"))
     reason, host = explanation(f"{module}.{name}"), module.removeprefix("pygpu.cupyx.")
-    is_scipys = host.startswith("scipy.") and importlib.util.find_spec("scipy")
-    if not (is_scipys and callable(getattr(importlib.import_module(host), name, None))):
+    has_scipy = host.startswith("scipy.") and importlib.util.find_spec("scipy")
+    is_scipys = has_scipy and callable(getattr(importlib.import_module(host), name, None))
+    if not (is_scipys or is_hollow(module)):
         raise ImportError(reason)
 
     def fail(*args: object, **keywords: object) -> NoReturn:

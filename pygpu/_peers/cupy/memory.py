@@ -15,16 +15,19 @@ from pygpu._peers.cupy.streams import given_or_current
 
 
 class BaseMemory:
-    """`size` bytes from the address `ptr` on."""
+    """`size` bytes from the address `ptr` on. A program's subclass sets those."""
 
-    size: int
-    device_id: int
+    size = device_id = 0
     # An allocation lets work on its memory stay deferred until someone takes the address.
-    _start: Any
+    _start: Any = 0
 
     @property
     def ptr(self) -> int:
         return int(self._start) if self.size or isinstance(self._start, int) else 0
+
+    @ptr.setter
+    def ptr(self, address: int) -> None:
+        self._start = operator.index(address)
 
     @property
     def device(self) -> Device:
@@ -40,6 +43,10 @@ class Memory(BaseMemory):
     def __init__(self, size: int) -> None:
         self._start, self.size, self.device_id = DeviceAllocation(size), size, get_device_id()
 
+    def free(self) -> None:
+        """Lets go of the memory, which returns to the pool with the last array on it."""
+        self._start = self.size = 0
+
 
 class UnownedMemory(BaseMemory):
     """Memory that `owner` keeps alive. A size of 0 may mean that it is not known."""
@@ -54,7 +61,10 @@ class UnownedMemory(BaseMemory):
 
 def host_bytes_at(memory: Any, size: int) -> Any:
     """Host memory by its address, as an integer or a ctypes pointer."""
-    address = memory.value if isinstance(memory, ctypes.c_void_p) else operator.index(memory)
+    is_pointer = isinstance(memory, ctypes.c_void_p | ctypes._Pointer)
+    address = (
+        ctypes.cast(memory, ctypes.c_void_p).value or 0 if is_pointer else operator.index(memory)
+    )
     return (ctypes.c_char * size).from_address(address)
 
 
@@ -162,7 +172,7 @@ def alloc(size: int) -> MemoryPointer:
 class MemoryPool:
     """The current device's pool. Its limit holds while its malloc is the allocator."""
 
-    def __init__(self, allocator: Any = None) -> None:
+    def __init__(self, allocator: Any = None, *, pool_handles: Any = None) -> None:
         self._limits: dict[_core.Device, int] = {}
 
     def malloc(self, size: int) -> MemoryPointer:
@@ -207,6 +217,13 @@ class MemoryPool:
 
     def get_limit(self) -> int:
         return self._limits.get(_core.current_device(), 0)
+
+
+class FunctionAllocator:
+    """Another library's allocator, for set_allocator. Its functions are never called."""
+
+    def __init__(self, *functions: Any, **named_functions: Any) -> None:
+        self.malloc = alloc
 
 
 _default_pool = MemoryPool()

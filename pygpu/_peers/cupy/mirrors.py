@@ -9,13 +9,12 @@ import importlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial, update_wrapper
-from opcode import opname
 from types import FunctionType, ModuleType
 from typing import Any
 
 from pygpu import _core
 from pygpu._base.naming import publish
-from pygpu._peers.cupy.left_out import imported_anyway, refuse
+from pygpu._peers.cupy.left_out import absent
 
 # They give no arrays, or run before an instance has its mirror's class.
 _PLAIN_METHODS = {
@@ -161,13 +160,10 @@ def finish(name: str) -> None:
 
 def _absent(package: str, name: str) -> Any:
     """A module's `__getattr__`. Submodules load at first use."""
-    if not name.startswith("_") and "__path__" in vars(sys.modules[package]):
+    if not name.startswith("__") and "__path__" in vars(sys.modules[package]):
         try:
             return importlib.import_module(f"{package}.{name}")
         except ModuleNotFoundError as error:
             if error.name != f"{package}.{name}":
                 raise
-    caller = sys._getframe(1)
-    if opname[caller.f_code.co_code[caller.f_lasti]] == "IMPORT_FROM":
-        return imported_anyway(package, name)
-    refuse(package, name)
+    return absent(package, name, sys._getframe(1))

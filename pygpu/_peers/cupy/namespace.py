@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pygpu._peers.cupy import arrays, functions
-from pygpu._peers.cupy.mirrors import mirror, translating
+from pygpu._peers.cupy.mirrors import function_mirror, mirror, translating
 
 _PLAIN = vars(sys.modules["pygpu"])
 _NOT_CUPYS = """CompileError Device DeviceError Error GPUArray ImplicitDownloadError Launch
@@ -14,7 +14,7 @@ _NOT_CUPYS = """CompileError Device DeviceError Error GPUArray ImplicitDownloadE
     synchronize to_gpu __array_namespace_info__"""
 NAMES = [name for name in _PLAIN["__all__"] if name not in _NOT_CUPYS.split()]
 # Their results are laid out like their arguments. Any other function's is in C order.
-KEEPING_ORDER = ("astype", "copy", "gradient", "load", "nan_to_num", "pad", "resize", "roll")
+KEEPING_ORDER = ("astype", "copy", "gradient", "nan_to_num", "pad", "resize", "roll")
 
 _CONVERTING = """ascontiguousarray asfortranarray asarray_chkfinite atleast_1d atleast_2d atleast_3d
     real require"""
@@ -30,6 +30,23 @@ _OTHER_KEYWORDS: dict[str, dict[str, str | None]] = {
     "stack": {"tup": "arrays"},
     "unravel_index": {"dims": "shape"},
 }
+_CALLBACKS = {
+    "apply_along_axis": "func1d",
+    "apply_over_axes": "func",
+    "fromfunction": "function",
+    "mask_indices": "mask_func",
+    "piecewise": "funclist",
+}
+
+
+def _polynomial_class() -> Any:
+    """Its `coeffs` are an attribute of each instance, which a class's mirror does not reach."""
+    cls = mirror(_PLAIN["poly1d"])
+    cls.coeffs = property(
+        function_mirror(lambda self: vars(self)["coeffs"], only_users=True),
+        lambda self, coeffs: vars(self).update(coeffs=coeffs),
+    )
+    return cls
 
 
 def adapted() -> Iterator[tuple[str, Any]]:
@@ -51,6 +68,10 @@ def adapted() -> Iterator[tuple[str, Any]]:
         yield name, functions.quantile_finder(_PLAIN[name])
     for name, keywords in _OTHER_KEYWORDS.items():
         yield name, translating(_PLAIN[name], keywords)
+    for name, parameter in _CALLBACKS.items():
+        yield name, functions.calling_back(_PLAIN[name], parameter)
+    yield "poly1d", _polynomial_class()
+    yield "load", mirror(functions.load, keeps_order=True)
     yield "reshape", translating(_PLAIN["reshape"], {"newshape": "shape"}, keeps_order=True)
     yield "asfarray", mirror(functions.asfarray, converts=True)
     yield "fromDlpack", mirror(functions.fromDlpack, keeps_order=True)

@@ -1,28 +1,72 @@
 """CuPy's page-locked host memory, on the pool of PyCUDA's layer."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from pygpu._kernels.pagelocked import HostArray, host_bytes
+from pygpu._kernels.pagelocked import HostArray, host_bytes, pagelocked_empty
 from pygpu._peers.cuda.host_memory import _zeroed
 from pygpu._peers.cuda.pools import PageLockedMemoryPool
 
 
+class PinnedMemory:
+    """`size` page-locked bytes from the address `ptr` on."""
+
+    def __init__(self, size: int, flags: int = 0) -> None:
+        self._hold(pagelocked_empty(size, np.uint8, mem_flags=flags))
+
+    def _hold(self, block: HostArray) -> Self:
+        self._block, self.ptr, self.size = block, block.ctypes.data, block.size
+        return self
+
+    def __int__(self) -> int:
+        return self.ptr
+
+
 class PinnedMemoryPointer(np.ndarray[Any, Any]):
-    """Page-locked bytes, as a buffer for numpy.frombuffer or numpy.ndarray."""
+    """A place in page-locked memory, as a buffer for numpy.frombuffer or numpy.ndarray.
+
+    It derives from NumPy's array only because a class cannot be a buffer before Python 3.12.
+    """
+
+    mem: PinnedMemory
+
+    def __new__(cls, mem: PinnedMemory, offset: int) -> Self:
+        if not 0 <= offset <= mem.size:
+            raise ValueError(f"the offset {offset} lies outside the {mem.size} bytes")
+        self = mem._block[offset:].view(cls)
+        self.mem = mem
+        return self
 
     @property
     def ptr(self) -> int:
         return self.ctypes.data
 
-    @property
-    def mem(self) -> "PinnedMemoryPointer":
-        return self
+    def size(self) -> int:  # type: ignore[override]
+        """The bytes from here to the memory's end."""
+        return len(self)
 
-    def __int__(self) -> int:
+    def __index__(self) -> int:
         return self.ptr
+
+    __int__ = __index__
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __add__(self, offset: int) -> "PinnedMemoryPointer":  # type: ignore[override]
+        return PinnedMemoryPointer(self.mem, self.ptr - self.mem.ptr + offset)
+
+    __radd__ = __add__  # type: ignore[assignment]
+
+    def __sub__(self, offset: int) -> "PinnedMemoryPointer":  # type: ignore[override]
+        return self + -offset
+
+    def __repr__(self) -> str:
+        return f"<PinnedMemoryPointer to {len(self)} bytes>"
+
+    __str__ = __repr__
 
 
 class PinnedMemoryPool:
@@ -32,7 +76,8 @@ class PinnedMemoryPool:
         self._blocks = PageLockedMemoryPool()
 
     def malloc(self, size: int) -> PinnedMemoryPointer:
-        return self._blocks.allocate(size, np.uint8).view(PinnedMemoryPointer)
+        block = self._blocks.allocate(size, np.uint8)
+        return PinnedMemoryPointer(PinnedMemory.__new__(PinnedMemory)._hold(block), 0)
 
     def free_all_blocks(self) -> None:
         self._blocks.free_held()
@@ -50,9 +95,7 @@ def get_default_pinned_memory_pool() -> PinnedMemoryPool:
 
 
 def _allocate_unpooled(size: int) -> PinnedMemoryPointer:
-    pool = PinnedMemoryPool()
-    pool._blocks.stop_holding()
-    return pool.malloc(size)
+    return PinnedMemoryPointer(PinnedMemory(size), 0)
 
 
 def set_pinned_memory_allocator(allocator: Callable[[int], Any] | None = None) -> None:

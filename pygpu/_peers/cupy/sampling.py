@@ -10,19 +10,29 @@ from pygpu._core import GPUArray
 from pygpu._peers.cupy.mirrors import class_mirror, function_mirror
 
 
-class XORWOW(random.Philox):
-    """Philox, under the name of one of cuRAND's generators."""
+class BitGenerator(random.Philox):
+    """Each of the layer's is Philox."""
 
     def __init__(self, seed: Any = None, *, size: int = -1) -> None:
         super().__init__(seed)
 
 
-class MRG32k3a(XORWOW):
+class XORWOW(BitGenerator):
+    """Philox, under the name of one of cuRAND's generators."""
+
+
+class MRG32k3a(BitGenerator):
     """As XORWOW."""
 
 
-class Philox4x3210(XORWOW):
+class Philox4x3210(BitGenerator):
     """As XORWOW."""
+
+
+def default_rng(seed: Any = None) -> random.Generator:
+    """A Generator from a seed, a SeedSequence or a bit generator; unpredictable for None."""
+    is_seed = not isinstance(seed, random.Generator | random.Philox)
+    return random.default_rng(XORWOW(seed) if is_seed else seed)
 
 
 class RandomState(class_mirror(random.RandomState)):  # type: ignore[misc]
@@ -56,16 +66,25 @@ def _add_dtypes() -> None:
 
 
 _add_dtypes()
-shared = RandomState(int(seed) if (seed := os.environ.get("CUPY_SEED")) else None)
+_current = RandomState(int(seed) if (seed := os.environ.get("CUPY_SEED")) else None)
+# The functions of cupy.random are its methods. Its attributes are the current state's very own.
+shared = RandomState.__new__(RandomState)
+shared.__dict__ = _current.__dict__
 
 
 def get_random_state() -> RandomState:
-    """The state whose methods the functions of cupy.random are."""
-    return shared
+    """The state that the functions of cupy.random draw from."""
+    return _current
 
 
 def set_random_state(rs: RandomState) -> None:
     """Makes the functions of cupy.random go on with another state's sequence."""
+    global _current
     if not isinstance(rs, random.RandomState):
         raise TypeError(f"expected a RandomState, not {type(rs).__name__}")
-    shared.bit_generator = rs.bit_generator
+    _current, shared.__dict__ = rs, rs.__dict__
+
+
+def reset_states() -> None:
+    """Makes the functions of cupy.random start an unpredictable sequence."""
+    set_random_state(RandomState())

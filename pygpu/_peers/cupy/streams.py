@@ -55,6 +55,9 @@ class Event:
     def done(self) -> bool:
         return not self._native or self._native.query()
 
+    def __getattr__(self, name: str) -> Any:
+        refuse("cupy.cuda.Event", name)
+
 
 def get_elapsed_time(start_event: Event, end_event: Event) -> float:
     """The milliseconds between two events; waits for both."""

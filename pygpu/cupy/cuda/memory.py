@@ -2,8 +2,9 @@
 
 from pygpu._base.errors import OutOfMemoryError
 from pygpu.cupy.cuda import (
-    BaseMemory, Memory, MemoryAsyncPool, MemoryPointer, MemoryPool, UnownedMemory, alloc,
-    get_allocator, malloc_async, malloc_managed, set_allocator, using_allocator,
+    BaseMemory, CFunctionAllocator, Memory, MemoryAsyncPool, MemoryPointer, MemoryPool,
+    PythonFunctionAllocator, UnownedMemory, alloc, get_allocator, malloc_async, malloc_managed,
+    set_allocator, using_allocator,
 )  # fmt: skip
 from pygpu._peers.cupy.mirrors import finish as _finish
 

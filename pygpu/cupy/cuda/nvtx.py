@@ -20,5 +20,14 @@ def RangePop() -> None:
     """Does nothing."""
 
 
+def RangeStart(message: str, color: int = 0) -> int:
+    """Does nothing."""
+    return 0
+
+
+def RangeEnd(range_id: int) -> None:
+    """Does nothing."""
+
+
 MarkC, RangePushC = Mark, RangePush
 _finish(__name__)

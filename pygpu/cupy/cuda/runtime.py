@@ -122,6 +122,14 @@ def malloc(size: int) -> int:
     return _hold(int(memory := _core.DeviceAllocation(size)), memory)
 
 
+def mallocAsync(size: int, stream: int) -> int:
+    return malloc(size)
+
+
+def freeAsync(ptr: int, stream: int) -> None:
+    free(ptr)
+
+
 def hostAlloc(size: int, flags: int) -> int:
     return _hold((memory := _core.PinnedMemory(size)).get_device_pointer(), memory)
 
@@ -143,6 +151,11 @@ freeHost = hostUnregister = streamDestroy = free
 
 def streamSynchronize(stream: int) -> None:
     _core.synchronize()
+
+
+def streamQuery(stream: int) -> int:
+    """0 if the work has ended, and otherwise cudaErrorNotReady."""
+    return 0 if _ExternalStream(stream).done else 600
 
 
 def pointerGetAttributes(ptr: int) -> _Namespace:
@@ -177,6 +190,23 @@ def memset(ptr: int, value: int, size: int) -> None:
 def memcpyAsync(dst: int, src: int, size: int, kind: int, stream: int) -> None:
     with _ExternalStream(stream):
         memcpy(dst, src, size, kind)
+
+
+def memcpy2D(
+    dst: int, dpitch: int, src: int, spitch: int, width: int, height: int, kind: int
+) -> None:
+    """`height` rows of `width` bytes."""
+    if dpitch == spitch == width:
+        width, height = width * height, 1
+    for row in range(height):
+        memcpy(dst + row * dpitch, src + row * spitch, width, kind)
+
+
+def memcpy2DAsync(
+    dst: int, dpitch: int, src: int, spitch: int, width: int, height: int, kind: int, stream: int
+) -> None:
+    with _ExternalStream(stream):
+        memcpy2D(dst, dpitch, src, spitch, width, height, kind)
 
 
 def memsetAsync(ptr: int, value: int, size: int, stream: int) -> None:

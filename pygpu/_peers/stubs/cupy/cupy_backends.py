@@ -1,0 +1,3 @@
+from pygpu._peers.redirect import take_over
+
+take_over(__name__)
