@@ -259,5 +259,19 @@ def test_bad_arguments():
         ours.cg(ours.LinearOperator(a.shape, lambda x: x[1:], dtype=float), b)
     with pytest.raises(NotImplementedError, match="rmatvec"):
         ours.lsqr(ours.LinearOperator(a.shape, lambda x: x), b)
-    with pytest.raises(AttributeError, match=r"scipy\.sparse\.linalg\.spsolve"):
-        ours.spsolve(a, b)
+    with pytest.raises(AttributeError, match=r"scipy\.sparse\.linalg\.qmr"):
+        ours.qmr(a, b)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("dtype", ["f8", "f4", "c16"])
+def test_cgs(dtype):
+    a, b = system("cgs", dtype=dtype)
+    jacobi, steps, expected_steps = np.diag(1 / abs(a.diagonal())), [], []
+    for options in ({}, {"M": jacobi}, {"x0": sample(40, dtype, 2)}, {"maxiter": 2}):
+        compare("cgs", a, b, rtol=1e-3, **options)
+    compare("cgs", a, 0 * b)
+    compare("cgs", np.array([[0.0, 1], [1, 0]]), np.array([1.0, 0]))  # which breaks down
+    ours.cgs(a, b, rtol=1e-3, callback=steps.append)
+    theirs.cgs(a, b, rtol=1e-3, callback=expected_steps.append)
+    assert len(steps) == len(expected_steps)

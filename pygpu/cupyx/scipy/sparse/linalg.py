@@ -2,12 +2,18 @@
 
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy import scipys as _scipys
+from pygpu._peers.cupy import solvers as _solvers
 from pygpu.scipy.sparse import linalg as _linalg
 
 LinearOperator = _scipys.operator_mirror(_linalg.LinearOperator)
-lsmr = _mirrors.mirror(_scipys.lsmr)
-bicgstab, cg, gmres, minres = (
-    _mirrors.translating(getattr(_linalg, name), {"tol": "rtol"})
-    for name in ("bicgstab", "cg", "gmres", "minres")
+eigsh, lsmr, lsqr = map(_mirrors.mirror, (_solvers.eigsh, _solvers.lsmr, _solvers.lsqr))
+bicgstab, cg, cgs, gmres = (
+    _mirrors.translating(_solvers.calling_back(solver), {"tol": "rtol"})
+    for solver in (_linalg.bicgstab, _linalg.cg, _linalg.cgs, _solvers.gmres)
 )
+lobpcg, minres = (
+    _mirrors.mirror(_solvers.calling_back(solver)) for solver in (_linalg.lobpcg, _solvers.minres)
+)
+factorized = _mirrors.mirror(_solvers.factorized)
+svds = _mirrors.translating(_linalg.svds, {"a": "A"})
 _mirrors.mirror_module(__name__, "pygpu.scipy.sparse.linalg")

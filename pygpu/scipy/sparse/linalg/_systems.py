@@ -8,6 +8,7 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray
+from pygpu.linalg._norms import vector_norm
 from pygpu.scipy.sparse.linalg._basis import BASIS_PHASES, Basis
 from pygpu.scipy.sparse.linalg._iteration import (
     Iteration,
@@ -19,7 +20,7 @@ from pygpu.scipy.sparse.linalg._iteration import (
 )
 from pygpu.scipy.sparse.linalg._operators import FunctionOperator, Product, as_operator, dot_for
 
-__all__ = ["bicgstab", "cg", "gmres", "minres"]
+__all__ = ["bicgstab", "cg", "cgs", "gmres", "minres"]
 
 Callback = Callable[[Any], Any] | None
 Solution = tuple[GPUArray, int]
@@ -177,6 +178,55 @@ def bicgstab(
 
     iteration.run(step, maxiter)
     return _tested_before_each_step(system, iteration, maxiter)
+
+
+def cgs(
+    A: Any,
+    b: Any,
+    x0: Any = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Callback = None,
+) -> Solution:
+    """Solves a square system by Sonneveld's squared conjugate gradients. It waits at each step.
+
+    Gives x, and 0 if it converged, `maxiter` if it did not, or a negative code for a breakdown.
+    """
+    _check_atol(atol)
+    system = _System(A, b, x0, M)
+    b, dot, maxiter = system.b, system.dot, system.most_steps(maxiter)
+    if not (b_size := float(vector_norm(b))):
+        return system.solution(B_IS_ZERO, maxiter)
+    x = _core.zeros_like(b) if x0 is None else system.x
+    r = b if x0 is None else b - system.first_terms[1]
+    goal, tiny = max(atol, rtol * b_size), float(np.finfo(b.dtype).eps) ** 2
+    # With a shadow in these units, the test for a breakdown does not depend on those of b.
+    shadow, p, q = r / b_size / b_size, _core.zeros_like(b), _core.zeros_like(b)
+    earlier_rho = slope = _core.ones((), b.dtype, device=b.device)
+    for _ in range(maxiter):
+        rho = dot(shadow, r)
+        r_size, rho_size, slope_size = _core.stack([vector_norm(r), abs(rho), abs(slope)]).tolist()
+        if r_size < goal or not r_size:
+            return x, 0
+        if not slope_size or rho_size < tiny:
+            return x, -10 if slope_size else -11
+        if not np.isfinite(r_size):
+            break
+        beta = rho / earlier_rho
+        u = r + beta * q
+        p = u + beta * (q + beta * p)
+        v = system.multiply(system.preconditioned(p))
+        slope, earlier_rho = dot(shadow, v), rho
+        alpha = _core.where(slope == 0, 0, rho / slope)
+        q = u - alpha * v
+        x = x + alpha * system.preconditioned(u + q)
+        r = b - system.multiply(x)  # as a recurrence would drift far from it
+        if callback is not None:
+            callback(x.copy())
+    return x, maxiter
 
 
 def gmres(

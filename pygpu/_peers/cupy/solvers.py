@@ -1,0 +1,127 @@
+"""The solvers of cupyx.scipy.sparse.linalg whose arguments or results are not SciPy's."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import numpy as np
+
+from pygpu import _core
+from pygpu._peers.cupy.mirrors import function_mirror
+from pygpu.linalg import norm
+from pygpu.scipy.sparse import linalg
+
+
+def _called_with_cupys(given: Any) -> Any:
+    """A program's function, whose argument then follows CuPy. Anything else stays as it is."""
+    if not callable(given) or hasattr(given, "shape"):
+        return given
+    return lambda x: given(_core.as_cupys(x))
+
+
+def calling_back(solver: Callable[..., Any]) -> Callable[..., Any]:
+    """For a solver that takes a program's functions. None stands for any default, as in `atol`."""
+
+    @wraps(solver)
+    def adapter(*args: Any, **keywords: Any) -> Any:
+        given = {k: _called_with_cupys(v) for k, v in keywords.items() if v is not None}
+        return solver(*map(_called_with_cupys, args), **given)
+
+    return adapter
+
+
+def gmres(
+    A: Any,
+    b: Any,
+    x0: Any = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    restart: int | None = None,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Any = None,
+    callback_type: str | None = None,
+) -> tuple[Any, int]:
+    """SciPy's, but `maxiter` counts steps, which are rounded up to whole cycles, and the callback
+    comes after each cycle: with x for "x", and by default with the relative residual."""
+    if callback_type not in (None, "x", "pr_norm"):
+        raise ValueError(f"Unknown callback_type {callback_type!r}; use 'x' or 'pr_norm'")
+    op = linalg.aslinearoperator(A)
+    restart = min(20 if restart is None else restart, max(op.shape[0], 1))
+    steps = 10 * op.shape[0] if maxiter is None else min(maxiter, 2**53)
+
+    def report_residual(x: Any) -> None:
+        vector = _core.as_array(b, x.device).reshape(-1)
+        callback(norm(vector - op.matvec(x)) / norm(vector))
+
+    x, cycles = linalg.gmres(
+        op,
+        b,
+        x0,
+        rtol=rtol,
+        atol=atol,
+        restart=restart,
+        maxiter=math.ceil(steps / max(restart, 1)),
+        M=M,
+        callback=callback if callback is None or callback_type == "x" else report_residual,
+        callback_type="x",
+    )
+    return x, cycles * restart
+
+
+def minres(
+    A: Any,
+    b: Any,
+    x0: Any = None,
+    shift: float = 0.0,
+    tol: float = 1e-5,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Any = None,
+    check: bool = False,
+    **others: Any,
+) -> tuple[Any, int]:
+    """SciPy's, with `tol` for `rtol`, and options that can be given by position."""
+    options = {"rtol": tol, "shift": shift, "maxiter": maxiter, "callback": callback} | others
+    return linalg.minres(A, b, x0, M=M, check=check, **options)
+
+
+def lsqr(A: Any, b: Any, *args: Any, **keywords: Any) -> tuple[Any, ...]:
+    """The direct solution of a square system, in double precision, and then nine times None.
+
+    What CuPy's does not take goes to SciPy's lsqr: options, operators and other shapes.
+    """
+    if args or keywords or hasattr(A, "matvec") or A.shape[0] != A.shape[1]:
+        return linalg.lsqr(A, b, *args, **keywords)
+    x = linalg.spsolve(A, b)
+    return x.astype(np.promote_types(x.dtype, np.float64), copy=False), *[None] * 9
+
+
+def lsmr(
+    A: Any,
+    b: Any,
+    x0: Any = None,
+    damp: float | None = 0.0,
+    atol: float = 1e-6,
+    btol: float = 1e-6,
+    conlim: float = 1e8,
+    maxiter: int | None = None,
+) -> tuple[Any, ...]:
+    """SciPy's, with x0 as the third parameter, and by default five times as many steps."""
+    steps = 5 * min(A.shape) if maxiter is None else maxiter
+    return linalg.lsmr(A, b, damp or 0.0, atol, btol, conlim, steps, x0=x0)
+
+
+def eigsh(a: Any, k: int = 6, **options: Any) -> Any:
+    """SciPy's, but the eigenvalues rise even without their vectors."""
+    result = linalg.eigsh(a, k, **options)
+    if not isinstance(result, tuple):
+        result.sort()
+    return result
+
+
+def factorized(A: Any) -> Any:
+    """A function that solves A x = b for any b, with factors that are made once."""
+    return function_mirror(linalg.factorized(A))
