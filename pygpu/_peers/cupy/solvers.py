@@ -11,6 +11,7 @@ from pygpu import _core
 from pygpu._peers.cupy.mirrors import function_mirror
 from pygpu.linalg import norm
 from pygpu.scipy.sparse import linalg
+from pygpu.scipy.sparse.linalg._iteration import as_limit, operator_and_array
 
 
 def _called_with_cupys(given: Any) -> Any:
@@ -36,37 +37,32 @@ def gmres(
     b: Any,
     x0: Any = None,
     *,
-    rtol: float = 1e-5,
-    atol: float = 0.0,
-    restart: int | None = None,
+    restart: int = 20,
     maxiter: int | None = None,
-    M: Any = None,
     callback: Any = None,
-    callback_type: str | None = None,
+    callback_type: str = "pr_norm",
+    **options: Any,
 ) -> tuple[Any, int]:
     """SciPy's, but `maxiter` counts steps, which are rounded up to whole cycles, and the callback
     comes after each cycle: with x for "x", and by default with the relative residual."""
-    if callback_type not in (None, "x", "pr_norm"):
+    if callback_type not in ("x", "pr_norm"):
         raise ValueError(f"Unknown callback_type {callback_type!r}; use 'x' or 'pr_norm'")
-    op = linalg.aslinearoperator(A)
-    restart = min(20 if restart is None else restart, max(op.shape[0], 1))
-    steps = 10 * op.shape[0] if maxiter is None else min(maxiter, 2**53)
+    op, b = operator_and_array(A, b)
+    restart = min(restart, max(op.shape[0], 1))
+    steps = as_limit(maxiter, 10 * op.shape[0])
 
     def report_residual(x: Any) -> None:
-        vector = _core.as_array(b, x.device).reshape(-1)
-        callback(norm(vector - op.matvec(x)) / norm(vector))
+        callback(norm(b.reshape(-1) - op.matvec(x)) / norm(b))
 
     x, cycles = linalg.gmres(
         op,
         b,
         x0,
-        rtol=rtol,
-        atol=atol,
         restart=restart,
         maxiter=math.ceil(steps / max(restart, 1)),
-        M=M,
         callback=callback if callback is None or callback_type == "x" else report_residual,
         callback_type="x",
+        **options,
     )
     return x, cycles * restart
 
