@@ -1,0 +1,3 @@
+// What CuPy gives NVRTC in place of the standard header.
+#pragma once
+#include <type_traits>

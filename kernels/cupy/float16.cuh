@@ -1,0 +1,3 @@
+// float16, which is in that header here.
+#pragma once
+#include "cupy/carray.cuh"
