@@ -11,7 +11,8 @@ from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy import namespace as _namespace
 from pygpu._peers.cupy.arrays import ndarray
 from pygpu._peers.cupy.functions import (
-    asnumpy, clear_memo, copyto, fuse, get_array_module, is_available, memoize,
+    asnumpy, clear_memo, copyto, fuse, get_array_module, is_available, may_share_memory, memoize,
+    shares_memory,
 )  # fmt: skip
 from pygpu._peers.cupy.kernels import ElementwiseKernel, ReductionKernel
 from pygpu._peers.cupy.memory import get_default_memory_pool
@@ -26,6 +27,8 @@ from pygpu._tools.ipython import load_cupy_extension as load_ipython_extension
 __version__ = ".".join(map(str, _VERSIONS["cupy"]))
 __array_api_version__ = _pygpu.__array_api_version__
 __array_namespace_info__ = _pygpu.__array_namespace_info__
+_default_memory_pool = get_default_memory_pool()
+_default_pinned_memory_pool = get_default_pinned_memory_pool()
 
 globals().update(_namespace.adapted())
 # NumPy's older names, which CuPy keeps.

@@ -14,6 +14,7 @@ from pygpu._numpy import putting, taking, views
 from pygpu._numpy.iterators import flatiter
 from pygpu._numpy.keys import as_index
 from pygpu._numpy.math.reductions import ptp
+from pygpu._peers.cupy.devices import Device, number_of
 from pygpu._peers.cupy.memory import MemoryPointer, place_for_array, pointer_to
 from pygpu._peers.cupy.mirrors import class_mirror, function_mirror
 from pygpu._peers.cupy.streams import Stream, given_or_current
@@ -58,7 +59,7 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
             self = super().__new__(cls, shape, dtype, strides=strides, order=order)
         else:
             device, owner, place = place_for_array(memptr)
-            with device:
+            with Device(number_of(device)):
                 self = super().__new__(cls, shape, dtype, None, owner, place, strides, order)
         self.__array_finalize__(None)
         return self
@@ -98,10 +99,6 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
         with stream:
             return super().set_async(arr)
 
-    def fill(self, value: Any) -> None:  # type: ignore[override]
-        """Sets every element."""
-        super().fill(value)
-
     def conj(self, out: Any = None) -> GPUArray:
         """The complex conjugate; a real array itself."""
         return self if self.dtype.kind != "c" and out is None else _conjugate(self, out)
@@ -125,7 +122,7 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
         return self.__dlpack__()
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-        if all(issubclass(kind, GPUArray | np.ndarray) for kind in types):
+        if len(types) == 1 or all(issubclass(kind, GPUArray | np.ndarray) for kind in types):
             return _counterpart(function)(*args, **kwargs)
         return NotImplemented
 
@@ -140,7 +137,7 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
         return self.copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return sys.modules["pygpu.cupy"].array, (self.get(order="A"),)
+        return sys.modules["pygpu.cupy"].array, (fetch(self, order="A"),)
 
     def __repr__(self) -> str:  # type: ignore[override]
         return GPUArray.__repr__(self, "array(")  # type: ignore[call-arg]
@@ -158,7 +155,7 @@ def _as_class(result: Any, cls: Any, source: GPUArray) -> Any:
     if not (isinstance(cls, _ArrayType) and issubclass(cls, ndarray)):
         raise TypeError(f"a view's type must be cupy.ndarray or a subclass, not {cls!r}")
     layout = result.shape, result.dtype, None, result, _core.place_of(result), result.strides
-    with result.device:
+    with Device(number_of(result.device)):
         view = _core.CuPyArray.__new__(cls, *layout)
     view._readonly = result._readonly
     view.__array_finalize__(source)

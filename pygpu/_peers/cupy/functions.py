@@ -16,7 +16,7 @@ from pygpu import _core
 from pygpu._base import exchange
 from pygpu._base.errors import DeviceError
 from pygpu._core import GPUArray
-from pygpu._numpy import conversion, creation, putting, taking
+from pygpu._numpy import conversion, creation, putting, taking, views
 from pygpu._numpy.keys import as_index
 from pygpu._peers.cupy.arrays import fetch, ndarray
 from pygpu._peers.cupy.devices import Device, opened
@@ -30,15 +30,20 @@ _memos: WeakKeyDictionary[Any, dict[Any, Any]] = WeakKeyDictionary()
 _linalg_mode = ContextVar("pygpu.cupyx.errstate", default="ignore")
 
 
+def _own_device(device: Any) -> Any:
+    """pygpu's for a `device=` argument."""
+    if isinstance(device, int) or type(device) is Device:
+        return opened(int(device))
+    return device or _core.current_device()
+
+
 def placing(function: Callable[..., GPUArray], **options: Any) -> Any:
     """The mirror of a function that makes an array, which CuPy puts on the current device."""
 
     def adapter(
         *args: Any, device: Any = None, blocking: bool = False, **keywords: Any
     ) -> GPUArray:
-        if isinstance(device, int) or type(device) is Device:
-            device = opened(int(device))
-        return function(*args, device=device or _core.current_device(), **keywords)
+        return function(*args, device=_own_device(device), **keywords)
 
     keywords = "device", "blocking"
     return function_mirror(function, adapter=adapter, keywords=keywords, places=True, **options)
@@ -155,6 +160,26 @@ def asnumpy(
 def asfarray(a: Any, dtype: Any = np.float64) -> GPUArray:
     """The array in a floating dtype."""
     return conversion.asarray(a, dtype if np.dtype(dtype).kind in "fc" else np.float64)
+
+
+def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> GPUArray:
+    """The elements converted to another dtype."""
+    x = _core.as_array(x) if device is None else _core.asarray(x, device=_own_device(device))
+    return (x if isinstance(x, _core.CuPyArray) else _core.as_cupys(x)).astype(dtype, copy=copy)
+
+
+def shares_memory(a: Any, b: Any, max_work: Any = None) -> bool:
+    """Whether any byte is in both arrays; for "MAY_SHARE_BOUNDS", whether their spans overlap."""
+    if max_work not in (None, "MAY_SHARE_EXACT", "MAY_SHARE_BOUNDS"):
+        raise ValueError(
+            f"max_work must be 'MAY_SHARE_EXACT' or 'MAY_SHARE_BOUNDS', not {max_work!r}"
+        )
+    return (views.may_share_memory if max_work == "MAY_SHARE_BOUNDS" else views.shares_memory)(a, b)
+
+
+def may_share_memory(a: Any, b: Any, max_work: Any = None) -> bool:
+    """As shares_memory, but by default only whether the spans overlap."""
+    return shares_memory(a, b, max_work or "MAY_SHARE_BOUNDS")
 
 
 def fromDlpack(dltensor: Any) -> GPUArray:

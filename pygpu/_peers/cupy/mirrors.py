@@ -98,17 +98,22 @@ def _member_mirror(cls: type, name: str, member: Any) -> Any:
 
 
 def class_mirror(cls: type) -> Any:
-    """Also mirrors pygpu's subclasses of it, which its methods may return."""
+    """Also mirrors pygpu's subclasses of it, which its methods may return.
+
+    It derives from the mirrors of its public bases, as libraries dispatch by a class's `__mro__`.
+    """
+    public = [base for base in cls.__mro__[1:] if _is_ours(base) and base.__name__[0] != "_"]
+    bases = [] if cls in _core.cupy_mirrors else [class_mirror(base) for base in public]
     if cls not in _core.cupy_mirrors:
         members = {name: each for base in cls.__mro__[-2::-1] for name, each in vars(base).items()}
         mirrors = {name: _member_mirror(cls, name, member) for name, member in members.items()}
-        own = {"__slots__": (), "__doc__": cls.__doc__, "__hash__": cls.__hash__}
-        subclasses = [each for each in type.__subclasses__(cls) if _is_ours(each)]
-        _core.cupy_mirrors[cls] = _MirrorType(
-            cls.__name__, (cls,), {name: each for name, each in mirrors.items() if each} | own
-        )
-        for subclass in subclasses:
-            class_mirror(subclass)
+        own: dict[str, Any] = {"__slots__": (), "__doc__": cls.__doc__, "__hash__": cls.__hash__}
+        subclasses: list[type] = type.__subclasses__(cls)
+        own = {name: each for name, each in mirrors.items() if each} | own
+        _core.cupy_mirrors[cls] = _MirrorType(cls.__name__, (cls, *bases), own)
+        for subclass in filter(_is_ours, subclasses):
+            if not isinstance(subclass, _MirrorType):
+                class_mirror(subclass)
     return _core.cupy_mirrors[cls]
 
 

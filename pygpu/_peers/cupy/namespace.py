@@ -14,7 +14,7 @@ _NOT_CUPYS = """CompileError Device DeviceError Error GPUArray ImplicitDownloadE
     synchronize to_gpu __array_namespace_info__"""
 NAMES = [name for name in _PLAIN["__all__"] if name not in _NOT_CUPYS.split()]
 # Their results are laid out like their arguments. Any other function's is in C order.
-KEEPING_ORDER = ("astype", "copy", "gradient", "nan_to_num", "pad", "resize", "roll")
+KEEPING_ORDER = ("copy", "gradient", "nan_to_num", "pad", "resize", "roll")
 
 _CONVERTING = """ascontiguousarray asfortranarray asarray_chkfinite atleast_1d atleast_2d atleast_3d
     real require"""
@@ -71,10 +71,10 @@ def adapted() -> Iterator[tuple[str, Any]]:
     for name, parameter in _CALLBACKS.items():
         yield name, functions.calling_back(_PLAIN[name], parameter)
     yield "poly1d", _polynomial_class()
-    yield "load", mirror(functions.load, keeps_order=True)
     yield "reshape", translating(_PLAIN["reshape"], {"newshape": "shape"}, keeps_order=True)
     yield "asfarray", mirror(functions.asfarray, converts=True)
-    yield "fromDlpack", mirror(functions.fromDlpack, keeps_order=True)
+    for function in (functions.astype, functions.fromDlpack, functions.load):
+        yield function.__name__, mirror(function, keeps_order=True)
     for each in (
         arrays.diagonal,
         arrays.put,

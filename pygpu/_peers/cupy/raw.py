@@ -24,6 +24,13 @@ _ATTRIBUTES = (
     "num_regs", "ptx_version", "binary_version", "cache_mode_ca", "max_dynamic_shared_size_bytes",
     "preferred_shared_memory_carveout",
 )  # fmt: skip
+_SETTABLE = range(8, len(_ATTRIBUTES))
+
+
+@lru_cache(maxsize=1024)
+def _fixed_attributes(function: _core.Function) -> dict[str, int]:
+    """Programs read them before each launch."""
+    return {_ATTRIBUTES[n]: function.get_attribute(n) for n in range(_SETTABLE.start)}
 
 
 class _Loaded(Module):
@@ -156,7 +163,7 @@ def _of_module(name: str) -> Any:
     return property(lambda self: getattr(self._module, name), doc="As it was given.")
 
 
-def _attribute(name: str, can_be_set: bool = False) -> Any:
+def _attribute(name: str) -> Any:
     number = _ATTRIBUTES.index(name)
 
     def read(self: "RawKernel") -> int:
@@ -165,7 +172,7 @@ def _attribute(name: str, can_be_set: bool = False) -> Any:
     def change(self: "RawKernel", value: int) -> None:
         self._function().set_attribute(number, value)
 
-    return property(read, change if can_be_set else None, doc="For the current device.")
+    return property(read, change if number in _SETTABLE else None, doc="For the current device.")
 
 
 class RawKernel(_core.Launcher):
@@ -229,7 +236,8 @@ class RawKernel(_core.Launcher):
     def attributes(self) -> dict[str, int]:
         """Each of the attributes, by its name."""
         function = self._function()
-        return {name: function.get_attribute(number) for number, name in enumerate(_ATTRIBUTES)}
+        settable = {_ATTRIBUTES[number]: function.get_attribute(number) for number in _SETTABLE}
+        return _fixed_attributes(function) | settable
 
     code = _of_module("code")
     file_path = _of_module("file_path")
@@ -244,8 +252,8 @@ class RawKernel(_core.Launcher):
     ptx_version = _attribute("ptx_version")
     binary_version = _attribute("binary_version")
     cache_mode_ca = _attribute("cache_mode_ca")
-    max_dynamic_shared_size_bytes = _attribute("max_dynamic_shared_size_bytes", True)
-    preferred_shared_memory_carveout = _attribute("preferred_shared_memory_carveout", True)
+    max_dynamic_shared_size_bytes = _attribute("max_dynamic_shared_size_bytes")
+    preferred_shared_memory_carveout = _attribute("preferred_shared_memory_carveout")
 
 
 publish_in("pygpu.cupy", RawKernel, RawModule)

@@ -62,7 +62,8 @@ def benchmark(
 ) -> Times:
     """Times calls of a function. Its result is kept until it has been computed, and the kernels
     that the warm-up needs are compiled first."""
-    devices, kwargs, runs = tuple(devices or [get_device_id()]), kwargs or {}, []
+    devices, kwargs = tuple(devices or [get_device_id()]), kwargs or {}
+    runs: list[list[float]] = []
     for repeats in (n_warmup, n_repeat):
         _core.finish_compiling()
         runs, deadline = [], time.perf_counter() + max_duration
