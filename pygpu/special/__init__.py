@@ -2,6 +2,10 @@
 
 from pygpu._base.naming import publish as _publish
 from pygpu.special._exponentials import log_softmax, logsumexp, softmax, softplus
+from pygpu.special._formulas import (
+    binom, boxcox, boxcox1p, chdtr, chdtrc, cosm1, gdtr, gdtrc, huber, inv_boxcox, inv_boxcox1p,
+    loggamma, multigammaln, pdtr, pdtrc, poch, polygamma, pseudo_huber, sinc, zeta,
+)  # fmt: skip
 from pygpu.special._ufuncs import define as _define
 
 beta = _define("beta", 2)
@@ -56,11 +60,13 @@ y1 = _define("y1")
 
 
 __all__ = [
-    "beta", "betaln", "cbrt", "digamma", "entr", "erf", "erfc", "erfcinv", "erfcx", "erfinv",
-    "exp2", "exp10", "expit", "expm1", "exprel", "fresnel", "gamma", "gammainc", "gammaincc",
-    "gammaln", "gammasgn", "i0", "i0e", "i1", "i1e", "iv", "ive", "j0", "j1", "jn", "jv", "k0",
-    "k0e", "k1", "k1e", "kl_div", "kv", "kve", "log1p", "log_expit", "log_ndtr", "log_softmax",
-    "logit", "logsumexp", "ndtr", "ndtri", "psi", "rel_entr", "rgamma", "softmax", "softplus",
-    "xlog1py", "xlogy", "y0", "y1",
+    "beta", "betaln", "binom", "boxcox", "boxcox1p", "cbrt", "chdtr", "chdtrc", "cosm1", "digamma",
+    "entr", "erf", "erfc", "erfcinv", "erfcx", "erfinv", "exp2", "exp10", "expit", "expm1",
+    "exprel", "fresnel", "gamma", "gammainc", "gammaincc", "gammaln", "gammasgn", "gdtr", "gdtrc",
+    "huber", "i0", "i0e", "i1", "i1e", "inv_boxcox", "inv_boxcox1p", "iv", "ive", "j0", "j1", "jn",
+    "jv", "k0", "k0e", "k1", "k1e", "kl_div", "kv", "kve", "log1p", "log_expit", "log_ndtr",
+    "log_softmax", "loggamma", "logit", "logsumexp", "multigammaln", "ndtr", "ndtri", "pdtr",
+    "pdtrc", "poch", "polygamma", "pseudo_huber", "psi", "rel_entr", "rgamma", "sinc", "softmax",
+    "softplus", "xlog1py", "xlogy", "y0", "y1", "zeta",
 ]  # fmt: skip
 _publish(__name__)

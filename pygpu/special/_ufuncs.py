@@ -49,9 +49,10 @@ def define(
 
     `loops` are the codes of its dtypes.
     """
-    results = results or (name,)
-    rules = _Rules(name, inputs, len(results), loops)
-    _defined[name] = _core.special_ufunc(name, rules, results[0], results[-1])
+    if name not in _defined:
+        results = results or (name,)
+        rules = _Rules(name, inputs, len(results), loops)
+        _defined[name] = _core.special_ufunc(name, rules, results[0], results[-1])
     return _defined[name]
 
 

@@ -1,6 +1,6 @@
 """The parts of cupyx.scipy whose arguments are not SciPy's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import Any
 
@@ -8,43 +8,91 @@ import numpy as np
 
 import pygpu.scipy
 from pygpu import _core
-from pygpu._peers.cupy.mirrors import class_mirror
+from pygpu._numpy.creation import eye
+from pygpu._peers.cupy.mirrors import class_mirror, function_mirror
+from pygpu.scipy.sparse._indexing import Indexing
 
 _PRODUCTS = ("matvec", "rmatvec", "matmat", "rmatmat")
 
 
-def distance_transform_edt(
-    image: Any,
-    sampling: Any = None,
-    return_distances: bool = True,
-    return_indices: bool = False,
-    distances: Any = None,
-    indices: Any = None,
-    *,
-    block_params: Any = None,
-    float64_distances: bool = True,
-) -> Any:
-    """The distance of each element from the nearest zero, in float64 or float32."""
-    narrow = None
-    if return_distances and not float64_distances:
-        narrow, distances = distances, None
-    result = pygpu.scipy.ndimage.distance_transform_edt(
-        image, sampling, return_distances, return_indices, distances, indices
-    )
-    if float64_distances or not return_distances:
-        return result
-    found, *rest = result if isinstance(result, tuple) else (result,)
-    if narrow is not None:
-        narrow[...] = found
-        return rest[0] if rest else None
-    return (found.astype(np.float32), *rest) if rest else found.astype(np.float32)
+def _adopted(result: Any) -> Any:
+    """With CuPy's arrays in the containers that a mirror does not look into, too."""
+    if isinstance(result, dict):
+        return {key: _adopted(each) for key, each in result.items()}
+    if type(result) in (tuple, list):
+        return type(result)(map(_adopted, result))
+    if isinstance(result, np.ndarray) and result.dtype == object:
+        return [*map(_adopted, result)]
+    return _core.as_cupys(result)
 
 
-def center_of_mass(input: Any, labels: Any = None, index: Any = None) -> Any:
-    """SciPy's, with each coordinate as a 0-d array."""
-    centers = pygpu.scipy.ndimage.center_of_mass(input, labels, index)
-    rows = _core.as_cupys(_core.asarray(centers, np.float64))
-    return tuple(rows) if isinstance(centers, tuple) else [*map(tuple, rows)]
+def _given_cupys(callback: Callable[..., Any]) -> Callable[..., Any]:
+    """A program's function, which gets arrays that follow CuPy when pygpu calls it."""
+
+    @wraps(callback)
+    def wrapper(*args: Any, **keywords: Any) -> Any:
+        arrays = np.ndarray, _core.GPUArray
+        given = (_core.as_cupys(_core.asarray(a)) if type(a) in arrays else a for a in args)
+        return callback(*given, **keywords)
+
+    return wrapper
+
+
+def calling_back(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function or class that may be given the program's functions."""
+
+    def adapted(each: Any) -> Any:
+        return _given_cupys(each) if callable(each) and not isinstance(each, type) else each
+
+    @wraps(function, updated=())
+    def wrapper(*args: Any, **keywords: Any) -> Any:
+        return function(*map(adapted, args), **{k: adapted(v) for k, v in keywords.items()})
+
+    return wrapper
+
+
+def with_containers(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a function that gives arrays in a dict, or in a NumPy array of objects."""
+    return wraps(function)(lambda *args, **keywords: _adopted(function(*args, **keywords)))
+
+
+def by_position(function: Callable[..., Any], first: int, names: str) -> Any:
+    """The mirror of a function that takes by name what CuPy's also takes from position `first`."""
+
+    def adapter(*args: Any, **keywords: Any) -> Any:
+        named = zip(names.split()[: len(args) - first], args[first:], strict=True)
+        return function(*args[:first], **dict(named), **keywords)
+
+    return function_mirror(function, adapter=adapter, positional=first)
+
+
+def mirrors_under(cls: type) -> list[Any]:
+    """Those of a class and of its subclasses, which do not inherit from each other."""
+    class_mirror(cls)
+    return [mirror for original, mirror in _core.cupy_mirrors.items() if issubclass(original, cls)]
+
+
+def mirror_attributes(cls: type, *names: str) -> None:
+    """Makes the arrays that instances keep under these names follow CuPy, for the program."""
+    for mirror in mirrors_under(cls):
+        for name in names:
+            setattr(mirror, name, _attribute(name))
+
+
+def _attribute(name: str) -> property:
+    def read(instance: Any) -> Any:
+        value = vars(instance)[name]
+        return (*value,) if isinstance(value, tuple) else value  # a mirror changes only a new one
+
+    def write(instance: Any, value: Any) -> None:
+        vars(instance)[name] = value
+
+    return property(function_mirror(read, only_users=True, keeps_order=True), write)
+
+
+def sparse_rows(matrix: Any) -> Iterator[Any]:
+    """A sparse mirror's `__iter__`."""
+    return map(_core.as_cupys, Indexing.__iter__(matrix))
 
 
 class dia_matrix:
@@ -59,35 +107,27 @@ class dia_matrix:
         return _core.as_cupys(sparse.csr_matrix(arg1, shape, dtype, copy))
 
 
+def invh(a: Any) -> Any:
+    """The inverse of a positive definite Hermitian matrix, by Cholesky's factors."""
+    factor = pygpu.scipy.linalg.cholesky(a, lower=True, check_finite=False)
+    identity = eye(factor.shape[-1], dtype=factor.dtype, device=factor.device)
+    return pygpu.scipy.linalg.cho_solve((factor, True), identity, check_finite=False)
+
+
 def lsmr(A: Any, b: Any, x0: Any = None, *args: Any, **keywords: Any) -> Any:
     """SciPy's lsmr, with x0 as the third parameter."""
     return pygpu.scipy.sparse.linalg.lsmr(A, b, *args, x0=x0, **keywords)
-
-
-def _given_cupys(product: Callable[..., Any]) -> Callable[..., Any]:
-    """A program's product, which gets a vector that follows CuPy when a solver calls it."""
-
-    @wraps(product)
-    def wrapper(*args: Any) -> Any:
-        return product(*args[:-1], _core.as_cupys(args[-1]))
-
-    return wrapper
 
 
 def operator_mirror(original: type) -> Any:
     """LinearOperator's, for a program that gives its products as functions or as methods."""
     mirror = class_mirror(original)
 
-    def make(*args: Any, **keywords: Any) -> Any:
-        def adapted(each: Any) -> Any:
-            return _given_cupys(each) if callable(each) and not isinstance(each, type) else each
-
-        return original(*map(adapted, args), **{k: adapted(v) for k, v in keywords.items()})
-
     def adapt_methods(cls: type) -> None:
         for name in _PRODUCTS:
             if product := vars(cls).get(f"_{name}"):
                 setattr(cls, f"_{name}", _given_cupys(product))
 
-    mirror._make, mirror.__init_subclass__ = staticmethod(make), classmethod(adapt_methods)
+    mirror._make = staticmethod(calling_back(original))
+    mirror.__init_subclass__ = classmethod(adapt_methods)
     return mirror

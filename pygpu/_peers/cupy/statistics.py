@@ -8,6 +8,7 @@ import numpy as np
 from pygpu import _core, special
 from pygpu._base.arguments import along, as_inexact, with_axis
 from pygpu._core import GPUArray
+from pygpu._numpy.math.reductions import nanmean
 from pygpu._numpy.sorting import sort
 from pygpu._numpy.statistics import moments
 from pygpu._numpy.views import broadcast_arrays
@@ -34,7 +35,7 @@ def zmap(
     compare, omits = as_inexact(compare), nan_policy == "omit"
     if nan_policy == "raise" and _core.isnan(compare).any():
         raise ValueError("the input contains NaN; pass nan_policy='omit' to leave those out")
-    center = (moments.nanmean if omits else _core.mean)(compare, axis, keepdims=True)
+    center = (nanmean if omits else _core.mean)(compare, axis, keepdims=True)
     spread = (moments.nanstd if omits else moments.std)(compare, axis, ddof=ddof, keepdims=True)
     is_constant = spread <= _core.absolute(center) * np.finfo(spread.dtype).eps
     return _core.where(is_constant, math.nan, (as_inexact(scores) - center) / spread)

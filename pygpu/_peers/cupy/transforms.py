@@ -1,6 +1,7 @@
 """CuPy's plans, and its transforms that take one. pygpu plans by itself, so plans are light."""
 
 import math
+import operator
 from typing import Any, Self
 
 from pygpu import _core
@@ -8,6 +9,7 @@ from pygpu._base.arguments import as_axes, as_shape, deliver
 from pygpu._base.naming import publish_in
 from pygpu._core import GPUArray
 from pygpu._peers.cupy.mirrors import function_mirror
+from pygpu.fft import _convolution
 from pygpu.fft._scipy import FOURIER
 
 CUFFT_R2C, CUFFT_C2R, CUFFT_C2C, CUFFT_D2Z, CUFFT_Z2D, CUFFT_Z2Z = 42, 44, 41, 106, 108, 105
@@ -129,8 +131,38 @@ def _fftpack_form(name: str) -> Any:
     return function
 
 
+def rfft(
+    x: Any, n: int | None = None, axis: int = -1, overwrite_x: bool = False, plan: Any = None
+) -> GPUArray:
+    """The transform of real data as n reals: y0, then the two parts of y1, of y2, and so on."""
+    lines = _core.as_array(x).swapaxes(axis, -1)
+    half = FOURIER["rfft"](lines, n)
+    parts = half.astype(half.dtype, order="C", copy=False).view(half.real.dtype)
+    end = 1 + (lines.shape[-1] if n is None else n)
+    return _core.concatenate([parts[..., :1], parts[..., 2:end]], -1).swapaxes(axis, -1)
+
+
+def irfft(x: Any, n: int | None = None, axis: int = -1, overwrite_x: bool = False) -> GPUArray:
+    """The inverse of fftpack's rfft."""
+    lines = _core.as_array(x).swapaxes(axis, -1)
+    n = lines.shape[-1] if n is None else operator.index(n)
+    if n < 1 or lines.dtype.kind == "c":
+        raise (ValueError if n < 1 else TypeError)(f"irfft takes reals, not {n} of {lines.dtype}")
+    dtype = "F" if lines.dtype.char in "ef" else "D"
+    half = _core.zeros((*lines.shape[:-1], n // 2 + 1), dtype, device=lines.device)
+    parts, kept = half.view(dtype.lower()), lines[..., :n]
+    parts[..., :1], parts[..., 2 : 1 + kept.shape[-1]] = kept[..., :1], kept[..., 1:]
+    return _core.irfft(half, n).swapaxes(axis, -1)
+
+
 def fftpack_transforms() -> dict[str, Any]:
-    return {name: _fftpack_form(name) for name in _COMPLEX}
+    real = {"rfft": function_mirror(rfft), "irfft": function_mirror(irfft)}
+    return {name: _fftpack_form(name) for name in _COMPLEX} | real
+
+
+def next_fast_len(target: int, real: bool = False) -> int:
+    """The first length from target on with no prime factor above 7. `real` has no effect."""
+    return _convolution.next_fast_len(target)
 
 
 publish_in("pygpu.cupyx.scipy.fft", get_fft_plan)

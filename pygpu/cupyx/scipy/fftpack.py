@@ -1,4 +1,4 @@
-"""cupyx.scipy.fftpack: the complex transforms, under the older interface."""
+"""cupyx.scipy.fftpack: Fourier transforms under the older interface."""
 
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy import transforms as _transforms

@@ -2,6 +2,7 @@
 
 from functools import partial as _partial
 
+from pygpu._numpy.math.products import kron as _kron
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu.scipy import linalg as _linalg
 
@@ -11,4 +12,5 @@ solve_triangular = _mirrors.function_mirror(
     adapter=_partial(_linalg.solve_triangular, check_finite=False),
     positional=-1,
 )
+kron = _mirrors.mirror(_kron)
 _mirrors.mirror_module(__name__, "pygpu.scipy.linalg")

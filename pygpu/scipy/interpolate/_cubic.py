@@ -14,7 +14,10 @@ from pygpu.scipy.interpolate._knots import as_knots, spacing_of
 from pygpu.scipy.interpolate._piecewise import PPoly
 from pygpu.scipy.interpolate._tridiagonal import solve_tridiagonal
 
-__all__ = ["CubicHermiteSpline", "CubicSpline", "PchipInterpolator"]
+__all__ = [
+    "Akima1DInterpolator", "CubicHermiteSpline", "CubicSpline", "PchipInterpolator", "pchip",
+    "pchip_interpolate",
+]  # fmt: skip
 
 End = tuple[int, Any] | None  # the order and value of a derivative there, or None for not-a-knot
 
@@ -87,9 +90,11 @@ def monotone_end_slope(width: Any, chord: Any, other_width: Any, other_chord: An
     return where(_core.sign(slope) != _core.sign(chord), 0, where(is_steep, 3 * chord, slope))
 
 
-def refuse_complex(values: GPUArray) -> None:
+def refuse_complex(values: GPUArray, rule: str = "pchip") -> None:
     if values.dtype.kind == "c":
-        raise ValueError(f"pchip only works with real values, not {values.dtype}; pass a real part")
+        raise ValueError(
+            f"{rule} only works with real values, not {values.dtype}; pass a real part"
+        )
 
 
 class PchipInterpolator(CubicHermiteSpline):
@@ -109,6 +114,39 @@ class PchipInterpolator(CubicHermiteSpline):
             inner = [concatenate([a[1:2], a[-2:-1]]) for a in (widths, chords)]
             slopes[:: len(x) - 1] = monotone_end_slope(widths[outer], chords[outer], *inner)
         self._set(hermite_coefficients(x, y, slopes), x, extrapolate, axis)
+
+
+pchip = PchipInterpolator
+
+
+def pchip_interpolate(xi: Any, yi: Any, x: Any, der: Any = 0, axis: int = 0) -> Any:
+    """PchipInterpolator's values at x, or a derivative's, or a list for several orders."""
+    curve = PchipInterpolator(xi, yi, axis)
+    return [curve(x, nu) for nu in der] if np.iterable(der) else curve(x, der)
+
+
+class Akima1DInterpolator(CubicHermiteSpline):
+    """The piecewise cubic whose slopes lean to the side where the data is straighter."""
+
+    def __init__(
+        self, x: Any, y: Any, axis: int = 0, *, method: str = "akima", extrapolate: Any = None
+    ) -> None:
+        if method not in ("akima", "makima"):
+            raise NotImplementedError(f"method must be 'akima' or 'makima', not {method!r}")
+        x, y, axis = _checked(x, y, axis)
+        refuse_complex(y, "Akima's rule")
+        chords = _chords(x, y)[1]
+        for _ in range(2):  # two more on each side, which go on changing at the same rate
+            inner = (chords[1:2], chords[-2:-1]) if len(chords) > 1 else (chords, chords)
+            chords = concatenate([2 * chords[:1] - inner[0], chords, 2 * chords[-1:] - inner[1]])
+        turns = abs(chords[1:] - chords[:-1])
+        if method == "makima":
+            turns = turns + abs(chords[1:] + chords[:-1]) / 2
+        total, before, after = turns[:-2] + turns[2:], chords[1:-2], chords[2:-1]
+        leaning = before + turns[:-2] / total * (after - before)
+        is_straight = total <= 1e-9 * total.max(initial=0)
+        slopes = where(is_straight, (chords[:-3] + chords[3:]) / 2, leaning)
+        self._set(hermite_coefficients(x, y, slopes), x, extrapolate or False, axis)
 
 
 def _inner_equations(

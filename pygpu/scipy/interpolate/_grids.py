@@ -239,4 +239,6 @@ def interpn(
         if fill_value is None and not bounds_error:
             raise ValueError("the method splinef2d does not extrapolate; use 'cubic'")
         method = "cubic"
-    return RegularGridInterpolator(points, values, method, bounds_error, fill_value)(xi)
+    result = RegularGridInterpolator(points, values, method, bounds_error, fill_value)(xi)
+    is_one_point = isinstance(xi, tuple) and len(xi) > 1 and not any(map(np.ndim, xi))
+    return result[None] if is_one_point else result

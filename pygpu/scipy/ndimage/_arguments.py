@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from pygpu._base.arguments import on_host
 from pygpu._core import GPUArray, as_array
 
 MODES = (
@@ -48,7 +49,7 @@ def for_each_axis(value: Any, count: int) -> tuple[Any, ...]:
         value = value.get().tolist()
     if isinstance(value, str) or not np.iterable(value):
         return (value,) * count
-    values = tuple(value)
+    values = tuple(map(on_host, value))
     if len(values) != count:
         raise RuntimeError(
             f"sequence argument must have length equal to input rank: {values} has "

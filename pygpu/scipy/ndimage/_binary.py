@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._base.arguments import on_host
 from pygpu._core import GPUArray, as_array
 from pygpu.scipy._parameters import host_values, known_upload
 from pygpu.scipy.ndimage._arguments import (
@@ -52,7 +53,7 @@ def _neighbours(rank: int, connectivity: int) -> np.ndarray:
 
 def generate_binary_structure(rank: int, connectivity: int) -> GPUArray:
     """The 3 by 3 by ... structure of the neighbours that differ along up to `connectivity` axes."""
-    return known_upload(_neighbours(max(operator.index(rank), 0), max(connectivity, 1)))
+    return known_upload(_neighbours(max(operator.index(rank), 0), max(on_host(connectivity), 1)))
 
 
 def iterate_structure(structure: Any, iterations: int, origin: Any = None) -> Any:

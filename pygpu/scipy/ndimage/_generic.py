@@ -293,9 +293,7 @@ def _integers(value: Any, count: int, name: str) -> tuple[int, ...]:
     return numbers
 
 
-def _bordered(
-    image: GPUArray, size: tuple[int, ...], origin: Any, mode: str, cval: Any
-) -> GPUArray:
+def bordered(image: GPUArray, size: tuple[int, ...], origin: Any, mode: str, cval: Any) -> GPUArray:
     """The image with what windows of this size need around its last axes."""
     origins = _integers(0 if origin is None else origin, len(size), "origin")
     if mode != "valid" and mode not in _PAD_MODES:
@@ -354,10 +352,10 @@ def vectorized_filter(
     if min(size, default=1) < 1:
         raise ValueError(f"the window of shape {size} is empty; each size must be at least 1")
     last = tuple(range(-len(axes), 0))
-    bordered = _bordered(moveaxis(image, axes, last), size, origin, mode, cval)
+    extended = bordered(moveaxis(image, axes, last), size, origin, mode, cval)
     if not image.size:
         return image
-    windows = sliding_window_view(bordered, size, last)
+    windows = sliding_window_view(extended, size, last)
     row_bytes = windows.nbytes // (len(windows) if windows.ndim else 1)
     if batch_memory < row_bytes:
         raise ValueError(

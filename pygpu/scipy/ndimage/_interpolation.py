@@ -316,6 +316,7 @@ def rotate(
     With `reshape`, the output is just large enough to hold all of it.
     """
     image = as_image(input)
-    shape, numbers, rest = _rotation(image.shape, float(angle), tuple(axes), bool(reshape))
+    plane = tuple(map(on_host, axes))
+    shape, numbers, rest = _rotation(image.shape, float(angle), plane, bool(reshape))
     target = destination(output, image.dtype, shape, image.dtype.kind == "c")
     return _core.sample_affine(image, target, order, mode, cval, prefilter, shape, numbers, rest)

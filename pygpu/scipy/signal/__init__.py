@@ -5,6 +5,7 @@ import typing as _typing
 from pygpu.scipy._support import finish as _finish
 from pygpu.scipy.signal import windows as windows
 from pygpu.scipy.signal._analytic import *
+from pygpu.scipy.signal._chirp_z import *
 from pygpu.scipy.signal._convolution import *
 from pygpu.scipy.signal._design import *
 from pygpu.scipy.signal._peaks import *

@@ -15,7 +15,7 @@ _NAMES = """
     bessel butter cheby1 cheby2 ellip gammatone iircomb iirdesign iirfilter iirnotch iirpeak
     buttord cheb1ord cheb2ord ellipord besselap buttap cheb1ap cheb2ap ellipap
     firls firwin firwin2 kaiser_atten kaiser_beta kaiserord minimum_phase remez savgol_coeffs
-    get_window lfilter_zi lfiltic sosfilt_zi
+    check_COLA check_NOLA get_window max_len_seq lfilter_zi lfiltic sosfilt_zi
     bilinear bilinear_zpk lp2bp lp2bp_zpk lp2bs lp2bs_zpk lp2hp lp2hp_zpk lp2lp lp2lp_zpk
     cont2discrete normalize sos2tf sos2zpk ss2tf ss2zpk tf2sos tf2ss tf2zpk zpk2sos zpk2ss zpk2tf
     invres invresz residue residuez unique_roots

@@ -9,11 +9,12 @@ import numpy as np
 from pygpu import _core
 from pygpu._base.arguments import along
 from pygpu._core import GPUArray
-from pygpu._numpy.views import broadcast_to, flip
+from pygpu._numpy.views import atleast_1d, broadcast_to, flip
 from pygpu.scipy._parameters import MOST_BYTES, device_values, host_values
+from pygpu.scipy.signal._convolution import convolve
 from pygpu.scipy.signal._lines import as_signal, coefficient_dtype, numbers
 
-__all__ = ["filtfilt", "lfilter", "sosfilt", "sosfiltfilt"]
+__all__ = ["deconvolve", "filtfilt", "lfilter", "sosfilt", "sosfiltfilt"]
 
 # What one kernel takes. The cost of joining states grows with the square of their number.
 _MOST_SECTIONS = 8
@@ -176,6 +177,17 @@ def lfilter(b: Any, a: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:
     if ratio.cascade:
         return _run(ratio.cascade, numbers(x), axis, zi.astype(dtype, copy=False))
     return ratio.run_in_two_steps(x.astype(dtype, copy=False), axis, zi)
+
+
+def deconvolve(signal: Any, divisor: Any) -> tuple[GPUArray, GPUArray]:
+    """The quotient and remainder for which signal = convolve(divisor, quotient) + remainder."""
+    signal, divisor = atleast_1d(signal), np.atleast_1d(host_values(divisor))
+    if signal.ndim > 1 or divisor.ndim > 1:
+        raise ValueError(f"signal and divisor must be 1-D, not {signal.shape} and {divisor.shape}")
+    if len(divisor) > len(signal):
+        return _core.empty(0, device=signal.device), signal
+    quotient = lfilter([1.0], divisor, signal[: len(signal) - len(divisor) + 1])
+    return quotient, signal - convolve(quotient, divisor)
 
 
 def sosfilt(sos: Any, x: Any, axis: int = -1, zi: Any = None) -> Any:

@@ -2,5 +2,6 @@
 
 from pygpu.scipy._support import finish as _finish
 from pygpu.scipy.spatial import distance
+from pygpu.scipy.spatial._metrics import distance_matrix
 
 _finish(__name__)

@@ -5,6 +5,7 @@ is that of the result, or none if the result is only reduced. The commonest have
 points in many dimensions, which loads each coordinate once for a whole tile of pairs.
 """
 
+import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -14,6 +15,8 @@ import numpy as np
 from pygpu import _core
 from pygpu._base.arguments import together
 from pygpu._core import GPUArray
+from pygpu._numpy.creation import arange
+from pygpu._numpy.index_arrays import triu_indices
 from pygpu._numpy.statistics.moments import cov
 from pygpu.linalg import inv
 
@@ -82,15 +85,19 @@ def seuclidean(a: GPUArray, b: GPUArray, V: Any = None) -> GPUArray:
     return euclidean(a, b, 1 / variances.astype(np.float64))
 
 
+def _inverse_covariance(points: GPUArray) -> GPUArray:
+    count, rank = points.shape
+    if count <= rank:
+        raise ValueError(
+            f"the covariance of {count} points in {rank} dimensions is singular; "
+            "pass VI, or more points"
+        )
+    return inv(cov(points.T).reshape(rank, rank))
+
+
 def mahalanobis(a: GPUArray, b: GPUArray, VI: Any = None) -> GPUArray:
-    rank = a.shape[1]
     if VI is None:
-        if len(a) + len(b) <= rank:
-            raise ValueError(
-                f"the covariance of {len(a) + len(b)} points in {rank} dimensions is singular; "
-                "pass VI, or more points"
-            )
-        VI = inv(cov(_core.concatenate([a, b]).T).reshape(rank, rank))
+        VI = _inverse_covariance(_core.concatenate([a, b]))
     metric, centre = together(a, VI)[1], a[:1] if len(a) else 0
     mapped_a, mapped_b = (a - centre) @ metric, (b - centre) @ metric
     squares = ((a[:, None] - b) * (mapped_a[:, None] - mapped_b)).sum(-1)
@@ -172,7 +179,10 @@ def cdist(XA: Any, XB: Any, metric: str = "euclidean", *, out: Any = None, **kwa
     if kwargs.get("w") is not None:
         kwargs["w"] = _checked_weights(kwargs["w"], a)
     a, b = a.astype(np.float64, copy=False), b.astype(np.float64, copy=False)
-    distances = _METRICS[metric.lower()](a, b, **kwargs)
+    return _into(out, _METRICS[metric.lower()](a, b, **kwargs))
+
+
+def _into(out: Any, distances: GPUArray) -> Any:
     if out is None:
         return distances
     if (out.shape, out.dtype) != (distances.shape, distances.dtype):
@@ -181,3 +191,46 @@ def cdist(XA: Any, XB: Any, metric: str = "euclidean", *, out: Any = None, **kwa
         )
     out[...] = distances
     return out
+
+
+def pdist(X: Any, metric: str = "euclidean", *, out: Any = None, **kwargs: Any) -> Any:
+    """The distance from each row of X to each later one, in float64."""
+    points, name = _core.as_array(X), str(metric).lower()
+    if points.ndim != 2:
+        raise ValueError(f"X must be 2-dimensional, not of shape {points.shape}")
+    # cdist would estimate these from each point taken twice.
+    if name == "seuclidean" and kwargs.get("V") is None:
+        kwargs["V"] = points.var(0, np.float64, ddof=1)
+    if name == "mahalanobis" and kwargs.get("VI") is None:
+        kwargs["VI"] = _inverse_covariance(points)
+    return _into(out, _condensed(cdist(points, points, metric, **kwargs)))
+
+
+def _condensed(square: GPUArray) -> GPUArray:
+    return square[triu_indices(len(square), 1)]
+
+
+def squareform(X: Any, force: str = "no", checks: bool = True) -> GPUArray:
+    """pdist's vector as a symmetric matrix, or the reverse. `checks` waits for the device."""
+    X = _core.as_array(X)
+    ranks = {"tomatrix": (1,), "tovector": (2,)}.get(force.lower(), (1, 2))
+    if X.ndim not in ranks or X.shape[0] != X.shape[-1]:
+        raise ValueError(f"expected a vector or a square matrix to suit {force=}, not {X.shape}")
+    if X.ndim == 2:
+        if checks and ((X != X.T).any() | X.diagonal().any()):
+            raise ValueError("the matrix must be symmetric with a zero diagonal, or checks=False")
+        return _condensed(X)
+    count = math.isqrt(2 * len(X)) + 1
+    if count * (count - 1) != 2 * len(X):
+        raise ValueError(f"no number of points has {len(X)} pairs; pass a result of pdist")
+    if not X.size:
+        return _core.zeros((1, 1), X.dtype, device=X.device)
+    steps = arange(count, device=X.device)
+    low, high = _core.minimum(steps[:, None], steps), _core.maximum(steps[:, None], steps)
+    return _core.where(low == high, False, X[low * (2 * count - low - 3) // 2 + high - 1])
+
+
+def distance_matrix(x: Any, y: Any, p: float = 2, threshold: int = 1000000) -> GPUArray:
+    """cdist's minkowski distances. `threshold` has no effect."""
+    distances: GPUArray = cdist(x, y, "minkowski", p=p)
+    return distances

@@ -1,5 +1,15 @@
 """cupyx.scipy.signal."""
 
-from pygpu._peers.cupy.mirrors import mirror_module as _mirror_module
+from pygpu._peers.cupy import mirrors as _mirrors
+from pygpu._peers.cupy import scipys as _scipys
+from pygpu.scipy import signal as _signal
 
-_mirror_module(__name__, "pygpu.scipy.signal")
+find_peaks = _mirrors.mirror(_scipys.with_containers(_signal.find_peaks))
+firls = _scipys.by_position(_signal.firls, 3, "weight fs")
+firwin = _scipys.by_position(_signal.firwin, 2, "width window pass_zero scale fs")
+firwin2 = _scipys.by_position(_signal.firwin2, 3, "nfreqs window")
+coherence, csd, periodogram, resample, spectrogram, stft, welch = (
+    _mirrors.mirror(_scipys.calling_back(getattr(_signal, name)))
+    for name in ("coherence", "csd", "periodogram", "resample", "spectrogram", "stft", "welch")
+)
+_mirrors.mirror_module(__name__, "pygpu.scipy.signal")

@@ -1,5 +1,7 @@
 """cupyx.scipy.spatial.distance."""
 
-from pygpu._peers.cupy.mirrors import mirror_module as _mirror_module
+from pygpu._peers.cupy import mirrors as _mirrors
+from pygpu.scipy.spatial._metrics import distance_matrix as _distance_matrix
 
-_mirror_module(__name__, "pygpu.scipy.spatial.distance")
+distance_matrix = _mirrors.mirror(_distance_matrix)
+_mirrors.mirror_module(__name__, "pygpu.scipy.spatial.distance")
