@@ -303,3 +303,16 @@ def test_a_random_state_can_be_put_back():
     assert cp.random.get_random_state() is other and other.rand(2).tolist() == expected
     cp.random.set_random_state(earlier)
     assert cp.random.rand(2).tolist() == expected
+
+
+def test_a_reduced_view_has_the_fewest_axes():
+    a = cp.empty((2, 3, 1, 4))
+    cases = [(a, (24,)), (a[..., :2], (6, 2)), (a[:, :2], (2, 8)), (a[..., ::2], (12,))]
+    for view, shape in [*cases, (a.T, (4, 3, 2)), (a[0, 0, 0, 0], ()), (a[:0], (0,))]:
+        reduced = view.reduced_view()
+        assert reduced.shape == shape and reduced.data.ptr == view.data.ptr and is_cupys(reduced)
+
+
+@pytest.mark.thorough
+def test_rsqrt_takes_a_dtype():
+    assert_same(cupyx.rsqrt(cp.array([4, 16]), dtype="f"), np.array([0.5, 0.25], "f"))

@@ -214,3 +214,9 @@ def test_a_copy_of_rows():
     a, host = cp.array(np.zeros((2, 3), "u1")), np.arange(8, dtype="u1").reshape(2, 4)
     runtime.memcpy2DAsync(a.data.ptr, 3, host.ctypes.data, 4, 2, 2, runtime.memcpyHostToDevice, 0)
     assert a.tolist() == [[0, 1, 0], [4, 5, 0]]
+
+
+def test_a_memory_hook_fails_only_when_it_is_entered():
+    hook = type("Peak", (cuda.memory_hook.MemoryHook,), {})()
+    with pytest.raises(NotImplementedError, match=r"pygpu\.profile"), hook:
+        pass

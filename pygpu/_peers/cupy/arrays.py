@@ -46,6 +46,7 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
     __slots__ = ()
     __hash__ = None  # type: ignore[assignment]
     _c_contiguous, _f_contiguous = GPUArray._is_c_contiguous, GPUArray._is_f_contiguous
+    _shape, _strides = GPUArray.shape, GPUArray.strides
 
     def __new__(
         cls,
@@ -104,6 +105,18 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
         return self if self.dtype.kind != "c" and out is None else _conjugate(self, out)
 
     conjugate = conj
+
+    def reduced_view(self, dtype: Any = None) -> GPUArray:
+        """A view with as few axes as its strides allow."""
+        array, outer_stride = self.view(dtype), None
+        shape: list[int] = []
+        if array.flags.c_contiguous:
+            return array.ravel() if array.ndim else array
+        for extent, stride in zip(array.shape, array.strides, strict=True):
+            if extent > 1:
+                shape.append(shape.pop() * extent if outer_stride == extent * stride else extent)
+                outer_stride = stride
+        return array.reshape(shape)
 
     def scatter_add(self, slices: Any, value: Any) -> None:
         """a[slices] += value, where an index that repeats counts each time."""

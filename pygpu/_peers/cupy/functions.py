@@ -274,9 +274,9 @@ def get_scipy_module(*args: Any) -> Any:
     return import_module("scipy" if get_array_module(*args) is np else "pygpu.cupyx.scipy")
 
 
-def rsqrt(x: Any, out: Any = None) -> GPUArray:
-    """The reciprocal of the square root."""
-    return _core.reciprocal(_core.sqrt(x), out)
+def rsqrt(x: Any, out: Any = None, *, dtype: Any = None, **keywords: Any) -> GPUArray:
+    """The reciprocal of the square root. The keywords are a ufunc's."""
+    return _core.reciprocal(_core.sqrt(x, dtype=dtype), out, **keywords)
 
 
 def geterr() -> dict[str, Any]:

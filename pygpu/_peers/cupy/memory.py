@@ -5,12 +5,13 @@ import operator
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NoReturn
 
 from pygpu import _core
 from pygpu._array.attaching import attach
 from pygpu._core import DeviceAllocation
 from pygpu._peers.cupy.devices import Device, get_device_id, number_of, opened
+from pygpu._peers.cupy.left_out import explanation
 from pygpu._peers.cupy.streams import given_or_current
 
 
@@ -224,6 +225,16 @@ class FunctionAllocator:
 
     def __init__(self, *functions: Any, **named_functions: Any) -> None:
         self.malloc = alloc
+
+
+class MemoryHook:
+    """Programs can define their hooks, but not enter them."""
+
+    def __enter__(self) -> NoReturn:
+        raise NotImplementedError(explanation("cupy.cuda.MemoryHook"))
+
+    def __exit__(self, *exception: object) -> None:
+        """Is never reached."""
 
 
 _default_pool = MemoryPool()

@@ -3,7 +3,7 @@
 from pygpu._peers.cupy.devices import Device, get_cuda_path, get_device_id, get_nvcc_path
 from pygpu._peers.cupy.functions import is_available
 from pygpu._peers.cupy.memory import (
-    BaseMemory, Memory, MemoryPointer, MemoryPool, UnownedMemory, alloc, get_allocator,
+    BaseMemory, Memory, MemoryHook, MemoryPointer, MemoryPool, UnownedMemory, alloc, get_allocator,
     set_allocator, using_allocator,
 )  # fmt: skip
 from pygpu._peers.cupy.memory import FunctionAllocator as CFunctionAllocator
