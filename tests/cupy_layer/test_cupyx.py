@@ -63,6 +63,7 @@ def test_a_plan_runs_unscaled():
     assert_close(real, 8 * host)
     fft.get_fft_plan(whole).fft(whole, whole, cufft.CUFFT_INVERSE)
     assert_close(whole, scipy.fft.ifftn(host) * 24)
+    assert fft.get_fft_plan(whole).work_area.mem.size == 0
     (cache := cp.fft.config.get_plan_cache()).clear()
     assert cache.get_curr_size() == 0
 

@@ -106,3 +106,47 @@ def test_akima(method, y):
         for library in (pygpu.scipy, scipy)
     )
     agree(ours(QUERIES), theirs(QUERIES))
+
+
+def agree_as_splines(ours, theirs):
+    agree(ours.tck, theirs.tck)
+    agree(ours(np.append(QUERIES, np.nan)), theirs(np.append(QUERIES, np.nan)))
+    agree(ours(QUERIES[:6].reshape(2, 3), 1, False), theirs(QUERIES[:6].reshape(2, 3), 1, False))
+    if not ours.k:  # from its repeated last knot on, SciPy's integral drops to zero
+        agree(ours.integrate(0, KNOTS[-1]), theirs.c[:-1].T @ np.diff(KNOTS))
+        return
+    agree(ours.antiderivative()(QUERIES), theirs.antiderivative()(QUERIES))
+    agree(ours.derivative()(QUERIES), theirs.derivative()(QUERIES))
+    for extrapolate in (None, False):
+        agree(ours.integrate(8, -0.5, extrapolate), theirs.integrate(8, -0.5, extrapolate))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        *[{"k": k} for k in range(6)],
+        *[{"bc_type": ends} for ends in ("natural", "periodic", ("clamped", [(2, X[:3])]))],
+    ],
+    ids=str,
+)
+def test_splines_through_data(options):
+    y = np.vstack([TABLE[:-1], TABLE[0]]).T
+    agree_as_splines(
+        *(
+            library.interpolate.make_interp_spline(KNOTS, y, axis=1, **options)
+            for library in (pygpu.scipy, scipy)
+        )
+    )
+
+
+def test_a_spline_with_repeated_knots():
+    t = [-1, 0, 0.5, 2, 2, 3, 5, 6, 8]
+    ours, theirs = (each.interpolate.BSpline(t, X[:6], 2) for each in (pygpu.scipy, scipy))
+    agree_as_splines(ours, theirs)
+    ours.c = ours.c[:3]
+    with pytest.raises(ValueError, match="do not fit"):
+        ours(1)
+    with pytest.raises(ValueError, match="order"):
+        pygpu.scipy.interpolate.BSpline(t[::-1], X, 2)
+    with pytest.raises(NotImplementedError, match="tck"):
+        pygpu.scipy.interpolate.make_interp_spline(KNOTS, TABLE, 5, bc_type="periodic")

@@ -8,6 +8,7 @@ from pygpu import _core
 from pygpu._base.arguments import as_axes, as_shape, deliver
 from pygpu._base.naming import publish_in
 from pygpu._core import GPUArray
+from pygpu._peers.cupy.memory import MemoryPointer, alloc
 from pygpu._peers.cupy.mirrors import function_mirror
 from pygpu.fft import _convolution
 from pygpu.fft._scipy import FOURIER
@@ -22,6 +23,11 @@ class Plan:
 
     def __init__(self, shape: tuple[int, ...], fft_type: int, axes: tuple[int, ...]) -> None:
         self.shape, self.fft_type, self._axes = shape, fft_type, axes
+
+    @property
+    def work_area(self) -> MemoryPointer:
+        """Empty, as the plan holds no memory. Programs read its size to choose their batches."""
+        return alloc(0)
 
     def __enter__(self) -> Self:
         return self

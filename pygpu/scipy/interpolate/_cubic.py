@@ -22,15 +22,17 @@ __all__ = [
 End = tuple[int, Any] | None  # the order and value of a derivative there, or None for not-a-knot
 
 
-def _finite_rows(given: GPUArray, axis: int, name: str) -> GPUArray:
+def _finite_rows(given: GPUArray, axis: int, name: str, checks: bool = True) -> GPUArray:
     """With the knots' axis first. This waits for the device."""
     rows = in_double(moveaxis(given, axis, 0) if axis else given)
-    if not _core.isfinite(rows).all():
+    if checks and not _core.isfinite(rows).all():
         raise ValueError(f"{name} must contain only finite values; drop or replace the others")
     return rows
 
 
-def _checked(x: Any, y: Any, axis: int) -> tuple[GPUArray, GPUArray, int]:
+def checked_data(
+    x: Any, y: Any, axis: int, check_finite: bool = True
+) -> tuple[GPUArray, GPUArray, int]:
     """The knots, the values with their axis first, and that axis as it was."""
     y = as_array(y, x.device if isinstance(x, GPUArray) else None)
     knots = as_knots(x, "x", y.device)
@@ -45,7 +47,7 @@ def _checked(x: Any, y: Any, axis: int) -> tuple[GPUArray, GPUArray, int]:
         raise ValueError("x must contain only finite values; drop the others")
     if least_step <= 0:
         raise ValueError(f"x must be strictly increasing, but has a step of {least_step}; sort it")
-    return knots, _finite_rows(y, axis, "y"), axis
+    return knots, _finite_rows(y, axis, "y", check_finite), axis
 
 
 def _chords(x: GPUArray, y: GPUArray) -> tuple[GPUArray, GPUArray]:
@@ -68,7 +70,7 @@ class CubicHermiteSpline(PPoly):
     """The piecewise cubic that has the values y and the slopes dydx at x."""
 
     def __init__(self, x: Any, y: Any, dydx: Any, axis: int = 0, extrapolate: Any = None) -> None:
-        x, rows, axis = _checked(x, y, axis)
+        x, rows, axis = checked_data(x, y, axis)
         dydx = as_array(dydx, x.device)
         if dydx.shape != (shape := moveaxis(rows, 0, axis).shape):
             raise ValueError(f"dydx must have y's shape {shape}, not {dydx.shape}")
@@ -101,7 +103,7 @@ class PchipInterpolator(CubicHermiteSpline):
     """The piecewise cubic through (x, y) that never overshoots, by Fritsch and Butland's rule."""
 
     def __init__(self, x: Any, y: Any, axis: int = 0, extrapolate: Any = None) -> None:
-        x, y, axis = _checked(x, y, axis)
+        x, y, axis = checked_data(x, y, axis)
         refuse_complex(y)
         widths, chords = _chords(x, y)
         slopes = _core.empty_like(y)
@@ -133,7 +135,7 @@ class Akima1DInterpolator(CubicHermiteSpline):
     ) -> None:
         if method not in ("akima", "makima"):
             raise NotImplementedError(f"method must be 'akima' or 'makima', not {method!r}")
-        x, y, axis = _checked(x, y, axis)
+        x, y, axis = checked_data(x, y, axis)
         refuse_complex(y, "Akima's rule")
         chords = _chords(x, y)[1]
         for _ in range(2):  # two more on each side, which go on changing at the same rate
@@ -226,7 +228,7 @@ class CubicSpline(CubicHermiteSpline):
     def __init__(
         self, x: Any, y: Any, axis: int = 0, bc_type: Any = "not-a-knot", extrapolate: Any = None
     ) -> None:
-        x, y, axis = _checked(x, y, axis)
+        x, y, axis = checked_data(x, y, axis)
         conditions = (bc_type, bc_type) if isinstance(bc_type, str) else bc_type
         if len(conditions) != 2:
             raise ValueError(f"bc_type must have a condition for each end, not {len(conditions)}")
