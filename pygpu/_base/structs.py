@@ -69,7 +69,9 @@ def unpacked(record: GPUArray) -> Iterator[Any]:
 
 
 def equal(a: GPUArray, b: GPUArray) -> GPUArray:
-    """Field by field, as NumPy compares structs."""
+    """Field by field, as NumPy compares structs. Raw bytes are compared as such."""
+    if a.dtype == b.dtype and a.dtype.names is None:
+        return (a[..., None].view("u1") == b[..., None].view("u1")).all(-1)
     if a.dtype.names != b.dtype.names or not a.dtype.names:
         raise TypeError(f"cannot compare dtype {a.dtype} with {b.dtype}; compare their fields")
     result = _core.ones(np.broadcast_shapes(a.shape, b.shape), bool, device=a.device)

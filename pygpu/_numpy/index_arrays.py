@@ -78,7 +78,7 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: A
 
 def diag_indices(n: int, ndim: int = 2) -> tuple[GPUArray, ...]:
     """The indices of the main diagonal."""
-    return (arange(n),) * ndim
+    return (arange(n),) * operator.index(ndim)
 
 
 def diag_indices_from(arr: Any) -> tuple[GPUArray, ...]:

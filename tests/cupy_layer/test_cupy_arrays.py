@@ -316,3 +316,14 @@ def test_a_reduced_view_has_the_fewest_axes():
 @pytest.mark.thorough
 def test_rsqrt_takes_a_dtype():
     assert_same(cupyx.rsqrt(cp.array([4, 16]), dtype="f"), np.array([0.5, 0.25], "f"))
+
+
+@pytest.mark.thorough
+def test_raw_bytes_compare_as_in_numpy():
+    """Zarr tells 0.0 from -0.0 that way."""
+    host, zero = np.array([[0.0, -0.0], [1.0, 0.0]], "f").T, np.zeros((), "f")
+    assert_same(cp.asarray(host).view("V4") == zero.view("V4"), host.view("V4") == zero.view("V4"))
+
+
+def test_a_count_may_be_an_array():
+    assert len(cp.diag_indices(2, cp.array(3))) == 3
