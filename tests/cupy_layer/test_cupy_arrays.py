@@ -327,3 +327,9 @@ def test_raw_bytes_compare_as_in_numpy():
 
 def test_a_count_may_be_an_array():
     assert len(cp.diag_indices(2, cp.array(3))) == 3
+
+
+def test_reshaping_leaves_another_librarys_array_its_own():
+    da = pytest.importorskip("dask.array")
+    assert type(cp.squeeze(da.ones((2, 1)), 1)) is da.Array
+    assert type(cp.reshape(HOST, newshape=-1)) is np.ndarray and is_cupys(cp.ravel([[1]]))

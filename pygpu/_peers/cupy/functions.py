@@ -91,6 +91,18 @@ def calling_back(function: Callable[..., Any], parameter: str) -> Any:
     return function_mirror(adapter)
 
 
+def by_own_method(function: Callable[..., GPUArray]) -> Callable[..., Any]:
+    """CuPy's function of this name calls a method, so another library's array stays that one's."""
+    name = function.__name__
+
+    @wraps(function)
+    def adapter(a: Any, *args: Any, **keywords: Any) -> Any:
+        is_foreign = not isinstance(a, GPUArray) and hasattr(a, name)
+        return (getattr(np, name) if is_foreign else function)(a, *args, **keywords)
+
+    return adapter
+
+
 class NpzFile(Mapping[str, GPUArray]):
     """An open .npz archive, which gives its members on the device."""
 

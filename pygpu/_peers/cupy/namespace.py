@@ -71,7 +71,10 @@ def adapted() -> Iterator[tuple[str, Any]]:
     for name, parameter in _CALLBACKS.items():
         yield name, functions.calling_back(_PLAIN[name], parameter)
     yield "poly1d", _polynomial_class()
-    yield "reshape", translating(_PLAIN["reshape"], {"newshape": "shape"}, keeps_order=True)
+    for name in ("ravel", "squeeze", "swapaxes", "transpose"):
+        yield name, mirror(functions.by_own_method(_PLAIN[name]))
+    reshape = functions.by_own_method(_PLAIN["reshape"])
+    yield "reshape", translating(reshape, {"newshape": "shape"}, keeps_order=True)
     yield "asfarray", mirror(functions.asfarray, converts=True)
     for function in (functions.astype, functions.fromDlpack, functions.load):
         yield function.__name__, mirror(function, keeps_order=True)
