@@ -137,10 +137,20 @@ def with_own_headers(text: str, folders: Sequence[str]) -> str:
 
 
 def header_options(text: str, folders: Sequence[str] = ()) -> list[str]:
-    """The -I options for the toolkit's headers, if the text or a header in `folders` needs them."""
-    needed = sorted(filter(is_toolkit_header, _included(text, folders, {})))
+    """The options for the toolkit's headers, if the text or a header in `folders` needs them."""
+    included = _included(text, folders, {})
+    needed = sorted(filter(is_toolkit_header, included))
     if not needed:
         return []
     if not toolkit_folders() and not folders and _core.current_device().kind == "cuda":
         raise CompileError(f"the toolkit's header {needed[0]} is not installed; {INSTALL_HEADERS}")
-    return [f"-I{folder}" for folder in toolkit_folders()]
+    options = [f"-I{folder}" for folder in toolkit_folders()]
+    has_own_headers = folders or any(map(os.path.exists, included))
+    return options if has_own_headers else [*options, _toolkit_stamp()]
+
+
+@cache
+def _toolkit_stamp() -> str:
+    """An option that lets the disk cache keep the image. Installing a toolkit changes its value."""
+    times = (os.stat(folder).st_ctime_ns for folder in toolkit_folders())
+    return "-DPG_TOOLKIT_STAMP=" + "_".join(map(str, times))

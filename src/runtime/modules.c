@@ -8,6 +8,8 @@
 #include "runtime/hash.h"
 #include "runtime/pool.h"
 
+static const char STAMP[] = "-DPG_TOOLKIT_STAMP=";
+
 /* Whether only blanks and a '#' stand before this word on its line. */
 static bool is_directive(const char *text, const char *word) {
     const char *line = word;
@@ -17,8 +19,9 @@ static bool is_directive(const char *text, const char *word) {
 }
 
 /* Adds a hash of each embedded file that the text includes, directly or not. Returns false if it
- * includes any other file, whose changes the key could not follow. */
-static bool write_includes(FILE *key, const char *text, bool *seen) {
+ * includes any other file, whose changes the key could not follow, unless an option `is_stamped`.
+ */
+static bool write_includes(FILE *key, const char *text, bool is_stamped, bool *seen) {
     for (const char *at = text; (at = strstr(at, "include"));) {
         const char *word = at;
         at += strlen("include");
@@ -34,14 +37,14 @@ static bool write_includes(FILE *key, const char *text, bool *seen) {
                (strncmp(pg_kernel_file_names[file], at, length) != 0 ||
                 pg_kernel_file_names[file][length]))
             file++;
-        if (file == pg_kernel_file_count)
+        if (file == pg_kernel_file_count && !is_stamped)
             return false;
-        if (seen[file])
+        if (file == pg_kernel_file_count || seen[file])
             continue;
         seen[file] = true;
         const char *included = pg_kernel_file_texts[file];
         fprintf(key, "%" PRIx64 " ", pg_hash(included, strlen(included)));
-        if (!write_includes(key, included, seen))
+        if (!write_includes(key, included, is_stamped, seen))
             return false;
     }
     return true;
@@ -54,11 +57,16 @@ static int write_disk_key(const pg_device *device, const pg_source *source, pg_b
         return pg_fail_host_memory();
     bool seen[pg_kernel_file_count];
     memset(seen, 0, sizeof seen);
-    bool complete = write_includes(out, device->is_cuda ? "" : PG_CPU_PRELUDE, seen) &&
-                    write_includes(out, source->text, seen);
+    /* pygpu/_kernels/headers.py adds this option if all other files are the toolkit's. Its value
+     * changes when they do. */
+    bool is_stamped = false;
+    for (const char *const *option = source->options; *option; option++)
+        is_stamped |= strncmp(*option, STAMP, strlen(STAMP)) == 0;
+    bool complete = write_includes(out, device->is_cuda ? "" : PG_CPU_PRELUDE, false, seen) &&
+                    write_includes(out, source->text, is_stamped, seen);
     fprintf(out, "%s %d%c", device->target, pg_cross_check_architecture, 0);
     for (const char *const *option = source->options; *option; option++) {
-        complete &= strncmp(*option, "-I", 2) != 0 && !strstr(*option, "include");
+        complete &= is_stamped || (strncmp(*option, "-I", 2) != 0 && !strstr(*option, "include"));
         fprintf(out, "%s%c", *option, 0);
     }
     for (const char *const *name = source->kernels; *name; name++)

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from common import assert_same, counting, sample
+from common import assert_same, counting, output_of, sample
 from numpy.testing import assert_allclose, assert_array_equal
 
 import pygpu
@@ -436,6 +436,13 @@ def test_a_module_outlives_its_name_and_its_running_kernels():
 
 def test_sizeof():
     assert characterize.sizeof("S", "struct S { char c; double2 d; };") == 32
+
+
+@needs_toolkit
+def test_a_module_with_only_the_toolkits_headers_is_cached(tmp_path):
+    source = "#include <math_constants.h>\n__global__ void pi(float *x) { *x = CUDART_PI_F; }"
+    program = f"SourceModule({source!r}); print(pygpu.stats()['compiles'])"
+    assert [output_of(program, PYGPU_CACHE_DIR=str(tmp_path)) for _ in "ab"] == ["1\n", "0\n"]
 
 
 @needs_toolkit
