@@ -174,7 +174,7 @@ def test_cupys_names():
         assert getattr(pygpu.random, draw)(dtype="f4").dtype == "f4"
 
 
-@pytest.mark.parametrize(("name", "cure"), [("ma", "nanmean"), ("rec", "get"), ("cuda", "driver")])
+@pytest.mark.parametrize(("name", "cure"), [("ma", "nanmean"), ("rec", "get"), ("cuda", "cupy")])
 def test_a_missing_name_says_what_to_use(name, cure):
     with pytest.raises(AttributeError, match=cure):
         getattr(pygpu, name)

@@ -80,7 +80,7 @@ class ndarray(_core.CuPyArray, metaclass=_ArrayType):
         if isinstance(dtype, _ArrayType):
             dtype, type = None, dtype
         view = _view(self) if dtype is None else _view(self, dtype)
-        return _as_class(view, type or self.__class__, self)
+        return as_class(view, type or self.__class__, self)
 
     def __init__(self, *args: Any, **keywords: Any) -> None:
         """Takes what a subclass passes on. The array is whole by now."""
@@ -161,7 +161,7 @@ _conjugate = function_mirror(_core.conjugate)
 _view = function_mirror(GPUArray.view, keeps_order=True)
 
 
-def _as_class(result: Any, cls: Any, source: GPUArray) -> Any:
+def as_class(result: Any, cls: Any, source: GPUArray) -> Any:
     """An array of the layer as a view of a subclass. Anything else stays as it is."""
     if cls in (ndarray, GPUArray) or type(result) is not ndarray:
         return result
@@ -178,7 +178,7 @@ def _as_class(result: Any, cls: Any, source: GPUArray) -> Any:
 def _keeping_class(member: Any) -> Any:
     if not callable(member):
         return property(_keeping_class(member.__get__), member.__set__)
-    return lambda self, *args, **keywords: _as_class(
+    return lambda self, *args, **keywords: as_class(
         member(self, *args, **keywords), type(self), self
     )
 

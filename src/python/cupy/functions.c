@@ -134,11 +134,21 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     return (PyObject *)self;
 }
 
+/* Whether it is an array of a program's own class, which its results take on. */
+static bool is_of_subclass(PyObject *object) {
+    return !Py_IS_TYPE(object, pg_cupy_type) && pg_is_array(object) && pg_is_cupys(object);
+}
+
 static PyObject *call_ufunc(PyObject *self, PyObject *const *args, size_t flagged,
                             PyObject *kwnames) {
     PyObject *ufunc = ((pg_wrapper *)self)->function;
     PyObject *result = PyVectorcall_Function(ufunc)(ufunc, args, flagged, kwnames);
-    return pg_cupy_adopt(result, PG_IN_C_ORDER, args, count_arguments(flagged, kwnames));
+    Py_ssize_t count = count_arguments(flagged, kwnames);
+    result = pg_cupy_adopt(result, PG_IN_C_ORDER, args, count);
+    for (Py_ssize_t i = 0; result && i < count; i++)
+        if (is_of_subclass(args[i]) && Py_REFCNT(result) == 1) /* and so is no `out` */
+            return PG_CALL_PYTHON(arrays, as_class, "NOO", result, Py_TYPE(args[i]), args[i]);
+    return result;
 }
 
 static PyObject *create_ufunc(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
