@@ -5,7 +5,7 @@
 /* The job that made the image, which the caller releases; or NULL. */
 static pg_job *compile(pg_context *context, const pg_source *source) {
     for (;;) {
-        pg_job *job;
+        pg_job *job = NULL;
         int status = PG_LOCKED(context, (job = pg_module_order(context, source, true)) ? 0 : -1);
         while (status == 0 && (pg_watch_jobs(), !pg_job_is_done(job)))
             status = pg_await_compiler();
