@@ -114,11 +114,6 @@ def invh(a: Any) -> Any:
     return pygpu.scipy.linalg.cho_solve((factor, True), identity, check_finite=False)
 
 
-def lsmr(A: Any, b: Any, x0: Any = None, *args: Any, **keywords: Any) -> Any:
-    """SciPy's lsmr, with x0 as the third parameter."""
-    return pygpu.scipy.sparse.linalg.lsmr(A, b, *args, x0=x0, **keywords)
-
-
 def operator_mirror(original: type) -> Any:
     """LinearOperator's, for a program that gives its products as functions or as methods."""
     mirror = class_mirror(original)
