@@ -117,7 +117,7 @@ class Products(Sparse):
         return product.reshape(shape) if self._is_array else product
 
     def __matmul__(self, other: Any) -> Any:
-        if type(other) is GPUArray and other.ndim:
+        if isinstance(other, GPUArray) and other.ndim:
             return self._times_dense(other)
         if is_scalar(other):
             raise ValueError("@ does not take a scalar; use *")
