@@ -143,6 +143,8 @@ static inline void pg_gate_take_back(pg_storage *storage) { storage->escaped--; 
 /* Copies between a view and host memory that holds its elements densely in C order. */
 int pg_copy_to_host(void *host, const pg_view *);
 int pg_copy_from_host(const pg_view *, const void *host);
+/* The mapped `result_copy` if a kernel's result is one element that can go there too, or else 0. */
+pg_address pg_result_copy_for(const pg_view *result);
 /* Notes that the kernel just launched on the default stream also writes all of this storage to
  * the mapped `result_copy`, so that reading it back takes only a wait. */
 void pg_note_result_copied(pg_storage *);

@@ -6,6 +6,13 @@
 #include "runtime/backlog.h"
 #include "runtime/transfer.h"
 
+pg_address pg_result_copy_for(const pg_view *result) {
+    const pg_storage *storage = result->storage;
+    bool suits = !storage->escaped && storage->size == (size_t)result->itemsize &&
+                 storage->size <= PG_RESULT_COPY_BYTES;
+    return suits ? (pg_address)storage->context->mapped->result_copy : 0;
+}
+
 void pg_note_result_copied(pg_storage *storage) {
     storage->context->engine->copied_result = storage;
 }

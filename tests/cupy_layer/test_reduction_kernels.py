@@ -168,3 +168,22 @@ def test_pickles():
     kernel = pickle.loads(pickle.dumps(dot))
     assert (kernel.name, kernel.identity, kernel.reduce_type) == ("dot", "0", "T")
     assert kernel(pygpu.ones(3, "f4"), 2).item() == 6
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "complex128"])
+def test_a_single_result_is_fetched_as_it_now_is(dtype):
+    x = to_gpu(np.arange(4).astype(dtype))
+    first, second = dot(x, x), dot(x[:3], x[:3])
+    assert (second.get(), first.get()) == (5, 14)
+    second += 1
+    assert second.get() == 6
+    dot(x, x, second)
+    ElementwiseKernel("", "T z", "z = z + z")(second)
+    assert second.get() == 28
+
+
+def test_a_result_that_the_snippet_leaves_alone_is_fetched_unchanged():
+    if_large = ReductionKernel("T x", "T z", "x", "a + b", "if (a < 9) return; z = a", "0")
+    x, out = to_gpu(np.arange(4.0)), to_gpu(np.array(-1.0))
+    assert dot(x, x).get() == 14
+    assert if_large(x, out).get() == -1

@@ -174,7 +174,13 @@ template <bool WIDE, int VISITED, int KEPT> struct Reduction {
     Axes<WIDE, VISITED, 0, VISITED + KEPT> visited;
     Axes<WIDE, KEPT, VISITED, VISITED + KEPT> results;
     char *workspace;
+    char *result_copy; // null, or mapped host memory that gets the last output's one element too
 };
+
+template <class Loop, class T> PG_DEVICE void copy_for_host(const Loop &loop, const T &result) {
+    if (loop.result_copy)
+        *reinterpret_cast<Words<T> *>(loop.result_copy) = Words<T>::of(result);
+}
 
 // An indexer of which a snippet may ask the size alone.
 struct Sized {

@@ -268,7 +268,7 @@ class ReductionSource(LoopSource):
         values = "".join(f", const {each.ctype} {each.name}" for each in self._copied)
         arrays = "".join(f", pg_at_{each.name}" for each in self._copied)
         outputs = self._elements([each for each in self._walked if each.is_output])
-        batch = 1 if self._mentions(*_LOOPS) else _BATCH
+        batch, last = 1 if self._mentions(*_LOOPS) else _BATCH, self._operands[-1]
         lines = [
             f"typedef {self._piece('reduce_type')} _type_reduce;",
             f"{self._head(loop, variant, '__launch_bounds__(PG_BLOCK_THREADS) ')} {{",
@@ -283,7 +283,8 @@ class ReductionSource(LoopSource):
             f"return ({self._piece('reduce_expr')});\n}},",
             "[&](_type_reduce pg_total, ptrdiff_t _i,",
             f"const pg::Place<{wide}, {visited + kept}> &pg_place) {{",
-            f"{outputs}{{ _type_reduce a = pg_total;{self._piece('post_map_expr')};}}",
+            f"{outputs}[&] {{ _type_reduce a = pg_total;{self._piece('post_map_expr')};}}();",
+            f"pg::copy_for_host(pg_loop, {last.name});" * last.is_walked,
             f"}}{arrays});",
         ]
         return "\n".join([*lines, "}\n"])

@@ -59,6 +59,15 @@ static void put_raw_layout(packet *p, const pg_loop_snippet *snippet, const pg_l
     }
 }
 
+/* A reduction's last output, if the kernel is to leave a copy of it for the host; or else NULL. */
+static const pg_view *copied_result(const pg_loop_snippet *snippet, const pg_loop_call *call) {
+    int last = snippet->count - 1;
+    if (!snippet->reduces || !pg_loop_walks(snippet, call, last))
+        return NULL;
+    const pg_view *result = call->arguments[last].view;
+    return call->result_count == 1 && pg_result_copy_for(result) ? result : NULL;
+}
+
 static int put_loop(packet *p, const pg_loop_snippet *snippet, const pg_loop_call *call) {
     const pg_loop_variant *variant = &call->variant;
     put_axes(p, call->visited_count, call->axes, variant->visited_rank, variant->is_wide);
@@ -72,6 +81,8 @@ static int put_loop(packet *p, const pg_loop_snippet *snippet, const pg_loop_cal
                  variant->is_wide);
         put_strides(p, snippet, call, snippet->count + PG_RESULT_COUNTER);
         put(p, (int64_t)workspace);
+        const pg_view *copied = copied_result(snippet, call);
+        put(p, copied ? (int64_t)pg_result_copy_for(copied) : 0);
     }
     end_struct(p);
     return 0;
@@ -156,5 +167,8 @@ int pg_loop_launch(const pg_loop_snippet *snippet, pg_loop_call *call, void *fun
                                                 &context->default_stream, duration, is_urgent}) < 0)
         return -1;
     call->launched = true;
+    const pg_view *copied = copied_result(snippet, call);
+    if (copied)
+        pg_note_result_copied(copied->storage);
     return call->variant.is_checked ? raise_bad_index(snippet, call) : 0;
 }

@@ -181,13 +181,11 @@ static int raise_bad_index(pg_context *context, const pg_snippet *snippet, pg_st
 
 static int prepare_result(pg_context *context, const pg_snippet_call *call, const pg_grid *grid,
                           pg_snippet_loop *loop) {
-    pg_storage *storage = call->result->storage;
     if (grid->grid[0] > 1 && !(loop->workspace = pg_stream_workspace(context, call->stream)))
         return -1;
     loop->result = pg_view_address(call->result);
-    if (call->stream == &context->default_stream && !storage->escaped &&
-        storage->size == (size_t)call->result->itemsize && storage->size <= PG_RESULT_COPY_BYTES)
-        loop->result_copy = (pg_address)context->mapped->result_copy;
+    if (call->stream == &context->default_stream)
+        loop->result_copy = pg_result_copy_for(call->result);
     return 0;
 }
 
