@@ -66,3 +66,9 @@ def test_eigenvalues(a):
     values, _, history = linalg.lobpcg(a, guess, tol=1e-8, maxiter=500, retLambdaHistory=True)
     assert type(values) is type(history[0]) is cp.ndarray
     assert_allclose(values.get(), expected[:-3:-1])
+
+
+def test_spsolve_keeps_a_column_and_the_matrixs_precision(a, b):
+    x = linalg.spsolve(a.astype("float32"), b[:, None])
+    assert (x.shape, x.dtype) == ((60, 1), np.float32)
+    assert_allclose(x.get()[:, 0], np.linalg.solve(a.toarray().get(), b.get()), rtol=1e-4)

@@ -84,6 +84,15 @@ def minres(
     return linalg.minres(A, b, x0, M=M, check=check, **options)
 
 
+def spsolve(A: Any, b: Any, *args: Any, **keywords: Any) -> Any:
+    """SciPy's, but a single column stays one, and the result has a floating matrix's precision."""
+    x = linalg.spsolve(A, b, *args, **keywords)
+    if not isinstance(b, _core.GPUArray):
+        return x
+    keeps_dtype = A.dtype.kind == x.dtype.kind
+    return x.reshape(b.shape).astype(A.dtype if keeps_dtype else x.dtype, copy=False)
+
+
 def lsqr(A: Any, b: Any, *args: Any, **keywords: Any) -> tuple[Any, ...]:
     """The direct solution of a square system, in double precision, and then nine times None.
 

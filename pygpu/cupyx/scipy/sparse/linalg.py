@@ -14,6 +14,6 @@ bicgstab, cg, cgs, gmres = (
 lobpcg, minres = (
     _mirrors.mirror(_solvers.calling_back(solver)) for solver in (_linalg.lobpcg, _solvers.minres)
 )
-factorized = _mirrors.mirror(_solvers.factorized)
+factorized, spsolve = map(_mirrors.mirror, (_solvers.factorized, _solvers.spsolve))
 svds = _mirrors.translating(_linalg.svds, {"a": "A"})
 _mirrors.mirror_module(__name__, "pygpu.scipy.sparse.linalg")
