@@ -7,6 +7,7 @@ documented name, pygpu.sort. The first name that an object is given stays.
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from types import MethodType, ModuleType
 from typing import Any
 
@@ -83,3 +84,15 @@ def _methods(cls: type) -> dict[str, Any]:
         for name, member in vars(base).items()
         if not name.startswith("_") or (base is cls and name.startswith("__"))
     }
+
+
+def finish_module(module_name: str, explain: Callable[[str, str], Any]) -> None:
+    """Ends a documented module: publishes its public names, and hands any other to `explain`."""
+    members = vars(sys.modules[module_name])
+    members["__all__"] = sorted(
+        name
+        for name, member in members.items()
+        if not name.startswith("_") and not isinstance(member, ModuleType)
+    )
+    members.setdefault("__getattr__", partial(explain, module_name))
+    publish(module_name)

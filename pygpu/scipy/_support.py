@@ -1,12 +1,10 @@
 """What all of pygpu.scipy's modules share: their lists of names, and the host's SciPy."""
 
 import importlib
-import sys
-from functools import partial
 from types import ModuleType
 from typing import NoReturn
 
-from pygpu._base.naming import publish
+from pygpu._base.naming import finish_module
 
 
 def missing(module_name: str, name: str) -> AttributeError:
@@ -25,14 +23,7 @@ def _refuse(module_name: str, name: str) -> NoReturn:
 
 def finish(module_name: str) -> None:
     """Ends a documented module: publishes its public names, and explains any other."""
-    members = vars(sys.modules[module_name])
-    members["__all__"] = sorted(
-        name
-        for name, member in members.items()
-        if not name.startswith("_") and not isinstance(member, ModuleType)
-    )
-    members.setdefault("__getattr__", partial(_refuse, module_name))
-    publish(module_name)
+    finish_module(module_name, _refuse)
 
 
 def host_scipy(name: str, purpose: str) -> ModuleType:

@@ -8,12 +8,12 @@ pygpu's own code calls those methods, their results stay plain.
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial, update_wrapper
-from types import FunctionType, ModuleType
+from functools import update_wrapper
+from types import FunctionType
 from typing import Any
 
 from pygpu import _core
-from pygpu._base.naming import publish
+from pygpu._base.naming import finish_module
 from pygpu._peers.cupy.left_out import absent
 
 # They give no arrays, or run before an instance has its mirror's class.
@@ -153,14 +153,7 @@ def mirror_module(
 
 def finish(name: str) -> None:
     """Ends a module of the layer: publishes its public names, and explains any other."""
-    members = vars(sys.modules[name])
-    members["__all__"] = sorted(
-        each
-        for each, member in members.items()
-        if not each.startswith("_") and not isinstance(member, ModuleType)
-    )
-    members.setdefault("__getattr__", partial(_absent, name))
-    publish(name)
+    finish_module(name, _absent)
 
 
 def _absent(package: str, name: str) -> Any:
