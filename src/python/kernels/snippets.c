@@ -108,6 +108,7 @@ static PyObject *call_kernel(PyObject *object, PyObject *const *args, size_t fla
     if (!kernel)
         goto done;
     call.is_first = !kernel->has_run;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): some array has set the context. */
     if (PG_ALLOCATING_UNTIL(
             call.launched, context,
             pg_snippet_launch(context, snippet, &call, kernel->function, kernel->source)) < 0)
