@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import pygpu
 from pygpu.scipy.sparse import linalg as ours
 
-SQUARE = ["cg", "bicgstab", "gmres", "minres"]
+SQUARE = ["cg", "cgs", "bicgstab", "gmres", "minres"]
 LEAST_SQUARES = ["lsqr", "lsmr"]
 DTYPES = ["f8", *(pytest.param(name, marks=pytest.mark.thorough) for name in ("f4", "c8", "c16"))]
 
@@ -64,7 +64,7 @@ def test_callbacks_get_each_iterate(method):
         assert_near(x, expected_x)
 
 
-@pytest.mark.parametrize("method", ["cg", "bicgstab", "minres"])
+@pytest.mark.parametrize("method", ["cg", "cgs", "bicgstab", "minres"])
 def test_info_when_the_last_step_converges(method):
     a, b = system(method)
     steps = []
@@ -140,7 +140,7 @@ def test_operators_may_reuse_their_buffers(method):
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize("method", ["cg", "bicgstab", "gmres"])
+@pytest.mark.parametrize("method", ["cg", "cgs", "bicgstab", "gmres"])
 def test_a_norm_that_overflows_is_no_convergence(method):
     a, b = system(method, dtype="f4")
     for x0 in (None, 0.99e20 * np.linalg.solve(a, b)):
@@ -150,9 +150,17 @@ def test_a_norm_that_overflows_is_no_convergence(method):
 def test_breakdowns():
     swap, b = np.eye(40)[::-1].copy(), np.eye(40)[0]
     compare("bicgstab", swap, b)
+    compare("cgs", swap, b)
     compare("bicgstab", np.eye(40), 1e-20 * b, rtol=1e-10)
     compare("gmres", np.diag(np.arange(40.0)), b)
     assert ours.cg(swap, b, maxiter=9)[1] == 9
+
+
+def test_cgs_does_not_take_a_small_b_for_a_breakdown():
+    a, b = system("cgs")
+    x, info = ours.cgs(a, 1e-20 * b, rtol=1e-10)
+    assert info == 0
+    assert_near(x, np.linalg.solve(a, 1e-20 * b))
 
 
 def line(n):
@@ -163,6 +171,7 @@ def line(n):
     ("method", "launches"),
     [
         ("cg", 3),
+        ("cgs", 7),
         ("bicgstab", 7),
         ("gmres", 4.5),
         ("minres", 4),
@@ -261,17 +270,3 @@ def test_bad_arguments():
         ours.lsqr(ours.LinearOperator(a.shape, lambda x: x), b)
     with pytest.raises(AttributeError, match=r"scipy\.sparse\.linalg\.qmr"):
         ours.qmr(a, b)
-
-
-@pytest.mark.thorough
-@pytest.mark.parametrize("dtype", ["f8", "f4", "c16"])
-def test_cgs(dtype):
-    a, b = system("cgs", dtype=dtype)
-    jacobi, steps, expected_steps = np.diag(1 / abs(a.diagonal())), [], []
-    for options in ({}, {"M": jacobi}, {"x0": sample(40, dtype, 2)}, {"maxiter": 2}):
-        compare("cgs", a, b, rtol=1e-3, **options)
-    compare("cgs", a, 0 * b)
-    compare("cgs", np.array([[0.0, 1], [1, 0]]), np.array([1.0, 0]))  # which breaks down
-    ours.cgs(a, b, rtol=1e-3, callback=steps.append)
-    theirs.cgs(a, b, rtol=1e-3, callback=expected_steps.append)
-    assert len(steps) == len(expected_steps)

@@ -1,20 +1,11 @@
-// Van der Vorst's stabilised biconjugate gradients. The *shadow* is the first residual. A step has
-// y = M p, v = A y, Descend, z = M r, t = A z, Stabilise and Turn.
+// Van der Vorst's stabilised biconjugate gradients. A step has y = M p, v = A y, Descend, z = M r,
+// t = A z, Stabilise and Turn.
 #pragma once
-#include "pg/solvers/residual.cuh"
+#include "pg/solvers/shadow.cuh"
 
 namespace pg::krylov {
-constexpr f64 RHO_VANISHED = -10, OMEGA_VANISHED = -11;
-
-PG_DEVICE bool has_vanished(Wide x) { return op::absolute(x) < EPSILON * EPSILON; }
-
-struct State : Residual {
-    Wide rho, alpha, omega, beta;
-    PG_DEVICE void set_rho(Wide value) {
-        rho = value;
-        if (!stop && has_vanished(rho))
-            stop = RHO_VANISHED;
-    }
+struct State : Shadowed {
+    Wide alpha, omega, beta;
     PG_DEVICE void start(const pg_sweep &) { set_rho(square); }
 };
 
@@ -23,7 +14,7 @@ struct Descend : Elementwise<1, 2, 1> {
     Wide overlap;
     T alpha;
     PG_DEVICE Descend(State &s, const pg_sweep &call)
-        : overlap(scalar(call, 2)), alpha(cast<T>(overlap == 0 ? Wide(0) : s.rho / overlap)) {}
+        : overlap(scalar(call, 2)), alpha(s.step_for(overlap)) {}
     PG_DEVICE void apply(Elements &elements, Real *sums) const {
         auto &[r, v] = elements;
         r = r - alpha * v;
@@ -33,7 +24,7 @@ struct Descend : Elementwise<1, 2, 1> {
         s.alpha = cast<Wide>(alpha);
         s.judge(sums[0]);
         if (overlap == 0)
-            s.stop = OMEGA_VANISHED;
+            s.stop = STEP_VANISHED;
     }
 };
 
@@ -51,20 +42,19 @@ struct Stabilise : Closing<Elementwise<2, 6, 3>> {
             return;
         x = x + omega * z;
         r = r - omega * t;
-        const pycuda::complex<Real> overlap = conjugate(shadow) * r;
-        sums[0] += squared_size(r), sums[1] += overlap.real(), sums[2] += overlap.imag();
+        measure(r, shadow, sums);
     }
     PG_DEVICE void finish(State &s, const pg_sweep &, f64 *sums) const {
         if (has_stopped)
             return;
-        const Wide rho = cast<Wide>(c128(sums[1], sums[2]));
+        const Wide rho = measured_rho(sums);
         s.omega = cast<Wide>(omega);
         s.beta = rho / s.rho * (s.alpha / s.omega);
         s.steps++;
         s.judge(sums[0]);
         s.set_rho(rho);
         if (!s.stop && has_vanished(s.omega))
-            s.stop = OMEGA_VANISHED;
+            s.stop = STEP_VANISHED;
     }
 };
 

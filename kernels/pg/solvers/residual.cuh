@@ -1,4 +1,4 @@
-// What the methods share that stop at a small residual b - A x: cg, bicgstab and gmres.
+// What the methods share that stop at a small residual b - A x: cg, cgs, bicgstab and gmres.
 #pragma once
 #include "pg/solvers/sweep.cuh"
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from pygpu import _core
 from pygpu._core import GPUArray
-from pygpu.linalg._norms import vector_norm
 from pygpu.scipy.sparse.linalg._basis import BASIS_PHASES, Basis
 from pygpu.scipy.sparse.linalg._iteration import (
     Iteration,
@@ -97,7 +96,7 @@ def _check_atol(atol: Any) -> None:
 
 
 def _tested_before_each_step(system: _System, iteration: Iteration, maxiter: int) -> Solution:
-    """SciPy's cg and bicgstab test nothing after their last step."""
+    """SciPy's cg, cgs and bicgstab test nothing after their last step."""
     is_tested = iteration.steps < maxiter or iteration.stop == B_IS_ZERO
     return system.solution(iteration.stop if is_tested else FAILED, maxiter)
 
@@ -191,42 +190,28 @@ def cgs(
     M: Any = None,
     callback: Callback = None,
 ) -> Solution:
-    """Solves a square system by Sonneveld's squared conjugate gradients. It waits at each step.
+    """Solves a square system by Sonneveld's squared conjugate gradients.
 
     Gives x, and 0 if it converged, `maxiter` if it did not, or a negative code for a breakdown.
     """
+    start, descend, advance, judge, turn = range(5)
     _check_atol(atol)
     system = _System(A, b, x0, M)
-    b, dot, maxiter = system.b, system.dot, system.most_steps(maxiter)
-    if not (b_size := float(vector_norm(b))):
-        return system.solution(B_IS_ZERO, maxiter)
-    x = _core.zeros_like(b) if x0 is None else system.x
-    r = b if x0 is None else b - system.first_terms[1]
-    goal, tiny = max(atol, rtol * b_size), float(np.finfo(b.dtype).eps) ** 2
-    # With a shadow in these units, the test for a breakdown does not depend on those of b.
-    shadow, p, q = r / b_size / b_size, _core.zeros_like(b), _core.zeros_like(b)
-    earlier_rho = slope = _core.ones((), b.dtype, device=b.device)
-    for _ in range(maxiter):
-        rho = dot(shadow, r)
-        r_size, rho_size, slope_size = _core.stack([vector_norm(r), abs(rho), abs(slope)]).tolist()
-        if r_size < goal or not r_size:
-            return x, 0
-        if not slope_size or rho_size < tiny:
-            return x, -10 if slope_size else -11
-        if not np.isfinite(r_size):
-            break
-        beta = rho / earlier_rho
-        u = r + beta * q
-        p = u + beta * (q + beta * p)
-        v = system.multiply(system.preconditioned(p))
-        slope, earlier_rho = dot(shadow, v), rho
-        alpha = _core.where(slope == 0, 0, rho / slope)
-        q = u - alpha * v
-        x = x + alpha * system.preconditioned(u + q)
-        r = b - system.multiply(x)  # as a recurrence would drift far from it
-        if callback is not None:
-            callback(x.copy())
-    return x, maxiter
+    iteration, maxiter = system.iteration("cgs", callback), system.most_steps(maxiter)
+    sweep, multiply, x = iteration.sweep, system.multiply, system.x
+    u, p, q, shadow = system.vectors(4)
+    sweep(start, (system.to_clear, u, p, shadow), system.first_terms, rtol, atol)
+
+    def step() -> None:
+        v = multiply(system.preconditioned(p))
+        overlap = system.dot(shadow, v)
+        sweep(descend, (u, q), (v, overlap))
+        sweep(advance, (x,), (system.preconditioned(u), overlap))
+        sweep(judge, (u,), (system.b, multiply(x), shadow, overlap))
+        sweep(turn, (u, p), (q,))
+
+    iteration.run(step, maxiter)
+    return _tested_before_each_step(system, iteration, maxiter)
 
 
 def gmres(
