@@ -158,6 +158,7 @@ pg_array *pg_plain_view(pg_array *);
 /* As pg_as_array, with the dtype of the array that the values are for. */
 pg_array *pg_as_values(PyObject *, const pg_array *target);
 pg_array *pg_array_astype(pg_array *, PyArray_Descr *, char order);
+extern const char pg_astype_doc[]; /* the method's, here and in CuPy's layer */
 /* Takes an array or NULL, and returns a copy of it in memory from a PyCUDA allocator. */
 pg_array *pg_move_to_allocator(pg_array *, PyObject *allocator);
 /* target[...] = value */

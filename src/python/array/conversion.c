@@ -384,11 +384,13 @@ static PyObject *fill(pg_array *self, PG_FASTCALL) {
     return Py_NewRef(self);
 }
 
+const char pg_astype_doc[] =
+    "astype($self, dtype, order='K', casting='unsafe', subok=True, copy=True, *, stream=None)\n"
+    "--\n\nThe elements converted to another dtype.";
+
 int pg_conversion_init(PyObject *module) {
     static PyMethodDef methods[] = {
-        PG_METHOD("astype", astype,
-                  "astype($self, dtype, order='K', casting='unsafe', subok=True, copy=True, *, "
-                  "stream=None)\n--\n\nThe elements converted to another dtype."),
+        PG_METHOD("astype", astype, pg_astype_doc),
         PG_METHOD("copy", copy, "copy($self, order='C')\n--\n\nA copy on the same device."),
         PG_METHOD("fill", fill,
                   "fill($self, value, stream=None)\n--\n\nSet every element; returns the array."),

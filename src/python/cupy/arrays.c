@@ -133,9 +133,7 @@ static bool find_plain(PyObject **member, const char *name) {
 
 int pg_cupy_arrays_init(PyObject *module) {
     static PyMethodDef methods[] = {
-        PG_METHOD("astype", astype,
-                  "astype($self, dtype, order='K', casting='unsafe', subok=True, copy=True, *, "
-                  "stream=None)\n--\n\nThe elements converted to another dtype."),
+        PG_METHOD("astype", astype, pg_astype_doc),
         PG_METHOD("fill", fill, "fill($self, value)\n--\n\nSet every element."),
         PG_METHOD("get", get,
                   "get($self, stream=None, order='C', out=None, blocking=True)\n--\n\n"
