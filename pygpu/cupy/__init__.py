@@ -10,10 +10,10 @@ import pygpu as _pygpu
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy import namespace as _namespace
 from pygpu._peers.cupy.arrays import ndarray
-from pygpu._peers.cupy.functions import (
-    asnumpy, clear_memo, copyto, fuse, get_array_module, is_available, may_share_memory, memoize,
-    shares_memory,
-)  # fmt: skip
+from pygpu._peers.cupy.array_modules import get_array_module
+from pygpu._peers.cupy.decorators import clear_memo, fuse, memoize
+from pygpu._peers.cupy.devices import is_available
+from pygpu._peers.cupy.functions import asnumpy, copyto, may_share_memory, shares_memory
 from pygpu._peers.cupy.kernels import ElementwiseKernel, ReductionKernel
 from pygpu._peers.cupy.memory import get_default_memory_pool
 from pygpu._peers.cupy.mirrors import ufunc

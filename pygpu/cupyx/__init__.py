@@ -3,7 +3,7 @@
 from pygpu._peers.cupy import functions as _functions
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy.arrays import ndarray as _ndarray
-from pygpu._peers.cupy.functions import errstate, geterr, seterr
+from pygpu._peers.cupy.error_modes import errstate, geterr, seterr
 from pygpu._peers.cupy.pinned import (
     empty_like_pinned, empty_pinned, zeros_like_pinned, zeros_pinned,
 )  # fmt: skip

@@ -187,3 +187,18 @@ _lend_members()
 attach(DeviceError, status=999)
 attach(LogicError, status=1)
 attach(LaunchError, status=719)
+
+
+def device_for(device: Any) -> Any:
+    """pygpu's for a `device=` argument."""
+    if isinstance(device, int) or type(device) is Device:
+        return opened(int(device))
+    return device or _core.current_device()
+
+
+def is_available() -> bool:
+    """Whether arrays can be made, as they can where the cpu stands in for a GPU."""
+    try:
+        return bool(_core.current_device())
+    except DeviceError:
+        return False

@@ -4,7 +4,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from pygpu._peers.cupy import arrays, functions
+from pygpu._peers.cupy import adapters, arrays, files, functions
+from pygpu._peers.cupy.callbacks import calling_back
 from pygpu._peers.cupy.mirrors import function_mirror, mirror, translating
 
 _PLAIN = vars(sys.modules["pygpu"])
@@ -51,32 +52,32 @@ def _polynomial_class() -> Any:
 
 def adapted() -> Iterator[tuple[str, Any]]:
     """The functions that are more than plain mirrors, by name."""
-    yield "array", functions.placing(functions.array, converts=True)
+    yield "array", adapters.placing(functions.array, converts=True)
     for name in ("asarray", "asanyarray"):
-        yield name, functions.placing(_PLAIN[name], converts=True)
+        yield name, adapters.placing(_PLAIN[name], converts=True)
     for name in _CONVERTING.split():
         yield name, mirror(_PLAIN[name], converts=True)
     for name in _CREATING.split():
-        yield name, functions.placing(_PLAIN[name], keeps_order=True)
+        yield name, adapters.placing(_PLAIN[name], keeps_order=True)
     for name in _REDUCING.split():
         yield name, mirror(_PLAIN[name], reduces=True)
     for name in ("allclose", "array_equal", "array_equiv"):
-        yield name, functions.giving_array(_PLAIN[name])
+        yield name, adapters.giving_array(_PLAIN[name])
     for name in ("argmax", "argmin", "nanargmax", "nanargmin"):
         yield name, arrays.position_finder(_PLAIN[name], "axis", "dtype", "out", "keepdims")
     for name in ("percentile", "quantile"):
-        yield name, functions.quantile_finder(_PLAIN[name])
+        yield name, adapters.quantile_finder(_PLAIN[name])
     for name, keywords in _OTHER_KEYWORDS.items():
         yield name, translating(_PLAIN[name], keywords)
     for name, parameter in _CALLBACKS.items():
-        yield name, functions.calling_back(_PLAIN[name], parameter)
+        yield name, function_mirror(calling_back(_PLAIN[name], parameter))
     yield "poly1d", _polynomial_class()
     for name in ("ravel", "squeeze", "swapaxes", "transpose"):
-        yield name, mirror(functions.by_own_method(_PLAIN[name]))
-    reshape = functions.by_own_method(_PLAIN["reshape"])
+        yield name, mirror(adapters.by_own_method(_PLAIN[name]))
+    reshape = adapters.by_own_method(_PLAIN["reshape"])
     yield "reshape", translating(reshape, {"newshape": "shape"}, keeps_order=True)
     yield "asfarray", mirror(functions.asfarray, converts=True)
-    for function in (functions.astype, functions.fromDlpack, functions.load):
+    for function in (functions.astype, functions.fromDlpack, files.load):
         yield function.__name__, mirror(function, keeps_order=True)
     for each in (
         arrays.diagonal,

@@ -9,8 +9,10 @@ import numpy as np
 import pygpu.scipy
 from pygpu import _core
 from pygpu._numpy.creation import eye
+from pygpu._peers.cupy.callbacks import calling_back, given_cupys
 from pygpu._peers.cupy.mirrors import class_mirror, function_mirror
 from pygpu.scipy.sparse._indexing import Indexing
+from pygpu.scipy.sparse.linalg._operators import FunctionOperator
 
 _PRODUCTS = ("matvec", "rmatvec", "matmat", "rmatmat")
 
@@ -24,31 +26,6 @@ def _adopted(result: Any) -> Any:
     if isinstance(result, np.ndarray) and result.dtype == object:
         return [*map(_adopted, result)]
     return _core.as_cupys(result)
-
-
-def _given_cupys(callback: Callable[..., Any]) -> Callable[..., Any]:
-    """A program's function, which gets arrays that follow CuPy when pygpu calls it."""
-
-    @wraps(callback)
-    def wrapper(*args: Any, **keywords: Any) -> Any:
-        arrays = np.ndarray, _core.GPUArray
-        given = (_core.as_cupys(_core.asarray(a)) if type(a) in arrays else a for a in args)
-        return callback(*given, **keywords)
-
-    return wrapper
-
-
-def calling_back(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For a function or class that may be given the program's functions."""
-
-    def adapted(each: Any) -> Any:
-        return _given_cupys(each) if callable(each) and not isinstance(each, type) else each
-
-    @wraps(function, updated=())
-    def wrapper(*args: Any, **keywords: Any) -> Any:
-        return function(*map(adapted, args), **{k: adapted(v) for k, v in keywords.items()})
-
-    return wrapper
 
 
 def with_containers(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -121,8 +98,8 @@ def operator_mirror(original: type) -> Any:
     def adapt_methods(cls: type) -> None:
         for name in _PRODUCTS:
             if product := vars(cls).get(f"_{name}"):
-                setattr(cls, f"_{name}", _given_cupys(product))
+                setattr(cls, f"_{name}", given_cupys(product))
 
-    mirror._make = staticmethod(calling_back(original))
+    mirror._make = staticmethod(calling_back(FunctionOperator, *_PRODUCTS))
     mirror.__init_subclass__ = classmethod(adapt_methods)
     return mirror

@@ -8,26 +8,20 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
+from pygpu._peers.cupy.callbacks import calling_back
 from pygpu._peers.cupy.mirrors import function_mirror
 from pygpu.linalg import norm
 from pygpu.scipy.sparse import linalg
 from pygpu.scipy.sparse.linalg._iteration import as_limit, operator_and_array
 
 
-def _called_with_cupys(given: Any) -> Any:
-    """A program's function, whose argument then follows CuPy. Anything else stays as it is."""
-    if not callable(given) or hasattr(given, "shape"):
-        return given
-    return lambda x: given(_core.as_cupys(x))
-
-
-def calling_back(solver: Callable[..., Any]) -> Callable[..., Any]:
+def iterative(solver: Callable[..., Any]) -> Callable[..., Any]:
     """For a solver that takes a program's functions. None stands for any default, as in `atol`."""
+    solve = calling_back(solver, "A", "B", "M", "callback")
 
     @wraps(solver)
     def adapter(*args: Any, **keywords: Any) -> Any:
-        given = {k: _called_with_cupys(v) for k, v in keywords.items() if v is not None}
-        return solver(*map(_called_with_cupys, args), **given)
+        return solve(*args, **{name: each for name, each in keywords.items() if each is not None})
 
     return adapter
 

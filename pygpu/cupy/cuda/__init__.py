@@ -1,7 +1,8 @@
 """cupy.cuda: devices, streams, events and memory."""
 
-from pygpu._peers.cupy.devices import Device, get_cuda_path, get_device_id, get_nvcc_path
-from pygpu._peers.cupy.functions import is_available
+from pygpu._peers.cupy.devices import (
+    Device, get_cuda_path, get_device_id, get_nvcc_path, is_available,
+)  # fmt: skip
 from pygpu._peers.cupy.memory import (
     BaseMemory, Memory, MemoryHook, MemoryPointer, MemoryPool, UnownedMemory, alloc, get_allocator,
     set_allocator, using_allocator,

@@ -3,6 +3,7 @@
 from pygpu._peers.cupy import images as _images
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy import scipys as _scipys
+from pygpu._peers.cupy import callbacks as _callbacks
 from pygpu.scipy import ndimage as _ndimage
 
 _OWN = "center_of_mass", "distance_transform_edt", "generic_filter", "generic_filter1d"
@@ -13,7 +14,7 @@ _IGNORED = dict.fromkeys(("texture_memory", "float64_coords", "adaptive_index_dt
 def _mirror(name: str) -> object:
     function = _images.taking_halves(getattr(_images if name in _OWN else _ndimage, name))
     if name in _CALLING_BACK:
-        function = _scipys.calling_back(function)
+        function = _callbacks.calling_back(function, "derivative", "derivative2", "func")
     if name in ("histogram", "value_indices"):
         function = _scipys.with_containers(function)
     return _mirrors.translating(function, _IGNORED)

@@ -8,11 +8,11 @@ from pygpu.scipy.sparse import linalg as _linalg
 LinearOperator = _scipys.operator_mirror(_linalg.LinearOperator)
 eigsh, lsmr, lsqr = map(_mirrors.mirror, (_solvers.eigsh, _solvers.lsmr, _solvers.lsqr))
 bicgstab, cg, cgs, gmres = (
-    _mirrors.translating(_solvers.calling_back(solver), {"tol": "rtol"})
+    _mirrors.translating(_solvers.iterative(solver), {"tol": "rtol"})
     for solver in (_linalg.bicgstab, _linalg.cg, _linalg.cgs, _solvers.gmres)
 )
 lobpcg, minres = (
-    _mirrors.mirror(_solvers.calling_back(solver)) for solver in (_linalg.lobpcg, _solvers.minres)
+    _mirrors.mirror(_solvers.iterative(solver)) for solver in (_linalg.lobpcg, _solvers.minres)
 )
 factorized, spsolve = map(_mirrors.mirror, (_solvers.factorized, _solvers.spsolve))
 svds = _mirrors.translating(_linalg.svds, {"a": "A"})
