@@ -16,9 +16,15 @@ typedef enum {
     PG_NOT_READY,   /* no error for the user: wait for the compiler, and call again */
 } pg_error_kind;
 
+/* For a function that the per-call path seldom takes. Inlined, it would make its callers save more
+ * registers and spread over more of the instruction cache. */
+#define PG_RARE __attribute__((noinline))
+/* The same, where speed does not matter: the code that leads to its calls is moved aside too. */
+#define PG_COLD __attribute__((cold, noinline))
+
 /* Records an error and returns -1. The arguments may include the previous message. */
-int pg_fail(pg_error_kind kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
-int pg_fail_host_memory(void);
+PG_COLD int pg_fail(pg_error_kind, const char *format, ...) __attribute__((format(printf, 2, 3)));
+PG_COLD int pg_fail_host_memory(void);
 
 /* States an invariant that the static analyser cannot follow. UBSan checks it. */
 #define PG_ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())

@@ -10,7 +10,7 @@ static pg_storage **newest_struct(const pg_context *context) {
     return &newest[context->device->is_cuda ? context->device->ordinal + 1 : 0];
 }
 
-static __attribute__((noinline)) pg_storage *new_struct(const pg_context *context) {
+PG_RARE static pg_storage *new_struct(const pg_context *context) {
     pg_storage **newest = newest_struct(context), *storage = calloc(1, sizeof *storage);
     if (storage) {
         storage->made_before = *newest;

@@ -174,19 +174,33 @@ int pg_view_check_size(const pg_view *view) {
     return 0;
 }
 
-static inline int lay_out(pg_view *view, const int *axes) {
-    view->storage = NULL;
+/* Returns 0, or -1 if the shape is not just empty, but impossible. */
+PG_RARE static int lay_out_empty(pg_view *view, const int *axes) {
     if (pg_view_check_size(view) < 0)
         return -1;
     pg_view_set_strides(view, axes);
-    view->offset = 0;
     return 0;
 }
 
+/* Makes the view dense and returns its bytes, or -1. One pass does for any shape with elements. */
+static inline int64_t lay_out(pg_view *view, const int *axes) {
+    view->storage = NULL;
+    view->offset = 0;
+    int64_t bytes = view->itemsize;
+    for (int i = view->rank - 1; i >= 0; i--) {
+        int axis = axes ? axes[i] : i;
+        view->strides[axis] = bytes;
+        if (view->shape[axis] <= 0 || __builtin_mul_overflow(bytes, view->shape[axis], &bytes))
+            return lay_out_empty(view, axes);
+    }
+    return bytes;
+}
+
 int pg_view_allocate(pg_view *view, pg_context *context, const int *axes) {
-    if (lay_out(view, axes) < 0)
+    int64_t bytes = lay_out(view, axes);
+    if (bytes < 0)
         return -1;
-    size_t size = pg_view_bytes(view);
+    size_t size = (size_t)bytes;
     bool may_stay_unstored = size > pg_settings.large_bytes && pg_settings.fusion &&
                              !context->debug && view->dtype != PG_OPAQUE;
     view->storage =
@@ -195,7 +209,7 @@ int pg_view_allocate(pg_view *view, pg_context *context, const int *axes) {
 }
 
 int pg_view_promise(pg_view *view, pg_context *context, const int *axes) {
-    return lay_out(view, axes) == 0 && (view->storage = pg_promise_new(context, view)) ? 0 : -1;
+    return lay_out(view, axes) >= 0 && (view->storage = pg_promise_new(context, view)) ? 0 : -1;
 }
 
 int pg_view_allocate_like(pg_view *view, const pg_view *like, pg_dtype dtype, char order) {

@@ -44,7 +44,7 @@
 /* interpreter.c */
 
 /* Sets the exception for the error that a lower layer recorded. Returns -1. */
-int pg_raise(void);
+PG_COLD int pg_raise(void);
 
 /* Evaluates a lower layer's call under the lock, to its status.
  * PYGPU_DEBUG waits here. Were it to wait after each launch instead, an error would come in the
@@ -75,7 +75,7 @@ int pg_raise(void);
 int pg_await_compiler(void);
 /* After a lower layer's failure: returns true once the compile that it needed has ended, or the
  * first time that garbage has been collected for it. Otherwise it sets the exception. */
-bool pg_is_worth_retrying(bool started, bool *has_collected);
+PG_COLD bool pg_is_worth_retrying(bool started, bool *has_collected);
 
 /* PG_LOCKED for a call that may take device memory or need a kernel, as any does that records,
  * flushes or passes the gate. It must be one that can be made again if it fails: always, or until

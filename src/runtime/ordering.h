@@ -22,7 +22,7 @@ int pg_order_streams(pg_device *, void *earlier, void *later);
 /* NULL for none. */
 void pg_set_guest(pg_context *, void *stream);
 /* Before and after a call. They do nothing unless this thread has a guest on this device. */
-int pg_follow_guest(pg_context *);
-int pg_lead_guest(pg_context *);
+PG_COLD int pg_follow_guest(pg_context *);
+PG_COLD int pg_lead_guest(pg_context *);
 
 #endif

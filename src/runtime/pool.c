@@ -146,7 +146,7 @@ bool pg_make_room(pg_context *context) {
     return true;
 }
 
-static int fail_for_lack_of_room(pg_context *context, size_t size) {
+PG_COLD static int fail_for_lack_of_room(pg_context *context, size_t size) {
     size_t free_bytes = 0, total_bytes = 0;
     if (PG_CALL(context->device, memory_info, &free_bytes, &total_bytes) < 0)
         return -1;
@@ -185,7 +185,7 @@ static void *fail_for_lack_of_host_memory(void) {
 
 /* Returns the first of its blocks, which are now on their class's list. It doubles the blocks of
  * the class, up to a page of them, so that a few arrays do not hold a page for each size. */
-static pg_block *add_slab(pg_context *context, int size_class, size_t block_size) {
+PG_RARE static pg_block *add_slab(pg_context *context, int size_class, size_t block_size) {
     struct pg_pool *pool = context->pool;
     size_t most = PAGE / block_size < MAX_BLOCKS_PER_SLAB ? PAGE / block_size : MAX_BLOCKS_PER_SLAB;
     size_t count = pool->small_counts[size_class] ? pool->small_counts[size_class] : 1;
@@ -224,7 +224,7 @@ static pg_block *take_small(pg_context *context, size_t size) {
     return block;
 }
 
-static pg_block *take_large(pg_context *context, size_t size) {
+PG_RARE static pg_block *take_large(pg_context *context, size_t size) {
     struct pg_pool *pool = context->pool;
     size_t unit = pool->exact ? ATOMIC_WORD : PAGE;
     size = size ? pg_round_up(size, unit) : unit;

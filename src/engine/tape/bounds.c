@@ -159,9 +159,8 @@ const pg_view *pg_reach_of(const pg_view *view, const pg_bounds *bounds, pg_view
     return room;
 }
 
-/* Never inlined, as it is long and its callers seldom need it. */
-__attribute__((noinline)) bool pg_read_may_overlap(const pg_view *view, const pg_bounds *bounds,
-                                                   const pg_view *other) {
+PG_RARE bool pg_read_may_overlap(const pg_view *view, const pg_bounds *bounds,
+                                 const pg_view *other) {
     pg_view room;
     bool shares_storage = view->storage == other->storage;
     const pg_view *reach = pg_reach_of(view, bounds, &room);

@@ -19,9 +19,6 @@ enum {
     MAX_COST_BEFORE_REDUCTION = 256,
 };
 
-/* Keeps a function out of pg_submit, which then has its registers for the usual operation. */
-#define RARE __attribute__((noinline))
-
 /* Where an input's value comes from, if not from memory. */
 typedef struct {
     pg_operand *write; /* the pending write that has it, or NULL */
@@ -70,8 +67,8 @@ static void halve(pg_view *view, const placement *p) {
     view->shape[p->line_axis] = view->shape[p->line_axis] / 2 + 1;
 }
 
-RARE static void embed_shifted(pg_view *to, pg_bounds *bounds, const pg_input *input,
-                               const pg_request *r, const placement *p) {
+PG_RARE static void embed_shifted(pg_view *to, pg_bounds *bounds, const pg_input *input,
+                                  const pg_request *r, const placement *p) {
     int axes[PG_MAX_RANK];
     for (int axis = 0; axis < r->space->rank; axis++)
         axes[axis] = -1;
@@ -136,8 +133,8 @@ static bool place_per_line(const pg_request *r, placement *p, const pg_view *inp
 }
 
 /* An operation on the spectrum of real lines, as in rfft(a) * h, joins the tape of those lines. */
-RARE static bool place_halved(const pg_request *r, placement *p, const pg_view *input,
-                              pg_tape *tape) {
+PG_RARE static bool place_halved(const pg_request *r, placement *p, const pg_view *input,
+                                 pg_tape *tape) {
     if (!tape->transform.rounds.is_real || tape->rank != p->rank)
         return false;
     p->line_axis = tape->transform.axis;
@@ -152,7 +149,7 @@ RARE static bool place_halved(const pg_request *r, placement *p, const pg_view *
     return p->halves_inputs = p->halves_out = is_at_hand(r, p, input, PG_ROLE_STORE);
 }
 
-RARE static void place_transform(const pg_request *r, placement *p) {
+PG_RARE static void place_transform(const pg_request *r, placement *p) {
     p->line_axis = 0;
     for (int i = 0; i < p->rank; i++)
         p->line_axis += p->own_axes[i] < r->transformed_axis;
@@ -161,7 +158,7 @@ RARE static void place_transform(const pg_request *r, placement *p) {
 }
 
 /* A tape that updates an array in place cannot run in pieces, and would store all that it reads. */
-RARE static bool would_spoil_pieces(const pg_request *r, const pg_tape *tape) {
+PG_RARE static bool would_spoil_pieces(const pg_request *r, const pg_tape *tape) {
     if (!r->context->engine->recipes || !pg_reads_recipes(tape))
         return false;
     bool updates = r->out->storage->readers & tape->bit;
@@ -217,9 +214,9 @@ static bool can_replace_output(const pg_request *r, const placement *p) {
            !r->out->storage->known_to_kernels;
 }
 
-RARE static pg_borrow_verdict try_to_borrow(const pg_request *r, placement *p, int i,
-                                            const pg_tape *lender, pg_operand *write,
-                                            pg_borrower *borrower) {
+PG_RARE static pg_borrow_verdict try_to_borrow(const pg_request *r, placement *p, int i,
+                                               const pg_tape *lender, pg_operand *write,
+                                               pg_borrower *borrower) {
     if (!borrower->tape) {
         *borrower =
             (pg_borrower){.tape = p->tape,
@@ -351,11 +348,11 @@ static int input_depth(const pg_request *r, const placement *p) {
 }
 
 /* Costly work is better stored than repeated in each lane of a reduction, unless it is vast. */
-RARE static bool is_vast(const placement *p, int i) {
+PG_RARE static bool is_vast(const placement *p, int i) {
     return p->origins[i].write && pg_is_vast(p->inputs[i].storage);
 }
 
-RARE static bool transform_fits(const pg_request *r, placement *p) {
+PG_RARE static bool transform_fits(const pg_request *r, placement *p) {
     const pg_tape *tape = p->tape;
     if (!pg_tape_has_room_for_transforms(tape, 1, pg_transform_cost(r->node.code)))
         return false;
@@ -377,7 +374,7 @@ RARE static bool transform_fits(const pg_request *r, placement *p) {
            memcmp(&tape->transform.rounds, &p->transform.rounds, sizeof(pg_rounds)) == 0;
 }
 
-RARE static bool formula_fits(const pg_formula *formula, const pg_tape *tape) {
+PG_RARE static bool formula_fits(const pg_formula *formula, const pg_tape *tape) {
     pg_room room = pg_room_for_formula(formula);
     return !tape->node_count || pg_tape_has_room(tape, &room);
 }
@@ -421,7 +418,7 @@ static bool fits(const pg_request *r, placement *p) {
 
 typedef enum { FAILED = -1, SETTLED, TRY_AGAIN, OVERLAPS_ITSELF, NEEDS_OVERLAY, GAVE_UP } outcome;
 
-RARE static outcome take_ticket(pg_context *context, placement *p) {
+PG_RARE static outcome take_ticket(pg_context *context, placement *p) {
     uint64_t held = 0;
     for (int i = 0; i < PG_TAPES; i++)
         held |= context->engine->tapes[i].tickets;

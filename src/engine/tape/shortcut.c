@@ -93,7 +93,7 @@ static inline bool place(placement *p, source pending, pg_context *context) {
 }
 
 /* Whether the output can be written without regard to any other thread's element. */
-__attribute__((noinline)) static bool is_free_to_write(const placement *p, const pg_view *out) {
+PG_RARE static bool is_free_to_write(const placement *p, const pg_view *out) {
     const pg_storage *storage = out->storage;
     /* A second write to part of an array may turn the first into an overlay. */
     if (storage->pending_writes == 1 && pg_view_bytes(p->out) < storage->size)
