@@ -197,6 +197,25 @@ def test_a_long_loop_is_cut_at_one_point_of_its_body(period):
     assert_same(result, run(np))
 
 
+def test_a_loop_of_reductions_is_cut_before_one():
+    steps = 60
+    rows, targets = sample((steps, 16), "f8"), sample((steps, 1), "f8", 1)
+
+    def descend(xp, rows, targets):
+        weights, bias = xp.zeros(16), xp.zeros(())
+        for i in range(steps):
+            error = 1 / (1 + xp.exp(-(rows[i] @ weights + bias))) - (targets[i, 0, ...] > 1)
+            weights -= 0.05 * error * rows[i]
+            bias -= 0.05 * error
+        return weights
+
+    on_device = pygpu.to_gpu(rows), pygpu.to_gpu(targets)
+    with counting() as growth:
+        result = descend(pygpu, *on_device)
+    assert growth.launches <= steps / 3 + 3
+    assert_same(result, descend(np, rows, targets), atol=1e-12)
+
+
 def test_more_shapes_and_results_than_tapes_hold():
     arrays = [pygpu.full(n % 20 + 2, n) for n in range(120)]
     for n, array in enumerate(arrays):

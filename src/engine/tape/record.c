@@ -413,7 +413,7 @@ static bool fits(const pg_request *r, placement *p) {
         return false;
     if (r->formula && !formula_fits(r->formula, tape))
         return false;
-    return r->overlay_cost || !pg_tape_should_cut(tape);
+    return r->overlay_cost || !pg_tape_should_cut(tape, reduces);
 }
 
 typedef enum { FAILED = -1, SETTLED, TRY_AGAIN, OVERLAPS_ITSELF, NEEDS_OVERLAY, GAVE_UP } outcome;

@@ -129,7 +129,7 @@ static inline bool append(const placement *p, int rank, pg_operation operation, 
     }
     /* Where blocks share a line, only record.c knows whether its result can be used again. */
     if (((out.storage->readers || out.storage->writers) && !is_free_to_write(p, &out)) ||
-        (tape->plan.axes && tape->plan.splits > 1) || pg_tape_should_cut(tape))
+        (tape->plan.axes && tape->plan.splits > 1) || pg_tape_should_cut(tape, false))
         return false;
 
     int given[PG_MAX_ARITY] = {0};

@@ -307,10 +307,12 @@ static inline bool is_filled_to(const pg_tape *tape, int eighths) {
  * best point, where the fewest values need storing, with the latest operations breaking ties; the
  * second half is cut when that point comes round. In a loop of `x = x * x + c`, every tape then
  * ends at the same one of those two operations. The first eighth is ignored, as it may be what
- * came before the loop. */
-bool pg_tape_should_cut(pg_tape *tape) {
+ * came before the loop. Of equal points, one before a reduction wins: work on the last one's result
+ * would, after a cut, need a tape and a launch to itself. */
+bool pg_tape_should_cut(pg_tape *tape, bool reduces_next) {
     enum { AN_EIGHTH = 1, HALF = 4, FULL = 8 };
-    uint64_t cut = (uint64_t)tape->write_count << 32 | tape->recent_codes; /* lower is better */
+    /* Lower is better. */
+    uint64_t cut = (uint64_t)(2 * tape->write_count + !reduces_next) << 32 | tape->recent_codes;
     if (!tape->node_count)
         return false;
     if (cut > tape->best_cut)

@@ -207,7 +207,7 @@ void pg_tape_reset(pg_context *, pg_tape *);
 void pg_tape_compact(pg_tape *);
 void pg_tapes_drop_writes(pg_storage *);
 /* Whether to run the tape before one more operation goes on it. */
-bool pg_tape_should_cut(pg_tape *);
+bool pg_tape_should_cut(pg_tape *, bool reduces_next);
 
 typedef struct {
     int nodes, reads, scalar_words, bound_bytes;
