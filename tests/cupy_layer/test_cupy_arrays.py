@@ -262,6 +262,7 @@ def test_a_subclass_is_kept_by_views_and_operators(a):
     field.unit = "m"
     for each in (field[1:], field.T, field.reshape(-1), field.view(), field + 1, 1 - field):
         assert (type(each), each.unit) == (Field, "m")
+    assert (field > 0).unit == (field == field).unit == "m"
     assert cp.add(1, field).unit == "m" and is_cupys(cp.add(field, 0, out=cp.empty_like(a)))
     assert_same((field + 1).view(cp.ndarray), HOST + 1)
     field[1:].T[0, 0] = 7

@@ -27,7 +27,7 @@ _KEEPING_ORDER = "byteswap copy ravel reshape squeeze swapaxes to_device transpo
 _KEEPING_CLASS = """T real imag ravel reshape squeeze swapaxes transpose __getitem__ __abs__ __neg__
     __add__ __radd__ __sub__ __rsub__ __mul__ __rmul__ __truediv__ __rtruediv__ __floordiv__
     __rfloordiv__ __mod__ __rmod__ __pow__ __rpow__ __and__ __rand__ __or__ __ror__ __xor__ __rxor__
-    __invert__ __array_ufunc__"""
+    __invert__ __eq__ __ne__ __lt__ __le__ __gt__ __ge__ __array_ufunc__"""
 
 
 class _ArrayType(type):
