@@ -87,10 +87,10 @@ def poch(z: GPUArray, m: GPUArray, /) -> GPUArray:
 
 def multigammaln(a: Any, d: int) -> GPUArray:
     """The logarithm of the gamma function of dimension d. It waits for the device, to check a."""
-    a = _core.as_array(a)
+    a = _core.as_array(a).astype(np.float64, copy=False)
     if d != int(d) or (a <= (d - 1) / 2).any():
         raise ValueError(f"d ({d}) must be a whole number, and every a must exceed (d - 1) / 2")
-    steps = _core.iota((int(d),), (1,), 0, a.device).astype(a.dtype if a.dtype == "f" else "d")
+    steps = _core.iota((int(d),), (1,), 0, a.device)
     return _gammaln(a[..., None] - steps / 2).sum(-1) + int(d * (d - 1)) / 4 * math.log(math.pi)
 
 
@@ -135,9 +135,12 @@ def zeta(x: Any, q: Any = None, out: Any = None) -> GPUArray:
 
 
 def polygamma(n: Any, x: Any) -> GPUArray:
-    """The n-th derivative of digamma, in float64."""
-    n, x = (each.astype(np.float64, copy=False) for each in together(n, x))
-    return where(n == 0, _psi(x), (-1.0) ** (n + 1) * _gamma(n + 1) * _hurwitz(n + 1, x))
+    """The n-th derivative of digamma, in float64 unless both arguments are float32."""
+    n, x = together(n, x)
+    dtype = np.float32 if n.dtype == x.dtype == np.float32 else np.float64
+    n, x = n.astype(np.float64, copy=False), x.astype(np.float64, copy=False)
+    higher = (-1.0) ** (n + 1) * _gamma(n + 1) * _hurwitz(n + 1, x)
+    return where(n == 0, _psi(x), higher).astype(dtype, copy=False)
 
 
 def _power_transform(logarithm: GPUArray, power: GPUArray) -> GPUArray:

@@ -67,3 +67,14 @@ def test_they_behave_as_ufuncs():
     np.testing.assert_allclose(out.get(), (x.get().astype("d") ** 2 - 1) / 2, 1e-6)
     with pytest.raises(TypeError, match="real arguments"):
         special.loggamma(x + 1j)
+
+
+@pytest.mark.thorough
+def test_float32_arguments_of_the_functions_that_are_not_ufuncs():
+    x = np.array([1.5, 2, 7], "f")
+    for name, *arguments in (("multigammaln", x, 2), ("polygamma", x // 1, x), ("polygamma", 1, x)):
+        actual, expected = (
+            getattr(module, name)(*arguments) for module in (special, scipy.special)
+        )
+        assert actual.dtype == expected.dtype
+        np.testing.assert_allclose(actual.get(), expected, 1e-6)
