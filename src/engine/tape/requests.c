@@ -1,9 +1,8 @@
 /* The kinds of work that engine.h offers, each as a request. */
 #include "engine/tape/request.h"
 
-int pg_record(pg_operation operation, const pg_input *inputs, pg_dtype result, const pg_view *out) {
-    if (pg_take_shortcut(operation, inputs, result, out))
-        return 0;
+PG_RARE static int submit_operation(pg_operation operation, const pg_input *inputs, pg_dtype result,
+                                    const pg_view *out) {
     return pg_submit(&(pg_request){
         .context = out->storage->context,
         .node = {.kind = PG_NODE_OPERATION, .code = (uint8_t)operation, .dtype = (uint8_t)result},
@@ -13,6 +12,12 @@ int pg_record(pg_operation operation, const pg_input *inputs, pg_dtype result, c
         .out = out,
         .out_role = PG_ROLE_STORE,
     });
+}
+
+int pg_record(pg_operation operation, const pg_input *inputs, pg_dtype result, const pg_view *out) {
+    return pg_take_shortcut(operation, inputs, result, out)
+               ? 0
+               : submit_operation(operation, inputs, result, out);
 }
 
 /* The tape cannot load opaque elements, so each becomes one more axis, of words of this dtype. */
