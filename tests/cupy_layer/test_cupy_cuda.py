@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -94,6 +95,42 @@ def test_calls_take_their_turn_in_another_librarys_stream():
             tensor += 1
             shared *= 2
         assert tensor.min().item() == tensor.max().item() == 2046
+
+
+def doubling_kernels():
+    code = 'extern "C" __global__ void twice(float *x) { x[threadIdx.x] *= 2; }'
+    raw, mapping = cp.RawKernel(code, "twice"), cp.ElementwiseKernel("", "T x", "x *= 2")
+    total = cp.ReductionKernel("T x", "T y", "x", "a + b", "y = 2 * a", "0")
+    return [
+        lambda x, stream: raw((1,), (x.size,), (x.data.ptr,), stream=stream),
+        lambda x, stream: mapping(x, stream=stream),
+        lambda x, stream: total(x[:, None], axis=1, out=x, stream=stream),
+    ]
+
+
+def test_the_streams_that_a_kernel_takes():
+    native, x = driver.Stream(), cp.ones(4, "f")
+    streams = cuda.Stream(), cuda.ExternalStream(native.handle), SimpleNamespace(ptr=np.intp(0))
+    for double, stream in zip(doubling_kernels(), streams, strict=True):
+        double(x, stream)
+    assert x.tolist() == [8] * 4
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("kind", [cuda.ExternalStream, SimpleNamespace])
+def test_a_kernel_takes_its_turn_in_the_stream_that_it_is_given(kind):
+    torch = pytest.importorskip("torch")
+    for double in doubling_kernels():
+        for side in torch.cuda.Stream(), torch.cuda.default_stream():
+            tensor = torch.zeros(32, device="cuda")
+            shared = cp.asarray(tensor)
+            torch.cuda.synchronize()
+            with torch.cuda.stream(side):
+                for _ in range(10):
+                    torch.cuda._sleep(2_000_000)
+                    tensor += 1
+                    double(shared, kind(ptr=side.cuda_stream))
+                assert tensor.tolist() == [2046] * 32
 
 
 def test_pointers():

@@ -256,7 +256,7 @@ def test_what_is_returned():
     x = pygpu.zeros(0, "f4")
     assert ElementwiseKernel("T x", "T y", "y = x", no_return=True)(x) is None
     assert len(ElementwiseKernel("T x", "T y", "y = x", return_tuple=True)(x)) == 1
-    assert ElementwiseKernel("T x", "", "")(x, stream=object()) == ()
+    assert ElementwiseKernel("T x", "", "")(x, stream=None) == ()
 
 
 @thorough
@@ -273,6 +273,7 @@ def test_bad_calls():
         (TypeError, "Wrong number of arguments", lambda: axpy(x)),
         (TypeError, "Unsupported type.*'x'.*asarray", lambda: axpy(1, x.get(), x)),
         (TypeError, "Unsupported type.*'z'", lambda: axpy(1, x, x, 0.0)),
+        (TypeError, "stream must be.*not 7", lambda: axpy(1, x, x, stream=7)),
         (TypeError, "colour", lambda: axpy(1, x, x, colour=1)),
         (TypeError, "complex", lambda: axpy(1j, x, x)),
         (ValueError, "broadcast", lambda: axpy(1, x, x[:2])),

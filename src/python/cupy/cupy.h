@@ -53,6 +53,12 @@ static inline PyObject *pg_cupy_adopt(PyObject *result, pg_cupy_order order, PyO
 
 extern const PyType_Slot pg_cupy_operator_slots[];
 
+/* streams.c */
+
+/* Before a kernel's launch, with its `stream=` or NULL; and after it, with the handle from that. */
+int pg_follow_stream(PyObject *stream, void **guest);
+int pg_lead_stream(void *guest);
+
 /* casts.c */
 
 /* Takes any object. Whether it is an array whose cast to this dtype CUDA and NumPy may disagree on:

@@ -12,6 +12,7 @@ typedef struct {
     int count;                                    /* of the objects so far */
     PyObject *objects[PG_MAX_SNIPPET_PARAMETERS]; /* owned: arrays, or numbers on the host */
     uint8_t types[PG_MAX_SNIPPET_PARAMETERS];
+    void *guest; /* see pg_follow_stream */
     pg_loop_call loop;
 } invocation;
 
@@ -260,7 +261,8 @@ static int map(invocation *call, PG_FASTCALL) {
         return -1;
     }
     loop->block_threads = (int)threads;
-    if (take_arguments(call, args, nargs, NULL) < 0 ||
+    if (pg_follow_stream(keywords[STREAM], &call->guest) < 0 ||
+        take_arguments(call, args, nargs, NULL) < 0 ||
         settle_shape(call, call->count, keywords[SIZE]) < 0 ||
         settle_outputs(call, loop->rank, loop->shape, keywords[SIZE]) < 0)
         return -1;
@@ -276,6 +278,7 @@ static int reduce(invocation *call, PG_FASTCALL) {
     bool keeps_dims;
     if ((kwnames && pg_parse(&signature, args + nargs, 0, kwnames, keywords) < 0) ||
         pg_parse_flag(keywords[KEEPDIMS], &keeps_dims) < 0 ||
+        pg_follow_stream(keywords[STREAM], &call->guest) < 0 ||
         take_arguments(call, args, nargs, keywords[OUT]) < 0 ||
         settle_shape(call, call->kernel->inputs, NULL) < 0)
         return -1;
@@ -312,7 +315,7 @@ static PyObject *call_kernel(PyObject *self, PyObject *const *args, size_t flags
     call.loop.reduced_axes = 0;
     int status =
         (call.kernel->reduces ? reduce : map)(&call, args, PyVectorcall_NARGS(flags), kwnames);
-    PyObject *outcome = status < 0 ? NULL : outputs_of(&call);
+    PyObject *outcome = status < 0 || pg_lead_stream(call.guest) < 0 ? NULL : outputs_of(&call);
     while (call.count)
         Py_DECREF(call.objects[--call.count]);
     return outcome;

@@ -37,12 +37,14 @@ static PyObject *call(PyObject *self, PyObject *const *args, size_t nargsf, PyOb
                             Py_TYPE(given[ARGS])->tp_name);
     PyObject *function = current_function(self);
     PyObject *arguments = function ? PySequence_Tuple(given[ARGS]) : NULL;
-    int status = arguments ? pg_launch_as_cupy(function, given[GRID], given[BLOCK], arguments,
-                                               given[SHARED_MEM])
-                           : -1;
+    void *guest;
+    bool has_run =
+        arguments && pg_follow_stream(given[STREAM], &guest) == 0 &&
+        pg_launch_as_cupy(function, given[GRID], given[BLOCK], arguments, given[SHARED_MEM]) == 0 &&
+        pg_lead_stream(guest) == 0;
     Py_XDECREF(arguments);
     Py_XDECREF(function);
-    return status < 0 ? NULL : Py_NewRef(Py_None);
+    return has_run ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *launcher_new(PyTypeObject *type, PyObject *Py_UNUSED(args),
