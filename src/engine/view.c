@@ -187,7 +187,7 @@ static inline int64_t lay_out(pg_view *view, const int *axes) {
     view->storage = NULL;
     view->offset = 0;
     int64_t bytes = view->itemsize;
-    for (int i = view->rank - 1; i >= 0; i--) {
+    for (int i = view->rank; i-- > 0;) {
         int axis = axes ? axes[i] : i;
         view->strides[axis] = bytes;
         if (view->shape[axis] <= 0 || __builtin_mul_overflow(bytes, view->shape[axis], &bytes))
