@@ -64,9 +64,12 @@ def results(xp, program):
 
 
 @pytest.mark.filterwarnings("ignore:overflow")
-def test_random_statements_give_numpys_values():
-    _core.configure(kernels="general")  # which needs no compile for each tape
-    for seed in range(150):
+@pytest.mark.parametrize(
+    "seeds", [range(15), pytest.param(range(15, 150), marks=pytest.mark.thorough)]
+)
+def test_random_statements_give_numpys_values(seeds):
+    _core.configure(kernels="general")  # which spares many tapes their compile
+    for seed in seeds:
         writer = Writer(seed)
         program = "\n".join(writer.statement() for _ in range(40))
         assert results(pygpu, program) == results(np, program), program
