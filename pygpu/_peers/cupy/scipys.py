@@ -9,12 +9,8 @@ import numpy as np
 import pygpu.scipy
 from pygpu import _core
 from pygpu._numpy.creation import eye
-from pygpu._peers.cupy.callbacks import calling_back, given_cupys
 from pygpu._peers.cupy.mirrors import class_mirror, function_mirror
 from pygpu.scipy.sparse._indexing import Indexing
-from pygpu.scipy.sparse.linalg._operators import FunctionOperator
-
-_PRODUCTS = ("matvec", "rmatvec", "matmat", "rmatmat")
 
 
 def _adopted(result: Any) -> Any:
@@ -89,17 +85,3 @@ def invh(a: Any) -> Any:
     factor = pygpu.scipy.linalg.cholesky(a, lower=True, check_finite=False)
     identity = eye(factor.shape[-1], dtype=factor.dtype, device=factor.device)
     return pygpu.scipy.linalg.cho_solve((factor, True), identity, check_finite=False)
-
-
-def operator_mirror(original: type) -> Any:
-    """LinearOperator's, for a program that gives its products as functions or as methods."""
-    mirror = class_mirror(original)
-
-    def adapt_methods(cls: type) -> None:
-        for name in _PRODUCTS:
-            if product := vars(cls).get(f"_{name}"):
-                setattr(cls, f"_{name}", given_cupys(product))
-
-    mirror._make = staticmethod(calling_back(FunctionOperator, *_PRODUCTS))
-    mirror.__init_subclass__ = classmethod(adapt_methods)
-    return mirror

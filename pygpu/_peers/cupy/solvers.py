@@ -1,4 +1,4 @@
-"""The solvers of cupyx.scipy.sparse.linalg whose arguments or results are not SciPy's."""
+"""The parts of cupyx.scipy.sparse.linalg whose arguments or results are not SciPy's."""
 
 import math
 from collections.abc import Callable
@@ -8,11 +8,28 @@ from typing import Any
 import numpy as np
 
 from pygpu import _core
-from pygpu._peers.cupy.callbacks import calling_back
-from pygpu._peers.cupy.mirrors import function_mirror
+from pygpu._peers.cupy.callbacks import calling_back, given_cupys
+from pygpu._peers.cupy.mirrors import class_mirror, function_mirror
 from pygpu.linalg import norm
 from pygpu.scipy.sparse import linalg
 from pygpu.scipy.sparse.linalg._iteration import as_limit, operator_and_array
+from pygpu.scipy.sparse.linalg._operators import FunctionOperator
+
+_PRODUCTS = ("matvec", "rmatvec", "matmat", "rmatmat")
+
+
+def operator_mirror(original: type) -> Any:
+    """LinearOperator's, for a program that gives its products as functions or as methods."""
+    mirror = class_mirror(original)
+
+    def adapt_methods(cls: type) -> None:
+        for name in _PRODUCTS:
+            if product := vars(cls).get(f"_{name}"):
+                setattr(cls, f"_{name}", given_cupys(product))
+
+    mirror._make = staticmethod(calling_back(FunctionOperator, *_PRODUCTS))
+    mirror.__init_subclass__ = classmethod(adapt_methods)
+    return mirror
 
 
 def iterative(solver: Callable[..., Any]) -> Callable[..., Any]:

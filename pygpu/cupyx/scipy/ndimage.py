@@ -1,9 +1,9 @@
 """cupyx.scipy.ndimage. CuPy's keywords that choose a method are accepted and ignored."""
 
+from pygpu._peers.cupy import callbacks as _callbacks
 from pygpu._peers.cupy import images as _images
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy import scipys as _scipys
-from pygpu._peers.cupy import callbacks as _callbacks
 from pygpu.scipy import ndimage as _ndimage
 
 _OWN = "center_of_mass", "distance_transform_edt", "generic_filter", "generic_filter1d"

@@ -1,8 +1,8 @@
 """cupyx.scipy.signal."""
 
+from pygpu._peers.cupy import callbacks as _callbacks
 from pygpu._peers.cupy import mirrors as _mirrors
 from pygpu._peers.cupy import scipys as _scipys
-from pygpu._peers.cupy import callbacks as _callbacks
 from pygpu.scipy import signal as _signal
 
 find_peaks = _mirrors.mirror(_scipys.with_containers(_signal.find_peaks))

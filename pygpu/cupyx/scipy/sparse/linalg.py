@@ -1,11 +1,10 @@
 """cupyx.scipy.sparse.linalg."""
 
 from pygpu._peers.cupy import mirrors as _mirrors
-from pygpu._peers.cupy import scipys as _scipys
 from pygpu._peers.cupy import solvers as _solvers
 from pygpu.scipy.sparse import linalg as _linalg
 
-LinearOperator = _scipys.operator_mirror(_linalg.LinearOperator)
+LinearOperator = _solvers.operator_mirror(_linalg.LinearOperator)
 eigsh, lsmr, lsqr = map(_mirrors.mirror, (_solvers.eigsh, _solvers.lsmr, _solvers.lsqr))
 bicgstab, cg, cgs, gmres = (
     _mirrors.translating(_solvers.iterative(solver), {"tol": "rtol"})
