@@ -31,6 +31,7 @@ class CuPyFunction:
         keywords: Any = ...,
         positional: Any = ...,
         reduces: Any = ...,
+        delegates: Any = ...,
     ) -> Self: ...
     def __reduce__(self, /, *args: Any, **kwargs: Any) -> Any: ...
 

@@ -47,13 +47,12 @@ def quantile_finder(function: Callable[..., GPUArray]) -> Any:
     return function_mirror(adapter)
 
 
-def by_own_method(function: Callable[..., GPUArray]) -> Callable[..., Any]:
+def by_own_method(function: Callable[..., GPUArray], **options: Any) -> Any:
     """CuPy's function of this name calls a method, so another library's array stays that one's."""
     name = function.__name__
 
-    @wraps(function)
     def adapter(a: Any, *args: Any, **keywords: Any) -> Any:
         is_foreign = not isinstance(a, GPUArray) and hasattr(a, name)
         return (getattr(np, name) if is_foreign else function)(a, *args, **keywords)
 
-    return adapter
+    return function_mirror(function, adapter=adapter, delegates=True, **options)

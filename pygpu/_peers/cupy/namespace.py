@@ -73,8 +73,8 @@ def adapted() -> Iterator[tuple[str, Any]]:
         yield name, function_mirror(calling_back(_PLAIN[name], parameter))
     yield "poly1d", _polynomial_class()
     for name in ("ravel", "squeeze", "swapaxes", "transpose"):
-        yield name, mirror(adapters.by_own_method(_PLAIN[name]))
-    reshape = adapters.by_own_method(_PLAIN["reshape"])
+        yield name, adapters.by_own_method(_PLAIN[name])
+    reshape = adapters.by_own_method(_PLAIN["reshape"], keeps_order=True)
     yield "reshape", translating(reshape, {"newshape": "shape"}, keeps_order=True)
     yield "asfarray", mirror(functions.asfarray, converts=True)
     for function in (functions.astype, functions.fromDlpack, files.load):

@@ -13,7 +13,8 @@ typedef struct {
      * than `positional` arguments by position, or with one of the `keywords`. */
     PyObject *adapter, *keywords; /* borrowed from wrapper.held */
     Py_ssize_t positional;
-    bool reduces; /* its second parameter is `axis`, which CuPy lets be a list or a range */
+    bool reduces;   /* its second parameter is `axis`, which CuPy lets be a list or a range */
+    bool delegates; /* the adapter also takes a first argument that is not our array */
 } cupy_function;
 
 static PyObject *plain_asarray;
@@ -28,6 +29,8 @@ static bool is_on_other_device(PyObject *object) {
 
 static bool needs_adapter(const cupy_function *self, PG_FASTCALL) {
     if (nargs > self->positional || (self->places && nargs && is_on_other_device(args[0])))
+        return true;
+    if (self->delegates && !(nargs && pg_is_array(args[0])))
         return true;
     for (Py_ssize_t i = 0; kwnames && i < PyTuple_GET_SIZE(kwnames); i++)
         if (PySet_Contains(self->keywords, PyTuple_GET_ITEM(kwnames, i)) > 0)
@@ -106,14 +109,15 @@ static PyObject *call(PyObject *object, PyObject *const *args, size_t flagged, P
 }
 
 static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
-    static char *names[] = {"function", "keeps_order", "converts",   "places",  "only_users",
-                            "adapter",  "keywords",    "positional", "reduces", NULL};
+    static char *names[] = {"function",   "keeps_order", "converts", "places",
+                            "only_users", "adapter",     "keywords", "positional",
+                            "reduces",    "delegates",   NULL};
     PyObject *function, *adapter = NULL, *keywords = NULL;
-    int keeps_order = 0, converts = 0, places = 0, only_users = 0, reduces = 0;
+    int keeps_order = 0, converts = 0, places = 0, only_users = 0, reduces = 0, delegates = 0;
     Py_ssize_t positional = PY_SSIZE_T_MAX;
-    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|$ppppOOnp:CuPyFunction", names, &function,
+    if (!PyArg_ParseTupleAndKeywords(args, kwargs, "O|$ppppOOnpp:CuPyFunction", names, &function,
                                      &keeps_order, &converts, &places, &only_users, &adapter,
-                                     &keywords, &positional, &reduces))
+                                     &keywords, &positional, &reduces, &delegates))
         return NULL;
     cupy_function *self = (cupy_function *)pg_wrap(type, function, call);
     if (!self)
@@ -125,6 +129,7 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *kwargs) {
     self->only_users = only_users;
     self->positional = positional;
     self->reduces = reduces;
+    self->delegates = delegates;
     if (adapter && !(self->wrapper.held = Py_BuildValue("ON", adapter, PyFrozenSet_New(keywords))))
         Py_CLEAR(self);
     else if (adapter) {
@@ -162,13 +167,13 @@ static PyObject *create_ufunc(PyTypeObject *type, PyObject *args, PyObject *kwar
 
 int pg_cupy_functions_init(PyObject *module) {
     if (!(plain_asarray = PyObject_GetAttrString(module, "asarray")) ||
-        pg_add_wrapper_type(
-            module, "pygpu._core.CuPyFunction",
-            "CuPyFunction(function, *, keeps_order=False, converts=False, "
-            "places=False, only_users=False, adapter=None, keywords=(), "
-            "positional=..., reduces=False)\n--\n\nThe function, with results that follow CuPy. "
-            "src/python/cupy/functions.c explains the options.",
-            sizeof(cupy_function), create) < 0)
+        pg_add_wrapper_type(module, "pygpu._core.CuPyFunction",
+                            "CuPyFunction(function, *, keeps_order=False, converts=False, "
+                            "places=False, only_users=False, adapter=None, keywords=(), "
+                            "positional=..., reduces=False, delegates=False)\n--\n\n"
+                            "The function, with results that follow CuPy. "
+                            "src/python/cupy/functions.c explains the options.",
+                            sizeof(cupy_function), create) < 0)
         return -1;
     return pg_add_callable_type(module, "pygpu._core.CuPyUfunc",
                                 "CuPyUfunc(ufunc, /)\n--\n\nThe ufunc, with results that follow "
